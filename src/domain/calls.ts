@@ -1,0 +1,45 @@
+import type { Call } from './conversation.ts';
+import type { DataOf } from './events.ts';
+import { guardTrespasses } from './guards.ts';
+import { outcomeUnknown, type ToolResult } from './results.ts';
+import type { Transaction } from './state.ts';
+import { awaitsApproval } from './steps.ts';
+
+export function withdrawApproval(tx: Transaction, call: Call): void {
+  if (!call.approval || !awaitsApproval(call)) return;
+  tx.emit('approval.withdrawn', { id: call.approval.id, callId: call.id, tool: call.tool });
+}
+
+/** Gives a call its one result. A later one is dropped. */
+export function finishCall(tx: Transaction, call: Call, result: ToolResult, ms = 0): void {
+  if (call.result) return;
+  withdrawApproval(tx, call);
+  tx.emit('tool.finished', { callId: call.id, tool: call.tool, ...result, ms });
+  if (result.status === 'unknown') {
+    tx.emit('alert.raised', { code: 'outcome_unknown', text: `${call.label}: ${result.summary}` });
+  }
+  guardTrespasses(tx);
+}
+
+/** Gives a result to a call that will never get its own, so that the conversation can go on later. */
+export function abandonCall(tx: Transaction, call: Call, cause: string): void {
+  const mayHaveActed = call.started && call.started.effect !== 'read' && !call.waiting;
+  const notRun: ToolResult = { status: 'error', code: 'not_run', summary: `Not carried out: ${cause}` };
+  finishCall(tx, call, mayHaveActed ? outcomeUnknown(cause) : notRun);
+}
+
+/**
+ * Leaves a call open, holding no worker, until a message, a deadline or a child finishes it.
+ * A message that is already here would never wake the run, so then it does not wait at all.
+ */
+export function suspendCall(tx: Transaction, call: Call, wait: Omit<DataOf<'tool.waiting'>, 'callId' | 'tool'>): void {
+  if (wait.reason !== 'child' && hasUnreadMessage(tx)) {
+    const summary = 'Did not wait: a message has just arrived. Read it, and call again if you still need to.';
+    finishCall(tx, call, { status: 'ok', summary });
+  } else tx.emit('tool.waiting', { callId: call.id, tool: call.tool, ...wait });
+}
+
+export function hasUnreadMessage({ state: { conversation } }: Transaction): boolean {
+  const newest = conversation.messages.at(-1);
+  return conversation.unread.some(({ seq }) => seq === newest?.seq);
+}

@@ -1,0 +1,111 @@
+import { type Call, type Conversation, findCall } from './conversation.ts';
+import type { RunEvent } from './events.ts';
+
+/** The error codes that mean "policy forbids this", as opposed to "this did not work". */
+const FORBIDDEN = new Set([
+  'not_allowed',
+  'outside_workspace',
+  'reserved_path',
+  'human_only',
+  'forbidden',
+  'address_refused',
+]);
+
+const EXTERNAL_CALLS_KEPT = 10;
+
+/** How a run has behaved, for the guards and the policy to judge by. */
+export interface Conduct {
+  /** Each external tool's latest calls, and those of them that the model may not know went out. */
+  external: Map<string, { calls: string[]; doubted?: string[] }>;
+  /** Writes and external calls that went wrong and are not made good, by what they aimed at. */
+  failures: Map<string, { label: string; turn: number }>;
+  succeeded: Set<string>;
+  trespasses: number;
+  restricted: boolean;
+  /** Since a person last stepped in. */
+  reminders: number;
+  sendBacks: number;
+  /** Repeats count from this seq: a person who steps in has seen those before it. */
+  repeatsFrom: number;
+  lastRepeatGuard: number;
+}
+
+export function newConduct(): Conduct {
+  return {
+    external: new Map(),
+    failures: new Map(),
+    succeeded: new Set(),
+    trespasses: 0,
+    restricted: false,
+    reminders: 0,
+    sendBacks: 0,
+    repeatsFrom: 0,
+    lastRepeatGuard: 0,
+  };
+}
+
+function targetOf({ tool, input, started, effect }: Call): string {
+  const { path, from } = (input ?? {}) as Record<string, unknown>;
+  const file = (started?.effect ?? effect) === 'write' ? (path ?? from) : undefined;
+  return typeof file === 'string' ? `file:${file.replace(/^\.\//, '')}` : `tool:${tool}`;
+}
+
+function noteResult(conduct: Conduct, { data }: RunEvent<'tool.finished'>, conversation: Conversation): void {
+  const record = conduct.external.get(data.tool);
+  if (record && data.status === 'unknown') record.doubted = record.calls;
+  if (FORBIDDEN.has(data.code ?? '')) conduct.trespasses += 1;
+
+  const call = findCall(conversation, data.callId);
+  if (!call) return;
+  if (data.status === 'ok') conduct.succeeded.add(data.tool);
+  if ((call.started?.effect ?? call.effect) === 'read' || data.status === 'denied') return;
+  const turn = conversation.latest?.turn ?? 0;
+  // Only a call made after seeing the failure can make it good.
+  const mended = [targetOf(call), `tool:${call.tool}`].filter(
+    (key) => (conduct.failures.get(key)?.turn ?? turn) < turn,
+  );
+  if (data.status === 'ok') for (const key of mended) conduct.failures.delete(key);
+  else conduct.failures.set(targetOf(call), { label: `${call.label} (${data.code ?? data.status})`, turn });
+}
+
+export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: Conversation): void {
+  const steppedIn = (): Conduct => Object.assign(conduct, { reminders: 0, sendBacks: 0, repeatsFrom: event.seq });
+
+  switch (event.type) {
+    case 'tool.started': {
+      if (event.data.effect !== 'external') break;
+      const { calls = [], doubted } = conduct.external.get(event.data.tool) ?? {};
+      const latest = [...calls, `${event.data.label} at ${event.at}`].slice(-EXTERNAL_CALLS_KEPT);
+      conduct.external.set(event.data.tool, { calls: latest, doubted });
+      break;
+    }
+    case 'tool.finished':
+      noteResult(conduct, event, conversation);
+      break;
+    case 'model.replied':
+      if (event.data.calls.length > 0) conduct.reminders = 0;
+      break;
+    case 'notice.sent':
+      if (event.data.kind === 'reminder') conduct.reminders += 1;
+      break;
+    case 'guard.triggered':
+      if (event.data.guard === 'unresolved_failure') conduct.failures.clear();
+      if (event.data.guard === 'requirements') conduct.sendBacks += 1;
+      if (event.data.guard === 'trespass') conduct.restricted = true;
+      if (event.data.guard === 'repeat') conduct.lastRepeatGuard = event.seq;
+      break;
+    case 'run.status':
+      if (event.data.status === 'completed') conduct.failures.clear();
+      if (event.data.by && event.data.status !== 'paused') steppedIn();
+      break;
+    case 'message.received':
+      steppedIn();
+      break;
+    case 'run.rewound':
+    case 'run.forked':
+      for (const record of conduct.external.values()) record.doubted = record.calls;
+      steppedIn();
+      break;
+    default:
+  }
+}

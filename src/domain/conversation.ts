@@ -1,0 +1,190 @@
+import type { ApprovalRequest, Block, CallPlan, DataOf, RunEvent } from './events.ts';
+import { type Effect, shorten, type ToolResult } from './results.ts';
+import type { PlanStep } from './run.ts';
+import { promptTokens } from './usage.ts';
+
+export interface Call extends CallPlan {
+  /** What runs: the model's input, or an approver's edit of it. */
+  input: unknown;
+  edited?: boolean;
+  approval?: ApprovalRequest & { approved?: boolean };
+  started?: { effect: Effect; at: string };
+  prepared?: { value: unknown };
+  waiting?: DataOf<'tool.waiting'>;
+  result?: ToolResult;
+}
+
+/** Something said to the model outside a tool result. */
+export interface Note {
+  seq: number;
+  text: string;
+}
+
+/** One turn: the notes that the request brought, the reply, and its calls. */
+export interface Exchange {
+  seq: number;
+  turn: number;
+  heard: Note[];
+  reply: Block[];
+  calls: Call[];
+}
+
+/** What the model knows. A rewind takes all of it back. */
+export interface Conversation {
+  briefing?: DataOf<'run.briefed'>;
+  recap?: string;
+  /** The turns since the last compaction. */
+  exchanges: Exchange[];
+  latest?: Exchange;
+  /** Tokens up to the end of the latest reply, as the API counted them. Unknown after a compaction. */
+  tokens?: number;
+  /** When the model last had reason to think that it knew the time. */
+  awakeAt?: string;
+  unread: Note[];
+  /** Every message, kept word for word through compactions. */
+  messages: Note[];
+  plan: PlanStep[];
+  /** The hash of each file as the run last read, wrote or previewed it. */
+  seen: Map<string, string | null>;
+}
+
+export function newConversation(): Conversation {
+  return { exchanges: [], unread: [], messages: [], plan: [], seen: new Map() };
+}
+
+export function findCall({ latest }: Conversation, callId: string): Call | undefined {
+  return latest?.calls.find(({ id }) => id === callId);
+}
+
+export function openCalls({ latest }: Conversation): Call[] {
+  return latest?.calls.filter(({ result }) => !result) ?? [];
+}
+
+/** The tool and input that a tool_use block stands for: those inside it, where it is a well-formed call_tool. */
+export function unwrapCall(block: Block): { tool: string; input: unknown } {
+  const { name, input = {}, ...stray } = (block.input ?? {}) as Record<string, unknown>;
+  const wraps = block.name === 'call_tool' && typeof name === 'string' && Object.keys(stray).length === 0;
+  return wraps ? { tool: name, input } : { tool: String(block.name), input: block.input };
+}
+
+export function textOf(blocks: Block[]): string {
+  return blocks.flatMap((block) => (block.type === 'text' ? [String(block.text)] : [])).join('\n');
+}
+
+export function isThinking({ type }: Block): boolean {
+  return type === 'thinking' || type === 'redacted_thinking';
+}
+
+function labelMessage({ text, by }: DataOf<'message.received'>): string {
+  const sender = by.kind === 'agent' ? `another agent (${by.name}), not from a person` : `the user (${by.name})`;
+  return `Message from ${sender}:\n${text}`;
+}
+
+function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model.replied'>): void {
+  const uses = new Map(data.content.map((block) => [block.id, block]));
+  const calls = data.calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
+  // A note that came during the call goes after the reply: thinking is bound to what the request held.
+  const heard = conversation.unread.filter((note) => note.seq <= data.saw);
+  conversation.unread = conversation.unread.filter((note) => note.seq > data.saw);
+  conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls };
+  conversation.exchanges.push(conversation.latest);
+  conversation.tokens = promptTokens(data.usage) + data.usage.outputTokens;
+  conversation.awakeAt = at;
+}
+
+/** Any change to earlier content voids the signatures of the thinking that follows it. */
+function dropThinking({ exchanges }: Conversation): void {
+  for (const exchange of exchanges) exchange.reply = exchange.reply.filter((block) => !isThinking(block));
+}
+
+function dropMedia({ exchanges }: Conversation): void {
+  for (const call of exchanges.flatMap(({ calls }) => calls)) {
+    if (!call.result?.media) continue;
+    const text = 'The API would not take the images and PDFs in this conversation, so they were removed.';
+    call.result = { ...call.result, media: undefined, text };
+  }
+}
+
+function compact(conversation: Conversation, { recap, keptFromTurn, resultLength }: DataOf<'context.compacted'>): void {
+  const exchanges = conversation.exchanges.filter(({ turn }) => turn >= keptFromTurn);
+  Object.assign(conversation, { recap, exchanges, tokens: undefined });
+  dropThinking(conversation);
+  if (resultLength === undefined) return;
+  for (const call of exchanges.flatMap(({ calls }) => calls)) {
+    if (call.result?.text) call.result = { ...call.result, text: shorten(call.result.text, call.id, resultLength) };
+  }
+}
+
+/** A change made on top of someone else's unread one does not count as having seen theirs. */
+function noteFiles({ seen }: Conversation, { saw = [], changes = [] }: ToolResult): void {
+  for (const { path, before, after } of changes) {
+    if (!before || (seen.get(path) ?? before.hash) === before.hash) seen.set(path, after?.hash ?? null);
+  }
+  for (const { path, hash } of saw) seen.set(path, hash);
+}
+
+export function advanceConversation(conversation: Conversation, event: RunEvent): void {
+  const tell = (text: string): number => conversation.unread.push({ seq: event.seq, text });
+  const amend = (callId: string, change: Partial<Call>): Call =>
+    Object.assign(findCall(conversation, callId) ?? ({} as Call), change);
+
+  switch (event.type) {
+    case 'run.briefed':
+      conversation.briefing = event.data;
+      break;
+    case 'model.replied':
+      addReply(conversation, event);
+      break;
+    case 'message.received':
+      conversation.messages.push({ seq: event.seq, text: labelMessage(event.data) });
+      if (!event.data.answers) tell(labelMessage(event.data));
+      break;
+    case 'notice.sent':
+      tell(`[Dogged] ${event.data.text}`);
+      if (event.data.kind === 'absence') conversation.awakeAt = event.at;
+      break;
+    case 'run.rewound':
+    case 'run.forked':
+      if (event.data.notice) tell(`[Dogged] ${event.data.notice}`);
+      break;
+    case 'plan.updated':
+      conversation.plan = event.data.steps;
+      break;
+    case 'approval.requested':
+      amend(event.data.callId, { approval: event.data });
+      for (const { path, hash } of event.data.saw ?? []) {
+        if (!conversation.seen.has(path)) conversation.seen.set(path, hash);
+      }
+      break;
+    case 'approval.decided': {
+      const { callId, decision, input } = event.data;
+      const call = amend(callId, input ? { input, edited: true } : {});
+      if (call.approval) call.approval = { ...call.approval, approved: decision === 'approve' };
+      break;
+    }
+    case 'approval.withdrawn':
+      amend(event.data.callId, { approval: undefined });
+      break;
+    case 'tool.started':
+      amend(event.data.callId, { started: { effect: event.data.effect, at: event.at } });
+      break;
+    case 'tool.prepared':
+      amend(event.data.callId, { prepared: event.data });
+      break;
+    case 'tool.waiting':
+      amend(event.data.callId, { waiting: event.data });
+      break;
+    case 'tool.finished':
+      amend(event.data.callId, { result: event.data, waiting: undefined, prepared: undefined });
+      noteFiles(conversation, event.data);
+      break;
+    case 'context.repaired':
+      if (event.data.dropped === 'media') dropMedia(conversation);
+      dropThinking(conversation);
+      break;
+    case 'context.compacted':
+      compact(conversation, event.data);
+      break;
+    default:
+  }
+}

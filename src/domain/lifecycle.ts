@@ -1,0 +1,80 @@
+import type { Actor } from './actor.ts';
+import type { Limits } from './agent.ts';
+import { abandonCall, finishCall, withdrawApproval } from './calls.ts';
+import { openCalls } from './conversation.ts';
+import { accountOf, limitReached } from './limits.ts';
+import { conflict, type Problem } from './problem.ts';
+import { hasEnded, type RunError, type Standing, type Status } from './run.ts';
+import type { Transaction } from './state.ts';
+import { nextStep } from './steps.ts';
+
+export function setStatus(tx: Transaction, status: Status, more: Partial<Standing> & { by?: Actor } = {}): void {
+  tx.emit('run.status', { status, reason: null, result: null, error: null, ...more });
+}
+
+/** Closes every transaction, so that `running` and `waiting` are written with the event that causes them. */
+export function syncStatus(tx: Transaction): void {
+  const { standing, execution } = tx.state;
+  if (hasEnded(standing.status) || standing.status === 'paused' || execution === null) return;
+  const step = nextStep(tx.state);
+  const status = step.kind === 'wait' ? 'waiting' : 'running';
+  const retrying = step.kind === 'think' && tx.state.setbacks.retries > 0;
+  const reason = step.kind === 'wait' ? step.reason : retrying ? 'retrying' : null;
+  if (status !== standing.status || reason !== standing.reason) setStatus(tx, status, { reason });
+}
+
+function wrongStatus({ state }: Transaction, action: string, hint?: string): Problem {
+  const status = state.cancelling ? 'being cancelled' : state.standing.status;
+  return conflict('wrong_status', `The run is ${status}, so it cannot ${action}.`, { hint });
+}
+
+/** Open calls stay open, for `resume` to carry on with. */
+export function failRun(tx: Transaction, error: RunError): void {
+  if (hasEnded(tx.state.standing.status)) return;
+  for (const call of openCalls(tx.state.conversation)) withdrawApproval(tx, call);
+  setStatus(tx, 'failed', { error });
+}
+
+/** The run ends only once its workflow has stopped what is under way. */
+export function requestCancel(tx: Transaction, by: Actor): void {
+  const { standing, cancelling } = tx.state;
+  if (cancelling || standing.status === 'cancelled') return;
+  if (hasEnded(standing.status)) throw wrongStatus(tx, 'be cancelled');
+  tx.emit('run.cancelling', { by });
+}
+
+export function endCancelled(tx: Transaction): void {
+  if (hasEnded(tx.state.standing.status)) return;
+  for (const call of openCalls(tx.state.conversation)) abandonCall(tx, call, 'the run was cancelled.');
+  setStatus(tx, 'cancelled', { result: accountOf(tx.state, 'Cancelled.') });
+}
+
+export function pauseRun(tx: Transaction, reason: string, why: string, by?: Actor): void {
+  const { status } = tx.state.standing;
+  if (status === 'paused') return;
+  if (hasEnded(status) || tx.state.cancelling) throw wrongStatus(tx, 'be paused');
+  setStatus(tx, 'paused', { reason, result: accountOf(tx.state, why), by });
+}
+
+export function resumeRun(tx: Transaction, by: Actor, limits?: Partial<Limits>): void {
+  const { status, reason } = tx.state.standing;
+  if (tx.state.cancelling || (status !== 'paused' && status !== 'failed')) throw wrongStatus(tx, 'be resumed');
+  if (limits) tx.emit('limits.changed', { limits: { ...tx.state.limits, ...limits }, by });
+  const stillReached = reason === 'limit' && limitReached(tx.state);
+  if (stillReached) throw conflict('limit_reached', stillReached, { hint: 'Resume it with higher `limits`.' });
+  setStatus(tx, status === 'paused' && tx.state.execution ? 'running' : 'queued', { by });
+}
+
+/** A message answers an open question, ends a sleep, continues a completed run, or waits for the next turn. */
+export function receiveMessage(tx: Transaction, text: string, by: Actor): void {
+  const { standing, conversation, cancelling } = tx.state;
+  if (cancelling || standing.status === 'cancelled') throw wrongStatus(tx, 'take a message', 'Fork it instead.');
+  const open = openCalls(conversation);
+  const asking = by.kind === 'agent' ? undefined : open.find(({ waiting }) => waiting?.reason === 'answer');
+  tx.emit('message.received', { text, by, answers: asking?.id });
+  if (asking) finishCall(tx, asking, { status: 'ok', summary: `The user (${by.name}) answered.`, text });
+  for (const call of open.filter(({ waiting }) => waiting?.reason === 'timer')) {
+    finishCall(tx, call, { status: 'ok', summary: `Woken early by a message, at ${new Date(tx.now).toISOString()}.` });
+  }
+  if (standing.status === 'completed') setStatus(tx, 'queued', { by });
+}

@@ -1,0 +1,37 @@
+// All that crosses Temporal. Workflows bundle this file, so it imports types only.
+import type { CallPlan } from './events.ts';
+import type { Ending, RunError } from './run.ts';
+
+export const WAKE_SIGNAL = 'wake';
+export const DECIDE_SIGNAL = 'decide';
+
+/**
+ * Where a workflow stands: the seq of the latest reply it knows of, or 0. After a reset this is behind the
+ * journal, which is how a reset is told from a retry.
+ */
+export type Position = number;
+
+export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused';
+
+/** What a run does next. `read` is the workflow's own: look in the journal for one of the others. */
+export type Step = { at: Position } & (
+  | { kind: 'read' }
+  | { kind: 'think'; turn: number }
+  | { kind: 'act'; calls: Pick<CallPlan, 'id' | 'label' | 'local'>[] }
+  | { kind: 'wait'; reason: WaitReason; until?: number }
+  | { kind: 'end'; status: Ending; error?: RunError }
+);
+
+export type StepOf<Kind extends Step['kind']> = Extract<Step, { kind: Kind }>;
+
+/** Each activity acts for the run whose id is the workflow's, writes its work once, and says what is next. */
+export interface RunActivities {
+  /** `firstExecution` is the Temporal run id that the history began under; a reset gives it another. */
+  readJournal(input: { at: Position; firstExecution: string }): Promise<Step>;
+  askModel(input: { at: Position }): Promise<Step>;
+  /** `seq` tells which answer, among calls run side by side, is the newest. */
+  runTool(input: { at: Position; callId: string }): Promise<Step & { seq: number }>;
+  recordDecision(signal: unknown): Promise<void>;
+  /** Ends the run as failed with `error`, or else as cancelled. */
+  endRun(input: { at: Position; error?: RunError }): Promise<Step>;
+}

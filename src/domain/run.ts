@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import { Agent, Limits } from './agent.ts';
+import { GuardSettings } from './guard-settings.ts';
+import { ScriptedReply } from './script.ts';
+import { Usage } from './usage.ts';
+
+export const Status = z.enum(['queued', 'running', 'waiting', 'paused', 'completed', 'failed', 'cancelled']);
+export type Status = z.infer<typeof Status>;
+
+export const ENDINGS = ['completed', 'failed', 'cancelled'] as const;
+export type Ending = (typeof ENDINGS)[number];
+
+export function hasEnded(status: Status): status is Ending {
+  return (ENDINGS as readonly Status[]).includes(status);
+}
+
+export const Confidence = z.number().min(0).max(1).describe('From 0, a guess, to 1, verified.');
+
+export const RunResult = z.object({
+  outcome: z.enum(['achieved', 'partial', 'blocked']),
+  summary: z.string(),
+  data: z.unknown().optional(),
+  confidence: Confidence.optional(),
+});
+export type RunResult = z.infer<typeof RunResult>;
+
+export const RunError = z.object({ code: z.string(), message: z.string() });
+export type RunError = z.infer<typeof RunError>;
+
+export const PlanStep = z.strictObject({
+  title: z.string().trim().min(1).max(500),
+  status: z.enum(['pending', 'active', 'done', 'skipped']),
+  confidence: Confidence.optional(),
+});
+export type PlanStep = z.infer<typeof PlanStep>;
+
+export const Question = z.object({ text: z.string(), options: z.array(z.string()).optional() });
+export type Question = z.infer<typeof Question>;
+
+export const Metadata = z.record(z.string(), z.unknown());
+export type Metadata = z.infer<typeof Metadata>;
+
+/** All that is fixed when a run is created. */
+export const RunSetup = z.object({
+  goal: z.string(),
+  agent: Agent,
+  model: z.string(),
+  user: z.string(),
+  scope: z.string().nullable(),
+  key: z.string().nullable(),
+  metadata: Metadata,
+  parentId: z.string().nullable(),
+  rootId: z.string().describe('The run at the top of the tree of sub-agents; its own id where it has no parent.'),
+  files: z.array(z.string()).describe('Workspace paths of the files that came with the goal.'),
+  limits: Limits,
+  allow: z.array(z.array(z.string())).describe('Allow-lists of tools. A tool must be on every one.'),
+  ask: z.array(z.string()),
+  approvalSeconds: z.number().optional(),
+  unattended: z.boolean(),
+  guards: GuardSettings,
+  trial: z
+    .object({ id: z.string() })
+    .optional()
+    .describe('Set for a run of an evaluation, which has a throwaway workspace and no effect outside it.'),
+  script: z.array(ScriptedReply).optional().describe('Replies that stand in for the model.'),
+});
+export type RunSetup = z.infer<typeof RunSetup>;
+
+/** A status, and what goes with it. */
+export const Standing = z.object({
+  status: Status,
+  reason: z.string().nullable().describe('Why the run waits or is paused.'),
+  result: RunResult.nullable(),
+  error: RunError.nullable(),
+});
+export type Standing = z.infer<typeof Standing>;
+
+/** All that changes as a run goes on. */
+export const Progress = Standing.extend({
+  turns: z.number(),
+  usage: Usage,
+  limits: Limits,
+  plan: z.array(PlanStep),
+  question: Question.nullable().describe('What the run waits to be told. A message answers it.'),
+  cancelling: z.boolean(),
+  updatedAt: z.string(),
+});
+export type Progress = z.infer<typeof Progress>;
+
+export const Run = z.object({
+  id: z.string(),
+  ...RunSetup.pick({
+    goal: true,
+    model: true,
+    user: true,
+    scope: true,
+    key: true,
+    metadata: true,
+    parentId: true,
+    rootId: true,
+    files: true,
+    unattended: true,
+  }).shape,
+  agent: z.string(),
+  ...Progress.shape,
+  seq: z.number().describe('The seq of the last event.'),
+  createdAt: z.string(),
+});
+export type Run = z.infer<typeof Run>;
+
+export function describeRun(
+  { id, seq, createdAt, setup }: Pick<Run, 'id' | 'seq' | 'createdAt'> & { setup: RunSetup },
+  progress: Progress,
+): Run {
+  const { goal, model, user, scope, key, metadata, parentId, rootId, files, unattended } = setup;
+  const fixed = { model, user, scope, key, metadata, parentId, rootId, files, unattended };
+  return { id, goal, agent: setup.agent.name, ...progress, ...fixed, seq, createdAt };
+}

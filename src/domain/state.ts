@@ -1,0 +1,137 @@
+import type { Limits } from './agent.ts';
+import { advanceConduct, type Conduct, newConduct } from './conduct.ts';
+import { advanceConversation, type Conversation, newConversation, openCalls, textOf } from './conversation.ts';
+import type { DataOf, EventType, RunEvent } from './events.ts';
+import { describeRun, hasEnded, type Progress, type Question, type Run, type RunSetup, type Standing } from './run.ts';
+import { addUsage, NO_USAGE, type Usage } from './usage.ts';
+
+/** What has gone wrong since the model last replied. It bounds every way of trying again. */
+interface Setbacks {
+  retries: number;
+  waitedMs: number;
+  /** In order: why replies were discarded, and what was done to the context in turn. */
+  trail: string[];
+}
+
+/** A run, as its journal adds up. Nothing here is stored: it is always the result of `advance`. */
+export interface RunState {
+  id: string;
+  seq: number;
+  createdAt: string;
+  updatedAt: string;
+  setup: RunSetup;
+  standing: Standing;
+  limits: Limits;
+  usage: Usage;
+  turns: number;
+  cancelling: boolean;
+  /** The Temporal execution that may act for the run. */
+  execution: string | null;
+  setbacks: Setbacks;
+  conduct: Conduct;
+  conversation: Conversation;
+}
+
+/** One atomic change to a run. `emit` advances `state` at once; the events are stored together or not at all. */
+export interface Transaction {
+  readonly state: RunState;
+  readonly now: number;
+  emit<Type extends EventType>(type: Type, data: DataOf<Type>): void;
+}
+
+const QUEUED: Standing = { status: 'queued', reason: null, result: null, error: null };
+const noSetbacks = (): Setbacks => ({ retries: 0, waitedMs: 0, trail: [] });
+
+export function newState(id: string, { at, data: setup }: RunEvent<'run.created'>): RunState {
+  return {
+    id,
+    seq: 1,
+    createdAt: at,
+    updatedAt: at,
+    setup,
+    standing: QUEUED,
+    limits: setup.limits,
+    usage: NO_USAGE,
+    turns: 0,
+    cancelling: false,
+    execution: null,
+    setbacks: noSetbacks(),
+    conduct: newConduct(),
+    conversation: newConversation(),
+  };
+}
+
+function changeStanding(state: RunState, { status, reason, result, error }: Standing): void {
+  if (hasEnded(state.standing.status)) state.setbacks = noSetbacks();
+  if (hasEnded(status)) state.cancelling = false;
+  if (status === 'queued') state.execution = null;
+  state.standing = { status, reason, result, error };
+}
+
+/** Adds one event. One that a rewind has `abandoned` still happened and was paid for, but the model forgets it. */
+export function advance(state: RunState, event: RunEvent, abandoned = false): void {
+  state.seq = event.seq;
+  state.updatedAt = event.at;
+  if ('usage' in event.data) state.usage = addUsage(state.usage, event.data.usage);
+  if (!abandoned) advanceConversation(state.conversation, event);
+  advanceConduct(state.conduct, event, state.conversation);
+
+  switch (event.type) {
+    case 'run.status':
+      changeStanding(state, event.data);
+      break;
+    case 'run.claimed':
+      state.execution = event.data.execution;
+      break;
+    case 'run.cancelling':
+      state.cancelling = true;
+      break;
+    case 'run.rewound':
+      Object.assign(state, { turns: event.data.afterTurn, setbacks: noSetbacks(), cancelling: false });
+      break;
+    case 'run.forked':
+      changeStanding(state, QUEUED);
+      Object.assign(state, { usage: NO_USAGE, limits: state.setup.limits, setbacks: noSetbacks(), cancelling: false });
+      break;
+    case 'limits.changed':
+      state.limits = event.data.limits;
+      break;
+    case 'model.replied':
+      state.turns = event.data.turn;
+      state.setbacks = noSetbacks();
+      break;
+    case 'model.retrying':
+      state.setbacks.retries += 1;
+      state.setbacks.waitedMs += event.data.delayMs;
+      break;
+    case 'model.discarded':
+      state.setbacks.trail.push(event.data.reason);
+      break;
+    case 'context.repaired':
+      state.setbacks.trail.push(`dropped_${event.data.dropped}`);
+      break;
+    case 'context.compacted':
+      state.setbacks.trail.push('compacted');
+      break;
+    case 'tool.finished':
+      state.usage = { ...state.usage, ms: state.usage.ms + event.data.ms };
+      break;
+    default:
+  }
+}
+
+function openQuestion({ standing, conversation }: RunState): Question | null {
+  if (standing.reason !== 'answer') return null;
+  const asked = openCalls(conversation).find(({ waiting }) => waiting?.question);
+  return asked?.waiting?.question ?? { text: textOf(conversation.latest?.reply ?? []) };
+}
+
+export function progressOf(state: RunState): Progress {
+  const { standing, turns, usage, limits, cancelling, updatedAt } = state;
+  const { plan } = state.conversation;
+  return { ...standing, turns, usage, limits, plan, question: openQuestion(state), cancelling, updatedAt };
+}
+
+export function runOf(state: RunState): Run {
+  return describeRun(state, progressOf(state));
+}

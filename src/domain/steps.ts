@@ -1,0 +1,52 @@
+import { type Call, openCalls } from './conversation.ts';
+import type { Step, WaitReason } from './protocol.ts';
+import { hasEnded } from './run.ts';
+import type { RunState } from './state.ts';
+import { clip } from './text.ts';
+
+/** Bounds the activities that one workflow task starts. */
+const MOST_SIDE_BY_SIDE = 32;
+
+export function awaitsApproval({ approval, result }: Call): boolean {
+  return approval !== undefined && approval.approved === undefined && !result;
+}
+
+export function positionOf({ conversation }: RunState): number {
+  return conversation.latest?.seq ?? 0;
+}
+
+/** The calls whose turn it is: one, or a row of those that run side by side. `complete` always goes last. */
+function frontRow(open: Call[]): Call[] {
+  const work = open.filter(({ tool }) => tool !== 'complete');
+  const queue = work.length > 0 ? work : open;
+  const end = queue.findIndex(({ parallel }) => !parallel);
+  return end === -1 ? queue : queue.slice(0, Math.max(end, 1));
+}
+
+function earliestDeadline(open: Call[]): number | undefined {
+  const times = open.flatMap((call) => (awaitsApproval(call) ? call.approval?.expiresAt : call.waiting?.until) ?? []);
+  return times.length > 0 ? Math.min(...times.map(Date.parse)) : undefined;
+}
+
+export function nextStep(state: RunState): Step {
+  const { standing, conversation } = state;
+  const at = positionOf(state);
+  const open = openCalls(conversation);
+  const wait = (reason: WaitReason): Step => ({ at, kind: 'wait', reason, until: earliestDeadline(open) });
+
+  if (hasEnded(standing.status)) {
+    const error = standing.error ? { ...standing.error, message: clip(standing.error.message, 1000) } : undefined;
+    return { at, kind: 'end', status: standing.status, error };
+  }
+  if (standing.status === 'paused') return wait('paused');
+
+  if (open.length > 0) {
+    const row = frontRow(open);
+    const ready = row.filter((call) => !call.waiting && !awaitsApproval(call)).slice(0, MOST_SIDE_BY_SIDE);
+    if (ready.length === 0) return wait(row.some(awaitsApproval) ? 'approval' : (row[0]?.waiting?.reason ?? 'answer'));
+    return { at, kind: 'act', calls: ready.map(({ id, label, local }) => ({ id, label, local })) };
+  }
+
+  const nothingToSay = conversation.latest?.calls.length === 0 && conversation.unread.length === 0;
+  return nothingToSay ? wait('answer') : { at, kind: 'think', turn: state.turns + 1 };
+}

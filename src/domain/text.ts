@@ -1,0 +1,40 @@
+/** The first `length` characters, never half of a surrogate pair. */
+export function head(text: string, length: number): string {
+  const splitsPair = length < text.length && /[\ud800-\udbff]/.test(text.charAt(length - 1));
+  return text.slice(0, splitsPair ? length - 1 : length);
+}
+
+export function clip(text: string, length: number): string {
+  return text.length > length ? `${head(text, length - 1)}…` : text;
+}
+
+export function oneLine(text: string, length = 200): string {
+  return clip(
+    head(text, length * 10)
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .trim(),
+    length,
+  );
+}
+
+export function count(amount: number, singular: string, plural = `${singular}s`): string {
+  return `${amount.toLocaleString('en-US')} ${amount === 1 ? singular : plural}`;
+}
+
+export function bullets(items: string[]): string {
+  return items.map((item) => `- ${item}`).join('\n');
+}
+
+export function paragraphs(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+/** Shorter values are placeholders such as "test", and hiding them would garble ordinary text. */
+const SHORTEST_SECRET = 12;
+
+export type Redact = (text: string) => string;
+
+export function redactor(secrets: (string | undefined)[]): Redact {
+  const known = secrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
+  return (text) => known.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+}
