@@ -1,0 +1,79 @@
+import type { RunEvent } from '../domain/events.ts';
+import { hasEnded } from '../domain/run.ts';
+import { progressOf, type RunState } from '../domain/state.ts';
+import { heldKey } from './runs.ts';
+import type { Database, Projection, Tables } from './schema.ts';
+
+/** A transaction, and the tables to keep in step within it. */
+export interface Writer {
+  db: Database;
+  projections: Projection[];
+}
+
+/** An event with its data as it is stored. */
+export interface Entry {
+  event: RunEvent;
+  json: string;
+}
+
+export interface Idempotency {
+  key: string;
+  requestHash: string;
+}
+
+function changingColumns(
+  state: RunState,
+): Pick<Tables['runs'], 'seq' | 'status' | 'error_code' | 'held_key' | 'updated_at' | 'progress'> {
+  const { status, error } = state.standing;
+  return {
+    seq: state.seq,
+    status,
+    error_code: error?.code ?? null,
+    held_key: hasEnded(status) ? null : heldKey(state.setup),
+    updated_at: state.updatedAt,
+    progress: JSON.stringify(progressOf(state)),
+  };
+}
+
+async function appendEvents({ db, projections }: Writer, state: RunState, entries: Entry[]): Promise<void> {
+  for (const { event, json } of entries) {
+    const { seq, type, at, data } = event;
+    const call_id = 'callId' in data ? data.callId : null;
+    await db.insertInto('events').values({ run_id: state.id, seq, type, call_id, at, data: json }).execute();
+    for (const project of projections) await project(db, state, event);
+  }
+}
+
+export async function insertRun(writer: Writer, state: RunState, created: Entry, once?: Idempotency): Promise<void> {
+  const { agent, user, scope, parentId, rootId } = state.setup;
+  await writer.db
+    .insertInto('runs')
+    .values({
+      id: state.id,
+      agent: agent.name,
+      user_name: user,
+      scope,
+      parent_id: parentId,
+      root_id: rootId,
+      idempotency_key: once?.key,
+      request_hash: once?.requestHash,
+      wake_seq: state.seq,
+      created_at: state.createdAt,
+      ...changingColumns(state),
+    })
+    .execute();
+  await appendEvents(writer, state, [created]);
+}
+
+/** Appends, unless another process has done so since the state was read. Returns whether it did. */
+export async function extendRun(writer: Writer, state: RunState, entries: Entry[], wake: boolean): Promise<boolean> {
+  const { numUpdatedRows } = await writer.db
+    .updateTable('runs')
+    .set({ ...changingColumns(state), ...(wake && { wake_seq: state.seq }) })
+    .where('id', '=', state.id)
+    .where('seq', '=', state.seq - entries.length)
+    .executeTakeFirstOrThrow();
+  if (numUpdatedRows === 0n) return false;
+  await appendEvents(writer, state, entries);
+  return true;
+}

@@ -1,0 +1,76 @@
+import type { Delta, RunEvent } from '../domain/events.ts';
+import { hasEnded } from '../domain/run.ts';
+import type { News } from './feed.ts';
+import type { Store } from './index.ts';
+
+const REREAD_MS = 3000;
+const LONGEST_BACKLOG = 2000;
+
+/**
+ * A run's events after `after`, stored and then live, with no gap or repeat, until the run has ended. The feed only
+ * saves reads: whenever it skips a seq, overflows or falls silent, the journal is read instead.
+ */
+export function followRun(
+  store: Store,
+  runId: string,
+  after: number,
+  signal: AbortSignal,
+): AsyncGenerator<RunEvent | Delta> {
+  let backlog: News[] = [];
+  let behind = true;
+  let rouse: (() => void) | undefined;
+
+  // Listening starts now, not at the first `next`, so nothing said after this call is missed.
+  const stop = store.feed.watch(runId, (news) => {
+    if (backlog.push(news) > LONGEST_BACKLOG) [backlog, behind] = [[], true];
+    rouse?.();
+  });
+  signal.addEventListener('abort', () => {
+    stop();
+    rouse?.();
+  });
+
+  let seq = after;
+
+  /** Returns whether the run has ended. */
+  async function* catchUp(): AsyncGenerator<RunEvent, boolean> {
+    behind = false;
+    const head = await store.runs.head(runId);
+    for await (const event of store.events.scan(runId, { after: seq, through: head?.seq })) {
+      // Deltas that were queued meanwhile may belong to this reply, and must not follow it.
+      const turn = event.type === 'model.replied' ? event.data.turn : undefined;
+      if (turn) backlog = backlog.filter(({ delta }) => delta?.data.turn !== turn);
+      seq = event.seq;
+      yield event;
+    }
+    return !head || hasEnded(head.status);
+  }
+
+  function* relay({ delta, events }: News): Generator<RunEvent | Delta> {
+    if (delta) yield delta;
+    else if (events?.[0]?.seq === seq + 1) {
+      seq += events.length;
+      behind ||= events.some((event) => event.type === 'run.status' && hasEnded(event.data.status));
+      yield* events;
+    } else behind ||= (events?.at(-1)?.seq ?? Infinity) > seq;
+  }
+
+  async function* follow(): AsyncGenerator<RunEvent | Delta> {
+    const timer = setInterval(() => {
+      behind = true;
+      rouse?.();
+    }, REREAD_MS);
+    try {
+      while (!signal.aborted) {
+        if (behind && (yield* catchUp())) return;
+        const news = backlog.shift();
+        if (news) yield* relay(news);
+        else if (!behind && !signal.aborted) await new Promise<void>((resolve) => (rouse = resolve));
+      }
+    } finally {
+      clearInterval(timer);
+      stop();
+    }
+  }
+  return follow();
+}

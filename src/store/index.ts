@@ -1,0 +1,35 @@
+import type { Redact } from '../domain/text.ts';
+import { type ApprovalQueries, createApprovalQueries, indexApprovals } from './approvals.ts';
+import { type Attachments, createAttachments } from './attachments.ts';
+import type { Backend } from './backend.ts';
+import { createEventReader, type EventReader } from './events.ts';
+import { createJournal, type Journal } from './journal.ts';
+import { createOutbox, type Outbox } from './outbox.ts';
+import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
+
+export interface Store extends Backend {
+  journal: Journal;
+  events: EventReader;
+  runs: RunQueries;
+  approvals: ApprovalQueries;
+  attachments: Attachments;
+  outbox: Outbox;
+  /** Hides the server's keys and tokens. Every event passes through it. */
+  redact: Redact;
+}
+
+export function createStore(backend: Backend, redact: Redact): Store {
+  const events = createEventReader(backend.db);
+  const outbox = createOutbox(backend.db);
+  const projections = [indexMetadata, indexApprovals, outbox.project];
+  return {
+    ...backend,
+    journal: createJournal(backend, events, redact, projections),
+    outbox,
+    events,
+    runs: createRunQueries(backend.db),
+    approvals: createApprovalQueries(backend.db),
+    attachments: createAttachments(backend.db),
+    redact,
+  };
+}

@@ -1,0 +1,132 @@
+import { LRUCache } from 'lru-cache';
+import type { DataOf, EventType, RunEvent } from '../domain/events.ts';
+import { syncStatus } from '../domain/lifecycle.ts';
+import { notFound } from '../domain/problem.ts';
+import { abandonedBy } from '../domain/rewind.ts';
+import type { RunSetup } from '../domain/run.ts';
+import { advance, newState, type RunState, type Transaction } from '../domain/state.ts';
+import type { Redact } from '../domain/text.ts';
+import type { Backend } from './backend.ts';
+import { type Entry, extendRun, type Idempotency, insertRun } from './commit.ts';
+import type { EventReader } from './events.ts';
+import { createLocks } from './locks.ts';
+import type { Database, Projection } from './schema.ts';
+
+export interface Journal {
+  /** Stores a new run. `also` writes in the same transaction, before the workflow can see the run. */
+  create(
+    id: string,
+    setup: RunSetup,
+    options?: { once?: Idempotency; also?: (db: Database) => Promise<void> },
+  ): Promise<void>;
+  /** The current state. It is shared and moves on with the run, so decide nothing by it outside `update`. */
+  read(runId: string): Promise<RunState>;
+  /** The state as it was just after an event. */
+  readAt(runId: string, seq: number): Promise<RunState>;
+  /**
+   * Runs `decide` on the current state and stores what it emits, atomically. It runs again if another process
+   * wrote first, so it must have no other effect. `wake` records that the workflow needs telling.
+   */
+  update<Result>(runId: string, decide: (tx: Transaction) => Result, options?: { wake?: boolean }): Promise<Result>;
+  /** Drops what is cached of a run that has been deleted. */
+  forget(runId: string): void;
+}
+
+const LONE_SURROGATE = /\\ud[89a-f]/;
+const wellFormed = (_: string, value: unknown): unknown => (typeof value === 'string' ? value.toWellFormed() : value);
+
+export function createJournal(
+  { db, feed }: Backend,
+  events: EventReader,
+  redact: Redact,
+  projections: Projection[],
+): Journal {
+  // The cache is why a turn costs the same at any length: only new events are read.
+  const states = new LRUCache<string, RunState>({ max: 1000, ttl: 120_000, updateAgeOnGet: true, ttlAutopurge: true });
+  const turns = createLocks();
+
+  /** The event is parsed back from what is stored, so a cached state never differs from one read afresh. */
+  function entryOf<Type extends EventType>(seq: number, now: number, type: Type, data: DataOf<Type>): Entry {
+    const plain = JSON.stringify(data);
+    // The Messages API refuses a whole request over one lone surrogate.
+    const json = redact(LONE_SURROGATE.test(plain) ? JSON.stringify(data, wellFormed) : plain);
+    return { json, event: { seq, type, at: new Date(now).toISOString(), data: JSON.parse(json) } as RunEvent };
+  }
+
+  async function replay(runId: string, through?: number): Promise<RunState> {
+    const rewinds: RunEvent<'run.rewound'>[] = [];
+    for (;;) {
+      const isAbandoned = abandonedBy(rewinds);
+      const known = rewinds.length;
+      let state: RunState | undefined;
+      for await (const event of events.scan(runId, { through })) {
+        if (event.type === 'run.created') state = newState(runId, event);
+        else if (state) advance(state, event, isAbandoned(event.seq));
+        if (event.type === 'run.rewound' && event.seq > (rewinds.at(-1)?.seq ?? 0)) rewinds.push(event);
+      }
+      if (!state) throw notFound('run', runId);
+      // A rewind changes the meaning of what came before it, so finding one means reading again.
+      if (rewinds.length === known) return state;
+    }
+  }
+
+  async function catchUp(state: RunState): Promise<RunState> {
+    for await (const event of events.scan(state.id, { after: state.seq })) {
+      if (event.type === 'run.rewound') return replay(state.id);
+      advance(state, event);
+    }
+    return state;
+  }
+
+  async function load(runId: string): Promise<RunState> {
+    const cached = states.get(runId);
+    const state = await (cached ? catchUp(cached) : replay(runId));
+    if (state !== cached) states.set(runId, state);
+    return state;
+  }
+
+  async function update<Result>(runId: string, decide: (tx: Transaction) => Result, wake: boolean): Promise<Result> {
+    for (;;) {
+      const state = await load(runId);
+      const entries: Entry[] = [];
+      const tx: Transaction = {
+        state,
+        now: Date.now(),
+        emit(type, data) {
+          const entry = entryOf(state.seq + 1, tx.now, type, data);
+          entries.push(entry);
+          advance(state, entry.event);
+        },
+      };
+      let stored = false;
+      try {
+        const result = decide(tx);
+        syncStatus(tx);
+        if (entries.length === 0) return result;
+        stored = await db.transaction().execute((trx) => extendRun({ db: trx, projections }, state, entries, wake));
+        if (!stored) continue;
+        feed.publish({ runId, events: entries.map(({ event }) => event) });
+        return result;
+      } finally {
+        const outdated = entries.some(({ event }) => !stored || event.type === 'run.rewound');
+        if (outdated) states.delete(runId);
+      }
+    }
+  }
+
+  return {
+    async create(id, setup, { once, also } = {}) {
+      const created = entryOf(1, Date.now(), 'run.created', setup);
+      const state = newState(id, created.event as RunEvent<'run.created'>);
+      await db.transaction().execute(async (trx) => {
+        await insertRun({ db: trx, projections }, state, created, once);
+        await also?.(trx);
+      });
+      feed.publish({ runId: id, events: [created.event] });
+    },
+    read: (runId) => turns.hold(runId, () => load(runId)),
+    readAt: replay,
+    update: (runId, decide, { wake = false } = {}) => turns.hold(runId, () => update(runId, decide, wake)),
+    forget: (runId) => void states.delete(runId),
+  };
+}

@@ -1,0 +1,24 @@
+import { type Migration, Migrator } from 'kysely';
+import { Problem } from '../../domain/problem.ts';
+import type { Database } from '../schema.ts';
+import { journal } from './001-journal.ts';
+
+/** The one column type that the two databases spell differently. */
+export interface ColumnTypes {
+  bytes: 'blob' | 'bytea';
+}
+
+function allMigrations(types: ColumnTypes): Record<string, Migration> {
+  return {
+    '001-journal': journal(types),
+  };
+}
+
+export async function migrate(db: Database, types: ColumnTypes): Promise<void> {
+  const migrator = new Migrator({ db, provider: { getMigrations: async () => allMigrations(types) } });
+  const { error } = await migrator.migrateToLatest();
+  if (error instanceof Error && error.message.startsWith('corrupted migrations')) {
+    throw new Problem('newer_database', 'The database was written by a newer version of Dogged. Upgrade to open it.');
+  }
+  if (error) throw error;
+}

@@ -1,0 +1,123 @@
+import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
+import type { Caller } from '../domain/actor.ts';
+import { describeRun, type Run, type Status } from '../domain/run.ts';
+import type { Database, Projection, Tables } from './schema.ts';
+
+export interface RunFilter {
+  status?: Status[];
+  agent?: string;
+  errorCode?: string;
+  user?: string;
+  /** null finds the runs that have no scope. */
+  scope?: string | null;
+  parentId?: string | null;
+  rootId?: string;
+  since?: string;
+  until?: string;
+  metadata?: [name: string, value: string][];
+  /** Leaves out what this caller may not see. */
+  visibleTo?: Caller;
+}
+
+export interface RunQueries {
+  find(id: string): Promise<Run | undefined>;
+  /** The little that access checks and streams need, without the goal. */
+  head(id: string): Promise<Pick<Run, 'seq' | 'status' | 'scope' | 'user'> | undefined>;
+  /** Newest first, starting below the id `before`. */
+  list(filter: RunFilter, page: { limit: number; before?: string }): Promise<Run[]>;
+  ids(filter: RunFilter): Promise<string[]>;
+  /** A run and all its sub-agents, at any depth. */
+  family(id: string): Promise<string[]>;
+  holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
+  byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
+  /** Runs with news, stored before the given time, that their workflow has not been told of. */
+  unwoken(before: string): Promise<string[]>;
+  markWoken(id: string, seq: number): Promise<void>;
+}
+
+const LONGEST_INDEXED_VALUE = 500;
+
+/** Quoted, because PostgreSQL's text cannot hold a NUL. */
+const quote = (text: string): string => JSON.stringify(text);
+
+export function heldKey({ scope, key }: { scope: string | null; key: string | null }): string | null {
+  return key === null ? null : JSON.stringify([scope, key]);
+}
+
+export const indexMetadata: Projection = (db, { id }, { type, data }) => {
+  if (type !== 'run.created') return undefined;
+  const rows = Object.entries(data.metadata).flatMap(([name, value]) => {
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    return text.length > LONGEST_INDEXED_VALUE ? [] : { run_id: id, name: quote(name), value: quote(text) };
+  });
+  return rows.length > 0 ? db.insertInto('run_metadata').values(rows).execute() : undefined;
+};
+
+/** The condition on `runs` that a filter stands for. */
+export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'runs'>) => Expression<SqlBool> {
+  const { status, agent, errorCode, user, scope, parentId, rootId, since, until, metadata = [], visibleTo } = filter;
+  return (eb) => {
+    const equals = (column: `runs.${keyof Tables['runs']}`, value: string | null | undefined) =>
+      value !== undefined && eb(column, value === null ? 'is' : '=', value);
+    const tagged = ([name, value]: [string, string]) =>
+      eb.selectFrom('run_metadata').select('run_id').where('name', '=', quote(name)).where('value', '=', quote(value));
+    const conditions = [
+      status && eb('runs.status', 'in', status),
+      equals('runs.agent', agent),
+      equals('runs.error_code', errorCode),
+      equals('runs.user_name', user),
+      equals('runs.scope', scope),
+      equals('runs.parent_id', parentId),
+      equals('runs.root_id', rootId),
+      since && eb('runs.created_at', '>=', since),
+      until && eb('runs.created_at', '<', until),
+      visibleTo?.scopes && eb.or(visibleTo.scopes.map((name) => eb('runs.scope', '=', name))),
+      ...metadata.map((pair) => eb('runs.id', 'in', tagged(pair))),
+    ];
+    return eb.and(conditions.filter((condition) => !!condition));
+  };
+}
+
+export function createRunQueries(db: Database): RunQueries {
+  const runs = db.selectFrom('runs');
+  const described = runs
+    .innerJoin('events', (join) => join.onRef('events.run_id', '=', 'runs.id').on('events.seq', '=', 1))
+    .select(['runs.id', 'runs.seq', 'runs.created_at', 'runs.progress', 'events.data']);
+  const toRun = (row: Awaited<ReturnType<typeof described.execute>>[number]): Run =>
+    describeRun({ ...row, createdAt: row.created_at, setup: JSON.parse(row.data) }, JSON.parse(row.progress));
+  const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
+
+  return {
+    async find(id) {
+      const row = await described.where('runs.id', '=', id).executeTakeFirst();
+      return row && toRun(row);
+    },
+    head: (id) => runs.select(['seq', 'status', 'scope', 'user_name as user']).where('id', '=', id).executeTakeFirst(),
+    async list(filter, { limit, before }) {
+      const from = before ? runs.where('id', '<', before) : runs;
+      const page = from.select('id').where(matching(filter)).orderBy('id', 'desc').limit(limit);
+      return (await described.where('runs.id', 'in', page).orderBy('runs.id', 'desc').execute()).map(toRun);
+    },
+    ids: async (filter) => idsOf(await runs.select('id').where(matching(filter)).orderBy('id').execute()),
+    async family(id) {
+      const rootId = runs.select('root_id').where('id', '=', id);
+      const tree = await runs.select(['id', 'parent_id']).where('root_id', '=', rootId).orderBy('id').execute();
+      const family = new Set([id]);
+      for (let size = 0; size < family.size; ) {
+        size = family.size;
+        for (const run of tree) if (run.parent_id && family.has(run.parent_id)) family.add(run.id);
+      }
+      return [...family];
+    },
+    async holderOfKey(scope, key) {
+      return (await runs.select('id').where('held_key', '=', heldKey({ scope, key })).executeTakeFirst())?.id;
+    },
+    byIdempotencyKey: (key) =>
+      runs.select(['id', 'request_hash as requestHash']).where('idempotency_key', '=', key).executeTakeFirst(),
+    unwoken: async (before) =>
+      idsOf(await runs.select('id').where('wake_seq', '>', 0).where('updated_at', '<', before).execute()),
+    async markWoken(id, seq) {
+      await db.updateTable('runs').set({ wake_seq: null }).where('id', '=', id).where('wake_seq', '<=', seq).execute();
+    },
+  };
+}

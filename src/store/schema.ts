@@ -1,0 +1,44 @@
+import type { Kysely } from 'kysely';
+import type { Approval } from '../domain/approvals.ts';
+import type { EventType, RunEvent } from '../domain/events.ts';
+import type { Status } from '../domain/run.ts';
+import type { RunState } from '../domain/state.ts';
+
+/**
+ * The tables. JSON is stored as text, because the prompt cache depends on the order of keys, and times as
+ * ISO 8601 text, so that SQLite and PostgreSQL run the same queries.
+ */
+export interface Tables {
+  /** The journal: the only record. `runs`, `run_metadata` and `approvals` are written with it, as indexes. */
+  events: { run_id: string; seq: number; type: EventType; call_id: string | null; at: string; data: string };
+  runs: {
+    id: string;
+    seq: number;
+    status: Status;
+    error_code: string | null;
+    agent: string;
+    user_name: string;
+    scope: string | null;
+    parent_id: string | null;
+    root_id: string;
+    /** The run's `key` while it is unfinished. It is unique. */
+    held_key: string | null;
+    idempotency_key: string | null;
+    request_hash: string | null;
+    /** Set with news that the workflow has not been told of yet. */
+    wake_seq: number | null;
+    created_at: string;
+    updated_at: string;
+    progress: string;
+  };
+  run_metadata: { run_id: string; name: string; value: string };
+  approvals: { id: string; run_id: string; seq: number; status: Approval['status']; created_at: string };
+  outbox: { id: string; run_id: string; seq: number; due_at: string };
+  /** What is too large or too binary for an event: long results, images and PDFs. */
+  attachments: { run_id: string; hash: string; bytes: Buffer };
+}
+
+export type Database = Kysely<Tables>;
+
+/** Keeps a table in step with the journal, inside the transaction that appends the event. */
+export type Projection = (db: Database, state: RunState, event: RunEvent) => Promise<unknown> | undefined;
