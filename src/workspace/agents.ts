@@ -1,0 +1,52 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Agent, AgentSettings } from '../domain/agent.ts';
+import { notFound } from '../domain/problem.ts';
+import { parseFrontMatter, readDocument } from './documents.ts';
+import { packaged } from './packaged.ts';
+import { ifMissing } from './paths.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface AgentFile {
+  name: string;
+  /** As a person would name it, such as agents/writer.md. */
+  path: string;
+  builtIn: boolean;
+  /** The text of the file as it is now. */
+  read(): Promise<string>;
+}
+
+async function markdownIn(folder: string): Promise<[name: string, file: string][]> {
+  const files = (await readdir(folder).catch(ifMissing)) ?? [];
+  return files.filter((file) => /^[^.~].*\.md$/i.test(file)).map((file) => [file.slice(0, -3).normalize(), file]);
+}
+
+/** The built-in agents and the workspace's own, which replace those of the same name. */
+export async function listAgentFiles(workspace: Workspace): Promise<AgentFile[]> {
+  const found = new Map<string, AgentFile>();
+  for (const builtIn of [true, false]) {
+    const folder = builtIn ? packaged('prompts', 'agents') : join(workspace.root, 'agents');
+    for (const [name, file] of await markdownIn(folder)) {
+      const path = `agents/${file}`;
+      const read = async (): Promise<string> => {
+        const text = await readDocument(builtIn ? join(folder, file) : (await workspace.locate(path)).absolute, path);
+        if (text === undefined) throw notFound('agent', name);
+        return text;
+      };
+      found.set(name, { name, path, builtIn, read });
+    }
+  }
+  return [...found.values()].sort((a, b) => a.name.localeCompare(b.name));
+}
+
+export async function findAgentFile(workspace: Workspace, name: string): Promise<AgentFile> {
+  const files = await listAgentFiles(workspace);
+  const file = files.find((candidate) => candidate.name === name.normalize());
+  if (!file) throw notFound('agent', name, `The agents are: ${files.map((other) => other.name).join(', ')}.`);
+  return file;
+}
+
+export function parseAgent(name: string, text: string): Agent {
+  const { settings, body } = parseFrontMatter(AgentSettings, text, `agents/${name}.md`);
+  return { name, ...settings, prompt: body };
+}

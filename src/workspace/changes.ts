@@ -1,0 +1,65 @@
+import { isUtf8 } from 'node:buffer';
+import { constants } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { conflict, type Problem } from '../domain/problem.ts';
+import type { FileChange, FileVersion } from '../domain/results.ts';
+import { count } from '../domain/text.ts';
+import { flush } from './atomic.ts';
+import { type Snapshots, versionOf } from './snapshots.ts';
+import type { Workspace } from './workspace.ts';
+
+export const NEW_FILE_MODE = constants.S_IFREG | 0o644;
+
+const LONGEST_DIFFED = 20_000_000;
+const DIFF_PATIENCE_MS = 500;
+
+export function fileChanged(path: string): Problem {
+  return conflict('file_changed', `${path} has been changed by someone else, so it was left as it is.`, {
+    hint: 'Read it again, and make your change on top of theirs.',
+  });
+}
+
+export function sameVersion(a: FileVersion | null, b: FileVersion | null): boolean {
+  return a?.hash === b?.hash && a?.mode === b?.mode;
+}
+
+/**
+ * Takes each file from `before` to `after`, in order. One that is already there is left alone, so doing this again
+ * after a crash finishes the job. One that is in any other state is someone else's work, and is refused.
+ */
+export async function applyChanges(workspace: Workspace, changes: FileChange[]): Promise<void> {
+  for (const { path, before, after } of changes) {
+    const { absolute, path: real } = await workspace.locate(path, { follow: false });
+    if (real !== path) throw fileChanged(path);
+    if (sameVersion(await versionOf(absolute), after)) continue;
+    const check = async (): Promise<void> => {
+      if (!sameVersion(await versionOf(absolute), before)) throw fileChanged(path);
+    };
+    if (after) await workspace.snapshots.restore(absolute, after, check);
+    else {
+      await check();
+      await rm(absolute);
+      await flush(dirname(absolute));
+    }
+  }
+}
+
+/** A unified diff of one change. */
+export async function diffOf(snapshots: Snapshots, { path, before, after }: FileChange): Promise<string> {
+  const contentOf = (version: FileVersion | null) => (version ? snapshots.read(version.hash) : Buffer.alloc(0));
+  const [old, next] = await Promise.all([contentOf(before), contentOf(after)]);
+  const [from, to] = [before ? `a/${path}` : '/dev/null', after ? `b/${path}` : '/dev/null'];
+  const header = `--- ${from}\n+++ ${to}\n`;
+  const isText = (bytes: Buffer): boolean => bytes.length <= LONGEST_DIFFED && isUtf8(bytes) && !bytes.includes(0);
+  if (!isText(old) || !isText(next)) {
+    return `${header}Not shown as text: ${count(old.length, 'byte')} become ${count(next.length, 'byte')}.\n`;
+  }
+  const options = { timeout: DIFF_PATIENCE_MS, context: 3, headerOptions: FILE_HEADERS_ONLY };
+  const patch = createTwoFilesPatch(from, to, old.toString(), next.toString(), undefined, undefined, options);
+  // Where a minimal diff would take too long, every line is shown as replaced.
+  const marked = (mark: string, bytes: Buffer): string =>
+    bytes.length > 0 ? `${bytes.toString().replace(/^/gm, mark)}\n` : '';
+  return patch ?? header + marked('-', old) + marked('+', next);
+}

@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+
+const LF = 10;
+const LONGEST_LINE = 16_000_000;
+
+export interface LineRange {
+  bytes: Buffer;
+  /** How many lines `bytes` holds. */
+  lines: number;
+  totalLines: number;
+  /** Whether a line was too long to hold whole. */
+  cut: boolean;
+  hash: string;
+}
+
+/** Whole lines from line `first` on, as many as `limit` and `budget` (bytes) allow but at least one, in flat memory. */
+export async function readLines(
+  absolute: string,
+  { first, limit, budget, signal }: { first: number; limit: number; budget: number; signal?: AbortSignal },
+): Promise<LineRange> {
+  const digest = createHash('sha256');
+  const taken: Buffer[] = [];
+  let line: Buffer[] = [];
+  let [lineSize, takenSize, lines, totalLines] = [0, 0, 0, 0];
+  let [full, cut] = [false, false];
+  const wanted = (): boolean => !full && totalLines + 1 >= first;
+
+  function endLine(): void {
+    if (wanted()) {
+      const fits = lines === 0 || takenSize + lineSize <= budget;
+      if (fits) {
+        taken.push(...line);
+        takenSize += lineSize;
+        lines += 1;
+        cut ||= lineSize > LONGEST_LINE;
+      }
+      full = !fits || lines === limit;
+      line = [];
+    }
+    totalLines += 1;
+    lineSize = 0;
+  }
+
+  for await (const chunk of createReadStream(absolute, { signal, highWaterMark: 2 ** 18 }) as AsyncIterable<Buffer>) {
+    digest.update(chunk);
+    for (let from = 0; from < chunk.length; ) {
+      const lineFeed = chunk.indexOf(LF, from);
+      const to = lineFeed === -1 ? chunk.length : lineFeed + 1;
+      if (wanted() && lineSize <= LONGEST_LINE) line.push(chunk.subarray(from, to));
+      lineSize += to - from;
+      if (lineFeed !== -1) endLine();
+      from = to;
+    }
+  }
+  if (lineSize > 0) endLine();
+  return { bytes: Buffer.concat(taken), lines, totalLines, cut, hash: digest.digest('hex') };
+}

@@ -1,0 +1,68 @@
+import { lstat, readdir, readlink } from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { codeOf, Problem } from '../domain/problem.ts';
+
+/** A path that is known to lie inside a workspace. */
+export interface Place {
+  /** From the root, with links resolved. */
+  path: string;
+  absolute: string;
+  /** From the root, as it was asked for. */
+  asked: string;
+}
+
+const MOST_LINKS = 40;
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** For `catch`: nothing is there. Any other failure is rethrown. */
+export function ifMissing(error: unknown): undefined {
+  if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+  throw error;
+}
+
+/** macOS saves "é" as two code points and a model writes it as one. Both name the same file here. */
+async function spelling(folder: string, name: string): Promise<string> {
+  if (name.normalize('NFC') === name.normalize('NFD')) return name;
+  const names = (await readdir(folder).catch(ifMissing)) ?? [];
+  return names.includes(name) ? name : (names.find((other) => other.normalize() === name.normalize()) ?? name);
+}
+
+/** Like `realpath`, but also for what does not exist yet, a link to such a path included. */
+export async function resolveLinks(from: string, path: string, followLast = true): Promise<string> {
+  const pending = path.split(sep);
+  let current = from;
+  for (let links = 0, name = pending.shift(); name !== undefined; name = pending.shift()) {
+    if (name === '..') current = dirname(current);
+    if (name === '..' || name === '.' || name === '') continue;
+    const next = join(current, await spelling(current, name));
+    const follow = (followLast || pending.length > 0) && (await lstat(next).catch(ifMissing))?.isSymbolicLink();
+    if (!follow) {
+      current = next;
+      continue;
+    }
+    if (++links > MOST_LINKS) throw new Problem('bad_path', 'The path leads through a loop of links.');
+    const target = await readlink(next);
+    if (isAbsolute(target)) current = sep;
+    pending.unshift(...target.split(sep));
+  }
+  return current;
+}
+
+/** `root` must itself be a real path. Without `follow`, a link at the end of the path is the thing meant. */
+export async function locate(root: string, path: string, { follow = true } = {}): Promise<Place> {
+  if (path.includes('\0') || path.split(sep).some((name) => Buffer.byteLength(name) > 255) || path.length > 2000) {
+    throw new Problem('bad_path', 'The path is too long, or has a NUL character in it.');
+  }
+  const lexical = resolve(root, path);
+  const asked = relative(root, lexical);
+  const absolute = isWithin(root, lexical) ? await resolveLinks(root, asked, follow) : lexical;
+  if (!isWithin(root, absolute)) {
+    throw new Problem('outside_workspace', `${path} leads outside the workspace.`, {
+      hint: 'Use a path relative to the workspace root, such as notes/today.md. Nothing outside can be reached.',
+    });
+  }
+  return { path: relative(root, absolute), absolute, asked };
+}

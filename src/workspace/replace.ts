@@ -1,0 +1,62 @@
+import { Problem } from '../domain/problem.ts';
+
+/** One character a byte, so that whatever is not replaced is kept bit for bit, in any encoding. */
+const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
+
+function sharedLength(a: string, b: string, at: (text: string, index: number) => string | undefined): number {
+  let length = 0;
+  while (length < Math.min(a.length, b.length) && at(a, length) === at(b, length)) length += 1;
+  return length;
+}
+
+function findAll(text: string, needle: string, step: number): number[] {
+  const starts: number[] = [];
+  for (let at = text.indexOf(needle); at !== -1; at = text.indexOf(needle, at + step)) starts.push(at);
+  return starts;
+}
+
+/**
+ * Replaces `old` with `next`, whichever line ends the three use. Only the part that differs between the two is
+ * touched, and new lines end as the line they are put in does.
+ */
+export function replaceText(file: Buffer, old: string, next: string, all: boolean): { bytes: Buffer; count: number } {
+  const raw = file.toString('latin1');
+  const [needle, replacement] = [withLf(asBytes(old)), withLf(asBytes(next))];
+  if (needle === replacement) throw new Problem('no_change', '`old` and `new` are the same, so nothing would change.');
+
+  const starts = findAll(withLf(raw), needle, all ? needle.length : 1);
+  if (starts.length === 0) {
+    throw new Problem('no_match', 'The file does not contain `old`.', {
+      hint: 'Read the file, and copy the text exactly, with its spaces and tabs.',
+    });
+  }
+  if (starts.length > 1 && !all) {
+    throw new Problem('ambiguous_match', `The file contains \`old\` ${starts.length} times.`, {
+      hint: 'Add the lines around it to single one out, or set `all` to replace each.',
+    });
+  }
+
+  const lead = sharedLength(needle, replacement, (text, index) => text[index]);
+  const trail = sharedLength(needle.slice(lead), replacement.slice(lead), (text, index) => text.at(-1 - index));
+  const inserted = replacement.slice(lead, replacement.length - trail);
+
+  let [rawAt, plainAt] = [0, 0];
+  const rawIndexOf = (plainIndex: number): number => {
+    for (; plainAt < plainIndex; plainAt += 1) rawAt += raw.startsWith('\r\n', rawAt) ? 2 : 1;
+    return rawAt;
+  };
+  const lineEndAt = (index: number): string => {
+    const following = raw.indexOf('\n', index);
+    return raw[(following === -1 ? raw.lastIndexOf('\n') : following) - 1] === '\r' ? '\r\n' : '\n';
+  };
+
+  const parts: string[] = [];
+  let kept = 0;
+  for (const start of starts) {
+    const from = rawIndexOf(start + lead);
+    parts.push(raw.slice(kept, from), inserted.includes('\n') ? inserted.replaceAll('\n', lineEndAt(from)) : inserted);
+    kept = rawIndexOf(start + needle.length - trail);
+  }
+  return { bytes: Buffer.from(parts.join('') + raw.slice(kept), 'latin1'), count: starts.length };
+}
