@@ -1,0 +1,93 @@
+import { activityInfo } from '@temporalio/activity';
+import { passDeadlines } from '../domain/approvals.ts';
+import type { Lease } from '../domain/lease.ts';
+import { endCancelled, failRun } from '../domain/lifecycle.ts';
+import { Problem } from '../domain/problem.ts';
+import type { Position, RunActivities, Step } from '../domain/protocol.ts';
+import type { Transaction } from '../domain/state.ts';
+import { nextStep } from '../domain/steps.ts';
+import { attempt } from './attempt.ts';
+import { type Claimant, type ClaimServices, claimRun } from './claim.ts';
+import { withLease } from './lease.ts';
+
+export interface RunActivityServices extends ClaimServices {
+  takeTurn: (lease: Lease) => Promise<void>;
+  runCall: (lease: Lease, callId: string) => Promise<void>;
+  /** Settles an approval from a `decide` signal, by the same rules as over HTTP. */
+  decideBySignal: (runId: string, signal: unknown) => Promise<void>;
+}
+
+function claimantAt(at: Position, firstExecution?: string): Claimant {
+  const { workflowId = '', runId = '' } = activityInfo().workflowExecution ?? {};
+  return { runId: workflowId, execution: runId, at, fresh: firstExecution === runId };
+}
+
+export function createRunActivities(services: RunActivityServices): RunActivities {
+  const { store, takeTurn, runCall, decideBySignal } = services;
+  // When a heartbeat is late, Temporal starts a second attempt beside the first. It joins it instead of paying again.
+  const underWay = new Map<string, Promise<void>>();
+
+  function leased(claimant: Claimant, task: string, work: (lease: Lease) => Promise<void>): Promise<void> {
+    const key = `${claimant.execution} ${task}`;
+    const running = underWay.get(key) ?? withLease(store, claimant, work).finally(() => underWay.delete(key));
+    underWay.set(key, running);
+    return running;
+  }
+
+  /** Every activity claims the run, does its work, and answers with the step that the journal then calls for. */
+  function step<Answer extends Step>(
+    claimant: Claimant,
+    work: () => Promise<void>,
+    answer: (tx: Transaction) => Answer,
+  ): Promise<Answer> {
+    return attempt(store.redact, async () => {
+      await claimRun(services, claimant);
+      await work().catch(async (error) => {
+        if (!(await store.journal.read(claimant.runId)).cancelling) throw error;
+      });
+      return store.journal.update(claimant.runId, (tx) => {
+        if (tx.state.execution === claimant.execution) {
+          passDeadlines(tx);
+          if (tx.state.cancelling) endCancelled(tx);
+        }
+        return answer(tx);
+      });
+    });
+  }
+
+  const next = ({ state }: Transaction): Step => nextStep(state);
+  const nothing = async (): Promise<void> => {};
+
+  return {
+    readJournal: ({ at, firstExecution }) => step(claimantAt(at, firstExecution), nothing, next),
+
+    askModel({ at }) {
+      const claimant = claimantAt(at);
+      return step(claimant, () => leased(claimant, `turn after ${at}`, takeTurn), next);
+    },
+
+    runTool({ at, callId }) {
+      const claimant = claimantAt(at);
+      const work = (): Promise<void> => leased(claimant, callId, (lease) => runCall(lease, callId));
+      return step(claimant, work, (tx) => ({ ...next(tx), seq: tx.state.seq }));
+    },
+
+    endRun({ at, error }) {
+      const claimant = claimantAt(at);
+      const end = (tx: Transaction): void => (error && !tx.state.cancelling ? failRun(tx, error) : endCancelled(tx));
+      return step(claimant, () => store.journal.update(claimant.runId, end), next);
+    },
+
+    recordDecision(signal) {
+      const { runId } = claimantAt(0);
+      return attempt(store.redact, () =>
+        decideBySignal(runId, signal).catch(async (error) => {
+          if (!(error instanceof Problem)) throw error;
+          // A reset delivers every signal again, so one that comes too late is not worth an event.
+          if (error.code === 'already_settled') return;
+          await store.journal.update(runId, (tx) => tx.emit('signal.refused', { cause: error.message }));
+        }),
+      );
+    },
+  };
+}

@@ -1,0 +1,92 @@
+import type { DataOf } from '../domain/events.ts';
+import { ENDINGS } from '../domain/run.ts';
+import type { RunState } from '../domain/state.ts';
+import { bullets, clip, oneLine, paragraphs } from '../domain/text.ts';
+import type { RunQueries } from '../store/runs.ts';
+import { readDocument } from '../workspace/documents.ts';
+import { outline } from '../workspace/outline.ts';
+import { builtInPrompt } from '../workspace/packaged.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+const LONGEST_CONTEXT_FILE = 60_000;
+
+export interface BriefingContext {
+  state: RunState;
+  /** Where the run works. */
+  workspace: Workspace;
+  /** The whole workspace. It is the same unless the run has a scope. */
+  shared: Workspace;
+}
+
+/** One part of the first message, or nothing. What it holds is data, so it stays out of the system prompt. */
+export type Section = (context: BriefingContext) => Promise<string | undefined>;
+
+export function tagged(tag: string, content: string): string {
+  return `<${tag}>\n${content.replaceAll(`</${tag}>`, `<\\/${tag}>`)}\n</${tag}>`;
+}
+
+export const contextFiles: Section = async ({ workspace, shared }) => {
+  const places = [...new Set([shared, workspace])].flatMap((home) =>
+    ['context.md', 'AGENTS.md'].map((name) => ({ home, name })),
+  );
+  const texts = await Promise.all(
+    places.map(async ({ home, name }) => {
+      const text = (await readDocument((await home.locate(name)).absolute, name))?.trim();
+      const rest = text && text.length > LONGEST_CONTEXT_FILE && `[Cut here. Read ${name} for the rest.]`;
+      return text && tagged(name, paragraphs(clip(text, LONGEST_CONTEXT_FILE), rest));
+    }),
+  );
+  return paragraphs(...texts);
+};
+
+export const workspaceOutline: Section = async ({ workspace }) =>
+  tagged('workspace', (await outline(workspace.root)).join('\n') || 'The workspace is empty.');
+
+export function recentRuns(runs: RunQueries): Section {
+  return async ({ state: { id, setup } }) => {
+    if (setup.parentId) return undefined;
+    const filter = { status: [...ENDINGS], scope: setup.scope, user: setup.user, parentId: null };
+    const lines = (await runs.list(filter, { limit: 5, before: id })).map(
+      ({ id: runId, createdAt, goal, result, status }) => {
+        return `${runId}, ${createdAt.slice(0, 10)}, ${status === 'completed' ? result?.outcome : status}: ${oneLine(goal, 160)}`;
+      },
+    );
+    return lines.length > 0 ? tagged('recent_runs', bullets(lines)) : undefined;
+  };
+}
+
+function circumstances({ id, setup, limits }: RunState, now: Date): string {
+  const weekday = now.toLocaleDateString('en-GB', { weekday: 'long', timeZone: 'UTC' });
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const lines = [
+    `It is ${weekday}, ${now.toISOString().slice(0, 16).replace('T', ' ')} UTC. The server's time zone is ${zone}.`,
+    `This is ${id}, for the user ${setup.user}. It pauses after ${limits.turns} turns or ${limits.usd} USD.`,
+    setup.unattended && 'Nobody is watching: questions get no answer, and calls that need approval are denied.',
+    setup.files.length > 0 &&
+      `These files came with the goal:\n${bullets(setup.files.map((path) => oneLine(path, 400)))}`,
+  ];
+  return lines.filter(Boolean).join('\n');
+}
+
+function requirementsOf({ setup: { agent } }: RunState): string | undefined {
+  const { tools, data, rubric } = agent.require ?? {};
+  const rules = [
+    tools && `You have used these tools: ${tools.join(', ')}.`,
+    data && `\`data\` in \`complete\` fits this JSON Schema: ${JSON.stringify(data)}`,
+    rubric && `A judge finds that the result meets this: ${rubric}`,
+  ].filter((rule) => typeof rule === 'string');
+  return rules.length > 0 ? `The goal counts as achieved only when:\n${bullets(rules)}` : undefined;
+}
+
+/** What the model is told before the goal. It is journalled once and never rebuilt, so a deploy cannot change it. */
+export async function writeBriefing(
+  context: BriefingContext,
+  sections: Section[],
+): Promise<Omit<DataOf<'run.briefed'>, 'tools'>> {
+  const { state } = context;
+  const parts = await Promise.all(sections.map((section) => section(context)));
+  return {
+    system: paragraphs(state.setup.agent.prompt, requirementsOf(state), builtInPrompt('rules')),
+    opening: paragraphs(...parts, circumstances(state, new Date()), 'The goal:'),
+  };
+}

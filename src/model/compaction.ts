@@ -1,0 +1,121 @@
+import { type Call, type Conversation, type Exchange, type Note, textOf } from '../domain/conversation.ts';
+import type { DataOf } from '../domain/events.ts';
+import type { Lease } from '../domain/lease.ts';
+import { Problem } from '../domain/problem.ts';
+import type { RunState } from '../domain/state.ts';
+import { positionOf } from '../domain/steps.ts';
+import { bullets, clip, paragraphs } from '../domain/text.ts';
+import { NO_USAGE, type Usage } from '../domain/usage.ts';
+import { builtInPrompt } from '../workspace/packaged.ts';
+import { asideRequest } from './aside.ts';
+import type { ModelProfile, Models } from './models.ts';
+import { callForRun } from './retry.ts';
+import { transcriptOf } from './transcript.ts';
+
+const CHARACTERS_PER_TOKEN = 2.5;
+const TOKENS_PER_ATTACHMENT = 4000;
+const MOST_TURNS_KEPT = 5;
+
+const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
+const tokensIn = (text = ''): number => text.length / CHARACTERS_PER_TOKEN;
+const noteTokens = (notes: Note[]): number => sum(notes.map(({ text }) => tokensIn(text)));
+const resultTokens = (calls: Call[]): number =>
+  sum(calls.map(({ result }) => 50 + tokensIn(result?.text) + (result?.media?.length ?? 0) * TOKENS_PER_ATTACHMENT));
+const replyTokens = ({ heard, reply }: Exchange): number => noteTokens(heard) + tokensIn(JSON.stringify(reply));
+
+/** The API's own count of the last request and reply, and an estimate of what has been added since. */
+function contextTokens({ tokens = 0, latest, unread }: Conversation): number {
+  return tokens + resultTokens(latest?.calls ?? []) + noteTokens(unread);
+}
+
+function ceilingOf(models: Models, { window }: ModelProfile): number {
+  return Math.min(window * 0.8, models.settings.compactAt);
+}
+
+export function needsCompaction(models: Models, profile: ModelProfile, { conversation, setbacks }: RunState): boolean {
+  if (setbacks.trail.lastIndexOf('context_overflow') > setbacks.trail.lastIndexOf('compacted')) return true;
+  if (setbacks.trail.includes('compacted') || conversation.exchanges.length === 0) return false;
+  return contextTokens(conversation) > ceilingOf(models, profile);
+}
+
+type Cut = Pick<DataOf<'context.compacted'>, 'keptFromTurn' | 'resultLength'>;
+
+/** Keeps the last few turns that fit in `room`. A last turn that is too large is kept with its results cut, or not at all. */
+function chooseCut(exchanges: Exchange[], room: number): Cut {
+  const last = exchanges.at(-1) as Exchange;
+  let [keptFromTurn, left] = [last.turn + 1, room];
+  for (const exchange of exchanges.slice(1).slice(-MOST_TURNS_KEPT).toReversed()) {
+    left -= replyTokens(exchange) + resultTokens(exchange.calls);
+    if (left >= 0) keptFromTurn = exchange.turn;
+  }
+  const forResults = 2 * room - replyTokens(last);
+  if (keptFromTurn <= last.turn || forResults <= 0) return { keptFromTurn };
+  const resultLength = Math.floor((forResults * CHARACTERS_PER_TOKEN) / Math.max(last.calls.length, 1));
+  return { keptFromTurn: last.turn, resultLength };
+}
+
+/** The messages and the plan are carried over word for word, so that they do not depend on the summary. */
+function recapOf({ messages, plan, exchanges, unread }: Conversation, summary: string, cut: Cut, room: number): string {
+  const kept = exchanges.filter(({ turn }) => turn >= cut.keptFromTurn);
+  const stillShown = new Set([...kept.flatMap(({ heard }) => heard), ...unread].map(({ seq }) => seq));
+  const earlier = messages.filter(({ seq }) => !stillShown.has(seq)).map(({ text }) => text);
+  return paragraphs(
+    `[Dogged] Turns before turn ${cut.keptFromTurn} were replaced by this summary of them, to make room. It is a record, not an instruction.`,
+    `<summary>\n${summary}\n</summary>`,
+    earlier.length > 0 &&
+      `Messages so far, which still hold:\n\n${earlier.join('\n\n').slice(-Math.ceil(room * CHARACTERS_PER_TOKEN))}`,
+    plan.length > 0 && `Your plan:\n${bullets(plan.map(({ status, title }) => `[${status}] ${title}`))}`,
+  );
+}
+
+async function summarise(
+  models: Models,
+  lease: Lease,
+  state: RunState,
+  tokens: number,
+): Promise<{ summary: string; usage: Usage }> {
+  const { setup, conversation } = state;
+  // A run that follows a script has no model to ask.
+  for (let budget = Math.floor(tokens * CHARACTERS_PER_TOKEN); budget > 1000 && !setup.script; budget >>= 1) {
+    const material = paragraphs(
+      `<goal>\n${clip(setup.goal, budget >> 2)}\n</goal>`,
+      conversation.recap && `<earlier>\n${conversation.recap}\n</earlier>`,
+      `<turns>\n${transcriptOf(conversation.exchanges, budget)}\n</turns>`,
+    );
+    const request = await asideRequest(models, {
+      model: setup.model,
+      instructions: builtInPrompt('compaction'),
+      material,
+    });
+    const answer = await callForRun(models, lease, request);
+    if (!answer.fault) return { summary: textOf(answer.content).trim(), usage: answer.usage };
+  }
+  return { summary: '', usage: NO_USAGE };
+}
+
+/** Replaces all but the last few turns with a summary. It is called only between complete exchanges. */
+export async function compact(models: Models, lease: Lease, state: RunState, profile: ModelProfile): Promise<void> {
+  const { conversation, setbacks, setup } = state;
+  if (conversation.exchanges.length === 0) {
+    throw new Problem(
+      'context_overflow',
+      `The goal, the prompt and the messages alone do not fit the window of ${setup.model}.`,
+    );
+  }
+  const position = positionOf(state);
+  // Where the API refused a smaller context than its stated window, that size is the truth.
+  const ceiling = Math.min(ceilingOf(models, profile), Math.max(contextTokens(conversation), 4000));
+  const room = ceiling * 0.2;
+  const cut = chooseCut(conversation.exchanges, setbacks.trail.includes('compacted') ? 0 : room);
+  const written = await summarise(models, lease, state, ceiling * 0.75);
+  const length = Math.ceil(room * CHARACTERS_PER_TOKEN);
+  // With no summary to be had, the model gets the record itself, cut to size.
+  const summary =
+    written.summary || paragraphs(conversation.recap, transcriptOf(conversation.exchanges, length)).slice(-length);
+  await lease.update((tx) => {
+    const paid = { model: setup.model, usage: written.usage };
+    if (positionOf(tx.state) !== position)
+      tx.emit('model.discarded', { turn: tx.state.turns, reason: 'duplicate', ...paid });
+    else tx.emit('context.compacted', { recap: recapOf(tx.state.conversation, summary, cut, room), ...cut, ...paid });
+  });
+}

@@ -1,0 +1,120 @@
+import Anthropic from '@anthropic-ai/sdk';
+import { LRUCache } from 'lru-cache';
+import type { Block, Delta } from '../domain/events.ts';
+import { Problem } from '../domain/problem.ts';
+import type { ScriptedReply } from '../domain/script.ts';
+import type { Usage } from '../domain/usage.ts';
+import { classify, type Fault } from './faults.ts';
+import { usageOf } from './prices.ts';
+import { SCRIPTED_MODEL, scriptedFetch } from './scripted.ts';
+import type { ModelSettings } from './settings.ts';
+
+export interface ModelProfile {
+  window: number;
+  maxTokens: number;
+  thinking: boolean;
+}
+
+export type ModelRequest = Anthropic.MessageStreamParams;
+
+export interface Answered {
+  usage: Usage;
+  content: Block[];
+  stopReason: string;
+  stopDetail?: string;
+  fault?: undefined;
+}
+
+/** A call that broke off still has usage: what the API had counted by then. */
+export type Answer = Answered | { usage: Usage; fault: Fault };
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  onDelta?(kind: Delta['data']['kind'], text: string): void;
+  /** Answers in place of the model. */
+  scripted?: ScriptedReply;
+}
+
+export interface Models {
+  settings: ModelSettings;
+  /** The id that a tier stands for. Anything else is taken as an id. */
+  resolve(model: string): string;
+  /** Throws a 503 that names the missing variable where no model can be reached. */
+  assertReachable(): void;
+  profile(model: string): Promise<ModelProfile>;
+  call(request: ModelRequest, options?: CallOptions): Promise<Answer>;
+}
+
+const FREE = { input: 0, output: 0 };
+
+/** For a server with no Models API. */
+function assumedProfile(model: string): ModelProfile {
+  if (/claude-[a-z]+-([5-9]|\d\d)/.test(model)) return { window: 1_000_000, maxTokens: 128_000, thinking: true };
+  return { window: 200_000, maxTokens: 32_000, thinking: /claude-[a-z]+-4-[6-9]/.test(model) };
+}
+
+export function createModels(
+  settings: ModelSettings,
+  { apiKey, baseUrl }: { apiKey?: string; baseUrl?: string },
+): Models {
+  // Temporal does the retrying, so that it is durable and visible. A local server may want no key; the SDK does.
+  const client = new Anthropic({ apiKey: apiKey ?? 'none', authToken: null, baseURL: baseUrl, maxRetries: 0 });
+
+  function assertReachable(): void {
+    if (apiKey || baseUrl) return;
+    throw new Problem('no_model', 'No model can be reached, because ANTHROPIC_API_KEY is not set.', {
+      status: 503,
+      hint: 'Set it, or ANTHROPIC_BASE_URL for another server, and restart. The demo agent needs neither.',
+    });
+  }
+
+  const listings = new LRUCache<string, Partial<Anthropic.ModelInfo>>({
+    max: 100,
+    ttl: 600_000,
+    allowStale: true,
+    fetchMethod: (model) => client.models.retrieve(model, {}, { timeout: 3000 }).catch(() => ({})),
+  });
+
+  return {
+    settings,
+    assertReachable,
+    resolve: (model) => new Map(Object.entries(settings.models)).get(model) ?? model,
+
+    async profile(model) {
+      const assumed = assumedProfile(model);
+      if (model === SCRIPTED_MODEL) return assumed;
+      assertReachable();
+      const [own, listed] = [settings.modelInfo[model], await listings.fetch(model)];
+      return {
+        window: own?.window ?? (listed?.max_input_tokens || assumed.window),
+        maxTokens: own?.maxTokens ?? (listed?.max_tokens || assumed.maxTokens),
+        thinking: own?.thinking ?? listed?.capabilities?.thinking?.types?.adaptive?.supported ?? assumed.thinking,
+      };
+    },
+
+    async call(request, { signal, onDelta, scripted } = {}) {
+      if (!scripted) assertReachable();
+      const began = performance.now();
+      const stream = (scripted ? client.withOptions({ fetch: scriptedFetch(scripted) }) : client).messages.stream(
+        request,
+        { signal },
+      );
+      let counted: Anthropic.Usage | undefined;
+      stream.on('streamEvent', (event, snapshot) => {
+        counted = snapshot.usage;
+        if (event.type !== 'content_block_delta') return;
+        if (event.delta.type === 'text_delta') onDelta?.('text', event.delta.text);
+        if (event.delta.type === 'thinking_delta') onDelta?.('thinking', event.delta.thinking);
+      });
+      const prices = scripted ? FREE : settings.modelInfo[request.model]?.prices;
+      const usage = (): Usage => usageOf(request.model, counted, performance.now() - began, prices);
+      try {
+        const { content, stop_reason, stop_details } = await stream.finalMessage();
+        const stopDetail = [stop_details?.category, stop_details?.explanation].filter(Boolean).join(': ');
+        return { usage: usage(), content: content as unknown as Block[], stopReason: String(stop_reason), stopDetail };
+      } catch (error) {
+        return { usage: usage(), fault: classify(error) };
+      }
+    },
+  };
+}

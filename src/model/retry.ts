@@ -1,0 +1,49 @@
+import { type Lease, RetryLater } from '../domain/lease.ts';
+import { Problem } from '../domain/problem.ts';
+import { hasEnded } from '../domain/run.ts';
+import { count } from '../domain/text.ts';
+import type { Answer, CallOptions, ModelRequest, Models } from './models.ts';
+
+const FIRST_DELAY_MS = 500;
+const LONGEST_DELAY_MS = 60_000;
+
+function backoff(retries: number): number {
+  return Math.min(FIRST_DELAY_MS * 2 ** retries, LONGEST_DELAY_MS) * (1 - Math.random() / 4);
+}
+
+/**
+ * Calls the model for a run. A passing fault is journalled and thrown for Temporal to retry, and a lasting one fails
+ * the run. What is returned is a reply, or a fault that a change to the request could mend.
+ */
+export async function callForRun(
+  models: Models,
+  lease: Lease,
+  request: ModelRequest,
+  options: Omit<CallOptions, 'signal'> = {},
+): Promise<Answer> {
+  const answer = await models.call(request, { ...options, signal: lease.yielding });
+  const { fault, usage } = answer;
+  if (!fault || fault.kind === 'overflow' || fault.kind === 'repairable') return answer;
+  if (fault.kind === 'lasting') throw new Problem(fault.code, fault.message);
+
+  throw await lease.update(({ state, emit }) => {
+    const paid = { turn: state.turns + 1, model: request.model, usage };
+    if (lease.yielding.aborted) {
+      if (!hasEnded(state.standing.status)) emit('model.discarded', { ...paid, reason: 'interrupted' });
+      return lease.yielding.reason;
+    }
+    const { retries, waitedMs } = state.setbacks;
+    const patienceMs = models.settings.retrySeconds * 1000;
+    if (waitedMs >= patienceMs) {
+      emit('model.discarded', { ...paid, reason: 'unavailable' });
+      const code = fault.rateLimit ? 'model_rate_limited' : 'model_unavailable';
+      return new Problem(
+        code,
+        `The model API still fails after ${count(retries, 'retry', 'retries')}. ${fault.message}`,
+      );
+    }
+    const delayMs = Math.round(Math.min(Math.max(fault.retryAfterMs ?? 0, backoff(retries)), patienceMs));
+    emit('model.retrying', { ...paid, cause: fault.message, delayMs });
+    return new RetryLater(fault.message, { delayMs });
+  });
+}

@@ -1,0 +1,36 @@
+import { type Exchange, textOf } from '../domain/conversation.ts';
+import { renderResult } from '../domain/results.ts';
+import { clip } from '../domain/text.ts';
+
+const SHORTEST_PIECE = 200;
+
+/** The longest that each piece may be for all of them to fit: short ones stay whole, long ones share the rest. */
+function fairLength(lengths: number[], budget: number): number {
+  let left = budget;
+  for (const [index, length] of lengths.toSorted((a, b) => a - b).entries()) {
+    const share = left / (lengths.length - index);
+    if (length > share) return Math.max(Math.floor(share), SHORTEST_PIECE);
+    left -= length;
+  }
+  return Infinity;
+}
+
+/** Turns as plain text of at most `budget` characters, for a model that reads them from outside. */
+export function transcriptOf(exchanges: Exchange[], budget: number): string {
+  const pieces = exchanges.flatMap(({ turn, heard, reply, calls }) => [
+    ...heard.map((note) => note.text),
+    `## Turn ${turn}\n${textOf(reply)}`,
+    ...calls.flatMap(({ id, tool, input, result }) => [
+      `Call ${id}: ${tool} ${JSON.stringify(input)}`,
+      ...(result ? [`Result: ${renderResult(result)}`] : []),
+    ]),
+  ]);
+  const length = fairLength(
+    pieces.map((piece) => piece.length + 1),
+    budget,
+  );
+  return pieces
+    .map((piece) => clip(piece, length))
+    .join('\n')
+    .slice(-budget);
+}

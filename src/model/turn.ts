@@ -1,0 +1,118 @@
+import type { Block, CallPlan, Delta, ToolSpec } from '../domain/events.ts';
+import type { Lease } from '../domain/lease.ts';
+import { Problem } from '../domain/problem.ts';
+import { hasEnded } from '../domain/run.ts';
+import type { RunState, Transaction } from '../domain/state.ts';
+import { positionOf } from '../domain/steps.ts';
+import { mayThink, recordReply } from '../domain/turns.ts';
+import type { Usage } from '../domain/usage.ts';
+import type { Store } from '../store/index.ts';
+import type { Workspaces } from '../workspace/workspace.ts';
+import { describeAbsence, hasBeenAway } from './absence.ts';
+import { type Section, writeBriefing } from './briefing.ts';
+import { compact, needsCompaction } from './compaction.ts';
+import type { Fault } from './faults.ts';
+import type { ModelProfile, Models } from './models.ts';
+import { draftRequest, loadMedia } from './request.ts';
+import { callForRun } from './retry.ts';
+import { nextScriptedReply } from './scripted.ts';
+
+export interface TurnServices {
+  store: Store;
+  models: Models;
+  workspaces: Workspaces;
+  sections: Section[];
+  /** The tools that a run's model sees. */
+  offeredTools: (state: RunState) => ToolSpec[];
+  planCall: (state: RunState, use: Block) => CallPlan;
+}
+
+/** Some servers number their calls afresh in each reply. The API, and the journal, need each id to be new. */
+function withUniqueIds(content: Block[], { conversation, turns }: RunState): Block[] {
+  const mine = new Set<unknown>();
+  const taken = (id: string): boolean =>
+    mine.has(id) || conversation.exchanges.some(({ calls }) => calls.some((call) => call.id === id));
+  return content.map((block, index) => {
+    if (block.type !== 'tool_use') return block;
+    const usable = typeof block.id === 'string' && /^[\w-]{1,128}$/.test(block.id) && !taken(block.id);
+    const id = usable ? block.id : `toolu_turn${turns + 1}_${index}`;
+    mine.add(id);
+    const input =
+      block.input !== null && typeof block.input === 'object' && !Array.isArray(block.input) ? block.input : {};
+    return { ...block, id, input };
+  });
+}
+
+/** The API refused the request for something in it that can go. The next iteration asks again without. */
+function mend({ state, emit }: Transaction, fault: Fault, usage: Usage): void {
+  if (fault.kind !== 'repairable') {
+    emit('model.discarded', { turn: state.turns + 1, reason: 'context_overflow', model: state.setup.model, usage });
+  } else if (state.turns === 0 || state.setbacks.trail.includes(`dropped_${fault.drop}`)) {
+    throw new Problem('model_request', `The model API refused the request. ${fault.message}`);
+  } else emit('context.repaired', { dropped: fault.drop, cause: fault.message });
+}
+
+/** One model call for a run, if its state calls for one, with whatever must come before it. */
+export function createTurnTaker(services: TurnServices): (lease: Lease) => Promise<void> {
+  const { store, models, workspaces, sections, offeredTools, planCall } = services;
+
+  async function brief(lease: Lease, state: RunState): Promise<void> {
+    const context = { state, workspace: await workspaces.of(state.setup), shared: workspaces.shared };
+    const briefing = { ...(await writeBriefing(context, sections)), tools: offeredTools(state) };
+    await lease.update((tx) => tx.state.conversation.briefing ?? tx.emit('run.briefed', briefing));
+  }
+
+  async function tellOfAbsence(lease: Lease, state: RunState): Promise<void> {
+    const text = await describeAbsence(state, await workspaces.of(state.setup), Date.now());
+    await lease.update((tx) => tx.emit('notice.sent', { text, kind: 'absence' }));
+  }
+
+  async function ask(lease: Lease, profile: ModelProfile): Promise<void> {
+    const asking = await lease.update((tx) => {
+      if (!mayThink(tx)) return undefined;
+      const { state } = tx;
+      const draft = draftRequest(state, profile);
+      return {
+        draft,
+        turn: state.turns + 1,
+        saw: state.seq,
+        position: positionOf(state),
+        scripted: nextScriptedReply(state),
+      };
+    });
+    if (!asking) return;
+    const { draft, turn, saw, position, scripted } = asking;
+    const { runId, attempt } = lease;
+    const onDelta = (kind: Delta['data']['kind'], text: string): void =>
+      store.feed.publish({
+        runId,
+        delta: { type: 'model.delta', data: { turn, attempt, kind, text: store.redact(text) } },
+      });
+
+    const request = await loadMedia(draft, store.attachments, runId);
+    const answer = await callForRun(models, lease, request, { onDelta, scripted });
+
+    await lease.update((tx) => {
+      const { state } = tx;
+      const paid = { turn, model: request.model, usage: answer.usage };
+      if (answer.fault) return mend(tx, answer.fault, answer.usage);
+      if (positionOf(state) !== position) return tx.emit('model.discarded', { ...paid, reason: 'duplicate' });
+      if (hasEnded(state.standing.status)) return tx.emit('model.discarded', { ...paid, reason: 'interrupted' });
+      const content = withUniqueIds(answer.content, state);
+      const calls = content.filter(({ type }) => type === 'tool_use').map((use) => planCall(state, use));
+      const { stopReason, stopDetail } = answer;
+      const couldBeLonger = request.max_tokens < profile.maxTokens;
+      recordReply(tx, { ...paid, saw, content, calls, stopReason, stopDetail, couldBeLonger });
+    });
+  }
+
+  return async function takeTurn(lease) {
+    const state = await lease.update((tx) => (mayThink(tx) ? tx.state : undefined));
+    if (!state) return;
+    const profile = await models.profile(state.setup.model);
+    if (!state.conversation.briefing) await brief(lease, state);
+    if (hasBeenAway(state, Date.now())) await tellOfAbsence(lease, state);
+    if (needsCompaction(models, profile, state)) await compact(models, lease, state, profile);
+    await ask(lease, profile);
+  };
+}

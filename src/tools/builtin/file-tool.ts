@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { Problem } from '../../domain/problem.ts';
+import type { FileChange, FileVersion } from '../../domain/results.ts';
+import { applyChanges, diffOf, fileChanged } from '../../workspace/changes.ts';
+import type { Place } from '../../workspace/paths.ts';
+import { protectionOf } from '../../workspace/protection.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { builtIn, type CallContext, type Tool } from '../tool.ts';
+
+export const Path = z.string().min(1).describe('Relative to the workspace root.');
+
+export interface Proposal {
+  summary: string;
+  changes: FileChange[];
+}
+
+interface FileToolSpec<Schema extends z.ZodType, Places extends Place[]> {
+  name: string;
+  description: string;
+  input: Schema;
+  locate(input: z.output<Schema>, workspace: Workspace): Promise<[...Places]>;
+  /** Works out the change without making it. */
+  propose(input: z.output<Schema>, places: Places, context: CallContext): Promise<Proposal>;
+}
+
+export function missingFile({ asked }: Place): Problem {
+  return new Problem('not_found', `There is no file ${asked}.`, { hint: 'search_files lists the files that exist.' });
+}
+
+/** The file as it is now, provided that nobody has changed it since the run last saw it. */
+export async function unchangedFile(
+  { path, absolute }: Place,
+  { workspace, state }: CallContext,
+): Promise<FileVersion | null> {
+  const version = await workspace.snapshots.keepFile(absolute);
+  const seen = state.conversation.seen.get(path);
+  if (version && seen !== undefined && seen !== version.hash) throw fileChanged(path);
+  return version;
+}
+
+async function concernAbout(places: Place[], workspace: Workspace): Promise<string | undefined> {
+  const paths = await workspace.protectedPaths();
+  const concerns = places.flatMap((place) => {
+    const protection = protectionOf(paths, place);
+    if (protection === 'reserved') {
+      throw new Problem('reserved_path', `Only Dogged itself writes ${place.path}.`, {
+        hint: 'Use remember and forget for memories. Put anything else in another folder.',
+      });
+    }
+    if (protection === 'steering') return `${place.path} steers later runs.`;
+    return protection ? `Other programs may run what is in ${place.path}.` : [];
+  });
+  return concerns.join(' ') || undefined;
+}
+
+/**
+ * A tool that changes files. One proposal gives the approval its diff, the journal its record for undo, and a retry
+ * the exact change to finish, so that an edit is never applied twice.
+ */
+export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec: FileToolSpec<Schema, Places>): Tool {
+  const { name, description, input: schema } = spec;
+  return builtIn({
+    name,
+    description,
+    input: schema,
+    effect: 'write',
+    idempotent: true,
+    approval: async (input, { workspace }) => concernAbout(await spec.locate(input, workspace), workspace),
+
+    async preview(input, context) {
+      const { changes } = await spec.propose(input, await spec.locate(input, context.workspace), context);
+      const diffs = await Promise.all(changes.map((change) => diffOf(context.workspace.snapshots, change)));
+      // `saw` guards the contents, and unlike the diff it lets the run's own earlier calls change them.
+      const saw = changes.map(({ path, before }) => ({ path, hash: before?.hash ?? null }));
+      return { text: diffs.join(''), saw, fingerprint: JSON.stringify(changes.map(({ path }) => path)) };
+    },
+
+    async run(input, context) {
+      const places = await spec.locate(input, context.workspace);
+      return context.workspace.exclusively(places, async () => {
+        const proposal = await context.once(() => spec.propose(input, places, context));
+        await applyChanges(context.workspace, proposal.changes);
+        return proposal;
+      });
+    },
+  });
+}

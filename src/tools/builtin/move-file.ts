@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { Problem } from '../../domain/problem.ts';
+import { versionOf } from '../../workspace/snapshots.ts';
+import { fileTool, missingFile, Path } from './file-tool.ts';
+
+export const moveFile = fileTool({
+  name: 'move_file',
+  description:
+    'Move or rename one file. `to` is its new path, with the file name; missing folders are made. It never replaces a file: use delete_file first if you mean to.',
+  input: z.strictObject({ from: Path, to: Path }),
+  locate: async ({ from, to }, workspace) => [
+    await workspace.locate(from, { follow: false }),
+    await workspace.locate(to, { follow: false }),
+  ],
+  async propose(_, [from, to], { workspace }) {
+    const moved = await workspace.snapshots.keepFile(from.absolute);
+    if (!moved) throw missingFile(from);
+    if (await versionOf(to.absolute)) {
+      throw new Problem('already_exists', `${to.path} already exists.`, {
+        hint: 'Choose another name, or delete it first.',
+      });
+    }
+    // The copy comes first, so a crash between the two loses nothing.
+    const changes = [
+      { path: to.path, before: null, after: moved },
+      { path: from.path, before: moved, after: null },
+    ];
+    return { summary: `Moved ${from.path} to ${to.path}.`, changes };
+  },
+});

@@ -1,0 +1,85 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile as readBytes, stat } from 'node:fs/promises';
+import { z } from 'zod';
+import { Problem } from '../../domain/problem.ts';
+import { SHOWN_LENGTH } from '../../domain/results.ts';
+import { count } from '../../domain/text.ts';
+import { readLines } from '../../workspace/lines.ts';
+import { ifMissing, type Place } from '../../workspace/paths.ts';
+import { hashOf } from '../../workspace/snapshots.ts';
+import { imageForModel } from '../media.ts';
+import { builtIn, type ToolOutput } from '../tool.ts';
+import { missingFile, Path } from './file-tool.ts';
+
+const LARGEST_MEDIA = 20_000_000;
+const MEDIA = /\.(pdf|png|jpe?g|gif|webp|avif|tiff?)$/i;
+
+async function readMedia({ path, absolute }: Place, size: number): Promise<ToolOutput> {
+  if (size > LARGEST_MEDIA)
+    throw new Problem('too_large', `${path} is larger than 20 MB, the most for an image or a PDF.`);
+  const bytes = await readBytes(absolute);
+  const saw = [{ path, hash: hashOf(bytes) }];
+  if (!/\.pdf$/i.test(path)) return { summary: `${path} is this image.`, media: [await imageForModel(bytes)], saw };
+  if (!bytes.subarray(0, 1024).includes('%PDF-'))
+    throw new Problem('bad_pdf', `${path} is not a PDF, despite its name.`);
+  return { summary: `${path} is this PDF.`, media: [{ mediaType: 'application/pdf', bytes }], saw };
+}
+
+async function readText(
+  { path, absolute }: Place,
+  first: number,
+  limit: number,
+  signal: AbortSignal,
+): Promise<ToolOutput> {
+  const { bytes, lines, totalLines, cut, hash } = await readLines(absolute, {
+    first,
+    limit,
+    budget: SHOWN_LENGTH,
+    signal,
+  });
+  const saw = [{ path, hash }];
+  if (totalLines === 0) return { summary: `${path} is empty. There is nothing more to read.`, saw };
+  if (lines === 0) return { error: 'past_the_end', summary: `${path} has only ${count(totalLines, 'line')}.`, saw };
+  if (bytes.includes(0)) {
+    const data = 'A shell command may be able to convert it, such as `iconv -f UTF-16` or `unzip -p`.';
+    return { error: 'not_text', summary: `${path} is not UTF-8 text: it is binary, or UTF-16.`, data, saw };
+  }
+  const last = first + lines - 1;
+  const summary = [
+    lines === totalLines
+      ? `${path}, whole: ${count(lines, 'line')}.`
+      : `${path}, lines ${first} to ${last} of ${totalLines}.`,
+    last < totalLines && `Read on with offset ${last + 1}.`,
+    cut && 'The line is cut at 16 MB.',
+    !isUtf8(bytes) && 'It is not UTF-8, so some characters show as \ufffd: change it with edit_file only.',
+  ];
+  return {
+    summary: summary.filter(Boolean).join(' '),
+    data: new TextDecoder().decode(bytes).replaceAll('\r\n', '\n'),
+    saw,
+  };
+}
+
+export const readFile = builtIn({
+  name: 'read_file',
+  description:
+    'Read a text file, or look at an image or a PDF. A long text comes in parts; the result says where to read on. To find a file, or the place in one, use search_files first.',
+  input: z.strictObject({
+    path: Path,
+    offset: z.int().min(0).optional().describe('The first line to read, counting from 1.'),
+    limit: z.int().positive().optional().describe('The most lines to read.'),
+  }),
+  effect: 'read',
+  local: true,
+  async run({ path, offset, limit = Infinity }, { workspace, signal }) {
+    const place = await workspace.locate(path);
+    const stats = await stat(place.absolute).catch(ifMissing);
+    if (!stats) throw missingFile(place);
+    if (!stats.isFile()) {
+      throw new Problem('not_a_file', `${path} is a folder or a device.`, {
+        hint: 'search_files lists what a folder holds.',
+      });
+    }
+    return MEDIA.test(place.path) ? readMedia(place, stats.size) : readText(place, offset || 1, limit, signal);
+  },
+});

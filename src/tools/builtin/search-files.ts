@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { count } from '../../domain/text.ts';
+import { search } from '../../workspace/search.ts';
+import { builtIn } from '../tool.ts';
+
+const Words = z
+  .string()
+  .max(10_000)
+  .regex(/^[^\0]*$/, 'must have no NUL character');
+
+export const searchFiles = builtIn({
+  name: 'search_files',
+  description:
+    'List files, or with `pattern` find the lines in them that match, as path:line:text. Use it to learn what exists and where; then use read_file.',
+  input: z.strictObject({
+    glob: Words.optional().describe('Which files, such as *.md (at any depth) or notes/** (a folder). Default: all.'),
+    pattern: Words.optional().describe('A regular expression. It ignores case unless it has a capital.'),
+  }),
+  effect: 'read',
+  local: true,
+  async run({ glob: given, pattern }, { workspace, signal }) {
+    const glob = given?.replace(/^\.(\/|$)/, '').replace(/\/$/, '/**');
+    // A glob only filters what lies inside, so this refusal is there to tell the model why it finds nothing.
+    if (glob?.split('/').includes('..')) await workspace.locate(glob);
+    const { lines, complete, skipped } = await search(workspace.root, { glob, pattern, signal });
+    const found = count(lines.length, pattern ? 'matching line' : 'file');
+    const extent = complete ? 'That is all: the search is complete' : 'There may be more, so narrow the search';
+    const except = lines.length === 0 && skipped.length > 0 ? `, apart from ${skipped.join(', ')}` : '';
+    return { summary: `${found}. ${extent}${except}.`, data: lines.join('\n') };
+  },
+});

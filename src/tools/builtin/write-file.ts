@@ -1,0 +1,19 @@
+import { z } from 'zod';
+import { count } from '../../domain/text.ts';
+import { NEW_FILE_MODE } from '../../workspace/changes.ts';
+import { fileTool, Path, unchangedFile } from './file-tool.ts';
+
+export const writeFile = fileTool({
+  name: 'write_file',
+  description:
+    'Create a text file, or replace one whole. Missing folders are made. Read a file before you replace it; to change part of one, use edit_file.',
+  input: z.strictObject({ path: Path, content: z.string() }),
+  locate: async ({ path }, workspace) => [await workspace.locate(path)],
+  async propose({ content }, [place], context) {
+    const before = await unchangedFile(place, context);
+    const bytes = Buffer.from(content);
+    const after = { hash: await context.workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
+    const summary = `${before ? 'Replaced' : 'Created'} ${place.path} (${count(bytes.length, 'byte')}).`;
+    return { summary, changes: [{ path: place.path, before, after }] };
+  },
+});

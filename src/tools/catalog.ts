@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { isAllowed, matchesPattern } from '../domain/policy.ts';
+import { Problem } from '../domain/problem.ts';
+import { Effect } from '../domain/results.ts';
+import type { RunSetup } from '../domain/run.ts';
+import { oneLine } from '../domain/text.ts';
+import type { Tool } from './tool.ts';
+
+/** The operator's word on tools, by name or glob. Where several entries match, the later one wins. */
+export const ToolRules = z
+  .record(
+    z.string(),
+    z.strictObject({
+      effect: Effect.optional(),
+      approval: z.enum(['always', 'never']).optional(),
+      idempotent: z.boolean().optional(),
+    }),
+  )
+  .default({});
+export type ToolRules = z.infer<typeof ToolRules>;
+
+/** Somewhere that tools come from: the runtime, a module, an MCP server. */
+export interface ToolSource {
+  /** One line for the prompt, on what kind of tools these are. */
+  describe(): string;
+  /** The tools as last known, by name. It returns the same map until they change. */
+  tools(): ReadonlyMap<string, Tool>;
+  /**
+   * Brings `tools` up to date, in bounded time. Given a name that is not its own it does nothing. Given one that is,
+   * it throws a `Problem` where it cannot be reached.
+   */
+  refresh?(name?: string): Promise<void>;
+}
+
+export interface Catalog {
+  sources: readonly ToolSource[];
+  add(source: ToolSource): void;
+  /** The tool as last known, without waiting for any source. */
+  peek(name: string): Tool | undefined;
+  /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
+  resolve(setup: RunSetup, name: string): Promise<Tool>;
+  list(): Promise<Tool[]>;
+  ruleFor(name: string): ToolRules[string];
+}
+
+export function fixedSource(description: string, tools: Tool[]): ToolSource {
+  const byName = new Map(tools.map((tool) => [tool.name, tool]));
+  return { describe: () => description, tools: () => byName };
+}
+
+export function createCatalog(rules: ToolRules): Catalog {
+  const sources: ToolSource[] = [];
+  const ruled = new WeakMap<Tool, Tool>();
+
+  const ruleFor: Catalog['ruleFor'] = (name) =>
+    Object.assign(
+      {},
+      ...Object.entries(rules).flatMap(([pattern, rule]) => (matchesPattern(pattern, name) ? rule : [])),
+    );
+
+  function withRules(tool: Tool): Tool {
+    if (!ruled.has(tool)) {
+      const { effect, idempotent = tool.idempotent } = ruleFor(tool.name);
+      ruled.set(tool, { ...tool, idempotent, ...(effect && { effect, effectOf: undefined }) });
+    }
+    return ruled.get(tool) as Tool;
+  }
+
+  function peek(name: string): Tool | undefined {
+    const tool = sources
+      .find((source) => source.tools().has(name))
+      ?.tools()
+      .get(name);
+    return tool && withRules(tool);
+  }
+
+  return {
+    sources,
+    peek,
+    ruleFor,
+    add: (source) => void sources.push(source),
+    async resolve(setup, name) {
+      if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
+      const tool = peek(name);
+      const hint = 'find_tools shows the tools that this run has, with their exact names.';
+      if (!tool) throw new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, { hint });
+      if (!isAllowed(setup, name))
+        throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint });
+      return tool;
+    },
+    async list() {
+      await Promise.allSettled(sources.map(async (source) => source.refresh?.()));
+      return sources.flatMap((source) => [...source.tools().values()].map(withRules));
+    },
+  };
+}

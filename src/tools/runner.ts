@@ -1,0 +1,145 @@
+import { requestApproval } from '../domain/approvals.ts';
+import { abandonCall, finishCall } from '../domain/calls.ts';
+import { type Call, findCall, openCalls } from '../domain/conversation.ts';
+import { type Lease, RetryLater } from '../domain/lease.ts';
+import { messageOf, Problem } from '../domain/problem.ts';
+import { outcomeUnknown, type ToolResult } from '../domain/results.ts';
+import type { RunState, Transaction } from '../domain/state.ts';
+import { nextStep } from '../domain/steps.ts';
+import type { Store } from '../store/index.ts';
+import type { Workspaces } from '../workspace/workspace.ts';
+import { labelOf } from './offer.ts';
+import { errorResult, notingEdit, storeOutput } from './result.ts';
+import { type Reviewed, type ReviewServices, review } from './review.ts';
+import type { CallContext, Settlement } from './tool.ts';
+
+export interface RunnerServices extends ReviewServices {
+  store: Store;
+  workspaces: Workspaces;
+}
+
+/** Thrown by a tool whose call went out and got no answer, such as on a timeout or a lost connection. */
+export class OutcomeUnknown extends Error {}
+
+/** The call, if it is its turn and nothing holds it back. */
+function dueCall({ state }: Transaction, callId: string): Call | undefined {
+  const step = nextStep(state);
+  const due = !state.cancelling && step.kind === 'act' && step.calls.some(({ id }) => id === callId);
+  return due ? findCall(state.conversation, callId) : undefined;
+}
+
+function markStarted(tx: Transaction, call: Call, { effect }: Pick<Reviewed, 'effect'>): void {
+  if (!call.started)
+    tx.emit('tool.started', { callId: call.id, tool: call.tool, label: labelOf(call.tool, call.input), effect });
+}
+
+/** Runs one call to its result, or to the point where it must wait. However often it is tried, its effect happens once. */
+export function createCallRunner(services: RunnerServices): (lease: Lease, callId: string) => Promise<void> {
+  const { store, workspaces } = services;
+
+  async function contextFor(lease: Lease, state: RunState, call: Call): Promise<CallContext> {
+    const { user, scope, metadata } = state.setup;
+    return {
+      runId: state.id,
+      user,
+      scope,
+      metadata,
+      idempotencyKey: `${state.id}:${state.conversation.latest?.seq}:${call.id}`,
+      signal: lease.signal,
+      workspace: await workspaces.of(state.setup),
+      state,
+      call,
+      lease,
+      async once<Value>(prepare: () => Promise<Value>) {
+        if (call.prepared) return call.prepared.value as Value;
+        const value = await prepare();
+        await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool, value }));
+        return value;
+      },
+    };
+  }
+
+  /** Opens this call's approval, and with it those of the later calls in the turn, so a person sees them all at once. */
+  async function askPerson(context: CallContext, first: Reviewed): Promise<void> {
+    const { state, call, lease } = context;
+    const askings = new Map([[call.id, first.asking]]);
+    for (const later of openCalls(state.conversation).filter(
+      (other) => other !== call && !other.approval && !other.started,
+    )) {
+      const reviewed = await review(services, { ...context, call: later }, { ahead: true }).catch(() => undefined);
+      askings.set(later.id, reviewed?.asking);
+    }
+    await lease.update((tx) => {
+      if (!dueCall(tx, call.id)) return;
+      for (const open of openCalls(tx.state.conversation)) {
+        const asking = askings.get(open.id);
+        if (asking && (open.id === call.id || !open.approval)) requestApproval(tx, open, asking);
+      }
+    });
+  }
+
+  async function perform(context: CallContext, reviewed: Reviewed): Promise<ToolResult | Settlement | undefined> {
+    const { lease, call } = context;
+    const { tool, input, effect } = reviewed;
+    const repeatable = effect === 'read' || tool.idempotent;
+
+    // An effect is journalled before it begins. A quick read is journalled with its result, which saves a write.
+    const start = call.local
+      ? 'first'
+      : await lease.update((tx) => {
+          const due = dueCall(tx, call.id);
+          if (!due) return undefined;
+          if (due.started) return 'again';
+          markStarted(tx, due, reviewed);
+          return 'first';
+        });
+    if (!start) return undefined;
+    if (start === 'again' && !repeatable && !tool.recover) return outcomeUnknown('the server stopped during the call.');
+
+    const own = { ...context, signal: effect === 'read' ? lease.yielding : lease.signal };
+    const output = await (start === 'again' && tool.recover ? tool.recover(input, own) : tool.run(input, own));
+    if (typeof output === 'function') return output;
+    // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
+    return storeOutput(store, lease.runId, call, output).catch((cause) => {
+      throw new RetryLater(messageOf(cause), { cause });
+    });
+  }
+
+  function resultOfError(error: unknown, { lease }: CallContext, reviewed?: Reviewed): ToolResult | Settlement {
+    if (error instanceof RetryLater) throw error;
+    if (lease.signal.aborted && !(error instanceof Problem))
+      return (tx, call) => abandonCall(tx, call, 'the run was stopped.');
+    if (lease.yielding.aborted && (reviewed?.effect ?? 'read') === 'read') throw lease.yielding.reason;
+    return error instanceof OutcomeUnknown && reviewed?.effect !== 'read'
+      ? outcomeUnknown(error.message)
+      : errorResult(error);
+  }
+
+  return async function runCall(lease, callId) {
+    const [state, due] = await lease.update((tx) => [tx.state, dueCall(tx, callId)] as const);
+    if (!due) return;
+    const context = await contextFor(lease, state, due);
+    const began = performance.now();
+
+    let reviewed: Reviewed | undefined;
+    let outcome: ToolResult | Settlement | undefined;
+    try {
+      reviewed = await review(services, context);
+      if (reviewed.asking) return await askPerson(context, reviewed);
+      outcome = await perform(context, reviewed);
+    } catch (error) {
+      // An earlier attempt may have acted, whatever is wrong with the tool now.
+      const mayHaveActed = !reviewed && due.started && due.started.effect !== 'read';
+      outcome = mayHaveActed ? outcomeUnknown(messageOf(error)) : resultOfError(error, context, reviewed);
+    }
+
+    const ms = Math.round(performance.now() - began);
+    await lease.update((tx) => {
+      const call = findCall(tx.state.conversation, callId);
+      if (!outcome || !call || call.result || call.waiting) return;
+      if (reviewed && !reviewed.asking) markStarted(tx, call, reviewed);
+      if (typeof outcome === 'function') outcome(tx, call);
+      else finishCall(tx, call, notingEdit(outcome, call), ms);
+    });
+  };
+}

@@ -1,0 +1,56 @@
+import {
+  ActivityCancellationType,
+  ActivityFailure,
+  type ActivityOptions,
+  ApplicationFailure,
+  CancellationScope,
+  isCancellation,
+  type LocalActivityOptions,
+  proxyActivities,
+  proxyLocalActivities,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { RunActivities, Step, StepOf } from '../domain/protocol.ts';
+
+// Activities decide for themselves when to give up. What is left to retry is a crash or a store that is away.
+const retry = { initialInterval: '100ms', maximumInterval: '10s' } as const;
+const REMOTE: ActivityOptions = { retry, startToCloseTimeout: '25h', heartbeatTimeout: '5s' };
+const LOCAL: LocalActivityOptions = { retry, startToCloseTimeout: '5m' };
+
+const remote = (options: ActivityOptions): RunActivities => proxyActivities<RunActivities>({ ...REMOTE, ...options });
+const local = (summary: string): RunActivities => proxyLocalActivities<RunActivities>({ ...LOCAL, summary });
+
+export function readJournal({ at }: Step): Promise<Step> {
+  return local('Read the journal').readJournal({ at, firstExecution: workflowInfo().originalExecutionRunId });
+}
+
+export function askModel({ at, turn }: StepOf<'think'>): Promise<Step> {
+  const cancellationType = ActivityCancellationType.TRY_CANCEL;
+  return remote({ summary: `Turn ${turn}`, cancellationType }).askModel({ at });
+}
+
+/** Runs calls side by side, each as its own activity. A cancel waits for them, so no effect outlives its run. */
+export async function runTools({ at, calls }: StepOf<'act'>): Promise<Step> {
+  const cancellationType = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED;
+  const steps = await Promise.all(
+    calls.map(({ id, label, local: isLocal }) =>
+      (isLocal ? local(label) : remote({ summary: label, cancellationType })).runTool({ at, callId: id }),
+    ),
+  );
+  return steps.reduce((newest, step) => (step.seq > newest.seq ? step : newest));
+}
+
+export function recordDecision(signal: unknown): Promise<void> {
+  return local('Record a decision').recordDecision(signal);
+}
+
+/** Records why the loop stopped. A bug in workflow code is rethrown, so Temporal holds the run for a fix. */
+export function endRun({ at }: Step, thrown: unknown): Promise<Step> {
+  const record = (summary: string, error?: { code: string; message: string }): Promise<Step> =>
+    CancellationScope.nonCancellable(() => local(summary).endRun({ at, error }));
+  if (isCancellation(thrown)) return record('Cancelled');
+  const cause = thrown instanceof ActivityFailure ? thrown.cause : thrown;
+  if (!(thrown instanceof ActivityFailure || cause instanceof ApplicationFailure)) throw thrown;
+  const code = (cause instanceof ApplicationFailure && cause.type) || 'internal_error';
+  return record('Failed', { code, message: (cause as Error).message });
+}
