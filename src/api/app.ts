@@ -1,0 +1,59 @@
+import swagger from '@fastify/swagger';
+import swaggerUi from '@fastify/swagger-ui';
+import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
+import { notFound, Problem } from '../domain/problem.ts';
+import { operations } from '../operations/index.ts';
+import type { Services } from '../operations/services.ts';
+import { type Authenticate, requireToken } from './auth.ts';
+import { parseBody } from './input.ts';
+import { openApiDocument } from './openapi.ts';
+import { sendProblem } from './problems.ts';
+import { routeOperation } from './routes.ts';
+
+export interface ApiOptions {
+  services: Services;
+  authenticate: Authenticate;
+  /** Rejects while a goal could not be taken. */
+  checkHealth: () => Promise<unknown>;
+}
+
+export async function createApi({ services, authenticate, checkHealth }: ApiOptions): Promise<FastifyInstance> {
+  const app = Fastify({
+    loggerInstance: services.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
+    bodyLimit: 32 * 2 ** 20,
+    forceCloseConnections: true,
+    frameworkErrors: sendProblem,
+    routerOptions: { maxParamLength: 2000 },
+  });
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, bytes: Buffer) => parseBody(bytes));
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(({ method, url }) => {
+    throw notFound('route', `${method} ${url.split('?')[0]}`, 'The routes are listed at /docs.');
+  });
+
+  app.get('/healthz', async () => {
+    await checkHealth().catch(() =>
+      Promise.reject(new Problem('unavailable', 'The store cannot be reached.', { status: 503 })),
+    );
+    return { status: 'ok' };
+  });
+
+  const document = openApiDocument(operations);
+  app.get('/openapi.json', async () => document);
+  await app.register(swagger, { mode: 'static', specification: { document: document as never } });
+  await app.register(swaggerUi, {
+    routePrefix: '/docs',
+    staticCSP: true,
+    theme: { title: 'Dogged API' },
+    uiConfig: { layout: 'BaseLayout' },
+  });
+
+  await app.register(async (guarded) => {
+    const callerOf = requireToken(guarded, authenticate);
+    for (const operation of operations) routeOperation(guarded, operation, services, callerOf);
+    const routes = Object.fromEntries(operations.map(({ name, route }) => [name, route]));
+    guarded.get('/v1', async () => ({ routes }));
+  });
+  return app;
+}

@@ -1,0 +1,60 @@
+import { isUtf8 } from 'node:buffer';
+import type { FastifyRequest } from 'fastify';
+import { messageOf, Problem } from '../domain/problem.ts';
+import type { Operation } from '../operations/operation.ts';
+import { jsonSchemaOf } from '../tools/tool.ts';
+
+const DEEPEST_NESTING = 100;
+
+const invalid = (message: string): Problem => new Problem('invalid_input', message);
+
+function isTooDeep(value: unknown, room = DEEPEST_NESTING): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
+}
+
+/** Every body is JSON, whatever its Content-Type says, so a bare `curl -d` works. */
+export function parseBody(bytes: Buffer): unknown {
+  if (!isUtf8(bytes)) throw invalid('The body is not UTF-8.');
+  const text = new TextDecoder().decode(bytes);
+  let body: unknown;
+  try {
+    body = text.trim() === '' ? undefined : JSON.parse(text);
+  } catch (error) {
+    throw invalid(`The body is not JSON: ${messageOf(error)}`);
+  }
+  if (isTooDeep(body)) throw invalid(`The body is nested more than ${DEEPEST_NESTING} deep.`);
+  return body;
+}
+
+interface Field {
+  type?: string;
+  items?: { enum?: unknown[] };
+}
+
+/** Text from a query or a command line as the type that the schema wants. What does not fit is left for it to refuse. */
+export function fromText(value: unknown, { type, items }: Field = {}): unknown {
+  if (type === 'array') return [value].flat().flatMap((item) => (items?.enum ? String(item).split(',') : item));
+  if (typeof value !== 'string') return value;
+  if (type === 'integer' || type === 'number') return value.trim() === '' ? value : Number(value);
+  return type === 'boolean' ? ({ true: true, false: false }[value] ?? value) : value;
+}
+
+export function takesBody({ route }: Operation): boolean {
+  return !/^(GET|DELETE) /.test(route);
+}
+
+/** Returns what gathers an operation's path, query and body into its one flat input. */
+export function inputReader(operation: Operation): (request: FastifyRequest) => unknown {
+  const fields = (jsonSchemaOf(operation.input).properties ?? {}) as Record<string, Field>;
+  return ({ params, query, body = {}, headers }) => {
+    if (typeof body !== 'object' || body === null || Array.isArray(body))
+      throw invalid('The body must be a JSON object.');
+    const resume = 'after' in fields && headers['last-event-id'] ? { after: headers['last-event-id'] } : {};
+    const texts = Object.entries({ ...(query as object), ...resume }).map(([name, value]) => [
+      name,
+      fromText(value, fields[name]),
+    ]);
+    return { ...Object.fromEntries(texts), ...body, ...(params as object) };
+  };
+}

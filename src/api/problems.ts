@@ -1,0 +1,27 @@
+import { STATUS_CODES } from 'node:http';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { Problem } from '../domain/problem.ts';
+
+function asProblem(error: FastifyError | Problem): Problem | undefined {
+  if (error instanceof Problem) return error;
+  if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE')
+    return new Problem('too_large', 'A request may be 32 MB at most.', { status: 413 });
+  if (['ENOTDIR', 'EEXIST', 'EISDIR'].includes(error.code))
+    return new Problem('bad_path', 'path: a file and a folder would share a name.');
+  const status = error.statusCode ?? 500;
+  return status < 500 ? new Problem('invalid_request', error.message, { status }) : undefined;
+}
+
+/** Answers any error with an RFC 9457 problem document. What is unexpected goes to the log and not to the caller. */
+export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
+  const known = asProblem(error);
+  if (!known) request.log.error({ err: error }, 'A request failed.');
+  const { status, code, message, hint, details } =
+    known ?? new Problem('internal_error', "Something went wrong. The server's log has the cause.", { status: 500 });
+  if (status === 401) reply.header('www-authenticate', 'Bearer');
+  const detail = hint ? `${message} ${hint}` : message;
+  reply
+    .code(status)
+    .type('application/problem+json')
+    .send({ type: 'about:blank', title: STATUS_CODES[status], status, code, detail, ...details });
+}

@@ -1,0 +1,48 @@
+import { Readable } from 'node:stream';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { z } from 'zod';
+import type { Caller } from '../domain/actor.ts';
+import { Download, EventStream, invoke, type Operation } from '../operations/operation.ts';
+import type { Services } from '../operations/services.ts';
+import { inputReader } from './input.ts';
+import { sendEvents } from './sse.ts';
+
+/** Always an attachment, and sandboxed, so that a file an agent wrote can never run as this origin. */
+function sendDownload(reply: FastifyReply, { name, mediaType, body }: z.infer<typeof Download>): FastifyReply {
+  const encoded = encodeURIComponent(name.toWellFormed()).replace(
+    /['()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
+  );
+  return reply
+    .type(mediaType)
+    .header('content-disposition', `attachment; filename*=UTF-8''${encoded}`)
+    .header('content-security-policy', "sandbox; default-src 'none'")
+    .header('x-content-type-options', 'nosniff')
+    .send(Readable.from(body, { objectMode: false }));
+}
+
+export function routeOperation(
+  app: FastifyInstance,
+  operation: Operation,
+  services: Services,
+  callerOf: (request: FastifyRequest) => Caller,
+): void {
+  const [method, url] = operation.route.split(' ') as [string, string];
+  const inputOf = inputReader(operation);
+  app.route({
+    method,
+    url,
+    exposeHeadRoute: false,
+    async handler(request, reply) {
+      const gone = new AbortController();
+      reply.raw.once('close', () => gone.abort('closed'));
+      const idempotencyKey = request.headers['idempotency-key']?.toString() || undefined;
+      const context = { ...services, caller: callerOf(request), signal: gone.signal, idempotencyKey };
+      const output = await invoke(operation, inputOf(request), context);
+      if (operation.output === EventStream)
+        return sendEvents(reply, output as z.infer<typeof EventStream>, gone.signal);
+      if (operation.output === Download) return sendDownload(reply, output as z.infer<typeof Download>);
+      return reply.code(operation.status ?? 200).send(output);
+    },
+  });
+}

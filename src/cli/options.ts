@@ -1,0 +1,42 @@
+import { readFileSync } from 'node:fs';
+import { InvalidArgumentError, Option } from 'commander';
+import { type Client, createClient } from '../client/index.ts';
+import { Problem } from '../domain/problem.ts';
+import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
+
+export function homeOption(): Option {
+  return new Option('--home <dir>', "the operator's folder: databases, token and dogged.yaml")
+    .env('DOGGED_HOME')
+    .default(DEFAULTS.home, '~/.dogged');
+}
+
+export function positiveNumber(text: string): number {
+  const value = Number(text);
+  if (!(value > 0 && Number.isFinite(value))) throw new InvalidArgumentError('It must be a number above 0.');
+  return value;
+}
+
+export function portUpTo(highest: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) < 1 || Number(text) > highest)
+      throw new InvalidArgumentError(`It must be a port from 1 to ${highest}.`);
+    return Number(text);
+  };
+}
+
+function tokenFrom(home: string): string {
+  try {
+    return readFileSync(tokenFile(home), 'utf8').trim();
+  } catch {
+    throw new Problem('no_token', `There is no token in ${home}. Start the server, or set DOGGED_TOKEN or --home.`);
+  }
+}
+
+/** A client of the running server. */
+export function connect({ home }: { home: string }): Client {
+  const { DOGGED_URL, DOGGED_TOKEN } = process.env;
+  return createClient({
+    url: DOGGED_URL || `http://${DEFAULTS.host}:${DEFAULTS.port}`,
+    token: DOGGED_TOKEN?.trim() || tokenFrom(home),
+  });
+}

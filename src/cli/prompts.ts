@@ -1,0 +1,80 @@
+import { isCancel, select, text } from '@clack/prompts';
+import type { Client } from '../client/index.ts';
+import type { ApprovalRequest } from '../domain/events.ts';
+import { messageOf, Problem } from '../domain/problem.ts';
+import type { Question } from '../domain/run.ts';
+import { paint, plain } from './terminal.ts';
+
+/** The person pressed Ctrl-C at a prompt, or it was answered from elsewhere. */
+export class Dismissed extends Error {}
+
+async function answered(prompt: Promise<string | symbol>): Promise<string> {
+  const value = await prompt;
+  if (isCancel(value)) throw new Dismissed();
+  return value as string;
+}
+
+function invalidJson(value = ''): string | undefined {
+  try {
+    JSON.parse(value);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export async function promptForDecision(
+  client: Client,
+  approval: Omit<ApprovalRequest, 'saw'>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { id, tool, input, rememberable } = approval;
+  const options = [
+    { value: 'approve', label: 'Approve' },
+    ...(rememberable ? [{ value: 'remember', label: 'Approve, and do not ask again in this run' }] : []),
+    { value: 'edit', label: 'Edit the input, then approve' },
+    { value: 'deny', label: 'Deny' },
+  ];
+  const choice = await answered(select({ message: `Allow ${plain(tool)}?`, options, signal }));
+  const reason =
+    choice === 'deny' ? await answered(text({ message: 'Why? The agent reads this.', signal })) : undefined;
+  const edited =
+    choice === 'edit'
+      ? await answered(
+          text({
+            message: 'Input, as JSON',
+            initialValue: plain(JSON.stringify(input)),
+            validate: invalidJson,
+            signal,
+          }),
+        )
+      : undefined;
+  try {
+    await client.call('approvals.decide', {
+      id,
+      decision: choice === 'deny' ? 'deny' : 'approve',
+      reason: reason || undefined,
+      input: edited && JSON.parse(edited),
+      remember: choice === 'remember' ? 'run' : undefined,
+    });
+  } catch (error) {
+    if (!(error instanceof Problem) || error.status === 403) throw error;
+    console.log(paint('red', error.message));
+    if (error.status !== 409) await promptForDecision(client, approval, signal);
+  }
+}
+
+export async function promptForAnswer(
+  client: Client,
+  id: string,
+  { options = [] }: Question,
+  signal: AbortSignal,
+): Promise<void> {
+  const choices = [...options.map((value) => ({ value, label: plain(value) })), { value: '', label: 'Something else' }];
+  const chosen = options.length > 0 ? await answered(select({ message: 'Your answer', options: choices, signal })) : '';
+  const validate = (value = ''): string | undefined => (value.trim() ? undefined : 'Type an answer.');
+  await client.call('runs.message', {
+    id,
+    text: chosen || (await answered(text({ message: 'Your answer', validate, signal }))),
+  });
+}

@@ -1,0 +1,69 @@
+import { textOf } from '../domain/conversation.ts';
+import type { RunEvent } from '../domain/events.ts';
+import type { Run } from '../domain/run.ts';
+import { count, oneLine } from '../domain/text.ts';
+import { paint, plain } from './terminal.ts';
+
+const STEP_MARKS = { pending: '[ ]', active: '[>]', done: '[x]', skipped: '[-]' };
+
+export function renderDiff(preview: string): string {
+  const colourOf = (line: string) => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
+  return preview
+    .trimEnd()
+    .split('\n')
+    .map((line) => `  ${paint(colourOf(line), line.replace(/\r$/, ''))}`)
+    .join('\n');
+}
+
+/** An event as a person reads it in a terminal, or nothing for bookkeeping. */
+export function renderEvent({ type, data }: RunEvent): string | undefined {
+  switch (type) {
+    case 'model.replied':
+      return plain(textOf(data.content)) || undefined;
+    case 'model.retrying':
+      return paint('yellow', `! ${data.cause} Trying again in ${Math.ceil(data.delayMs / 1000)} s.`);
+    case 'tool.started':
+      return data.effect === 'read' ? undefined : paint('dim', `… ${data.label}`);
+    case 'tool.waiting':
+      return paint(
+        'yellow',
+        data.question ? `? ${data.question.text}` : `… ${data.tool}${data.until ? ` until ${data.until}` : ''}`,
+      );
+    case 'tool.finished':
+      if (data.status !== 'ok') return paint('red', `✗ ${oneLine(data.tool)}: ${data.summary}`);
+      return ['update_plan', 'complete'].includes(data.tool)
+        ? undefined
+        : `${paint('green', `✓ ${data.tool}`)} ${paint('dim', data.summary)}`;
+    case 'plan.updated':
+      return data.steps
+        .map(({ status, title }) => paint('cyan', `  ${STEP_MARKS[status]} ${oneLine(title)}`))
+        .join('\n');
+    case 'approval.requested':
+      return `${paint('yellow', `? ${data.tool} needs approval. ${data.reasons.join(' ')}`)}\n${renderDiff(data.preview)}`;
+    case 'approval.decided':
+      return paint('dim', `  ${data.decision === 'approve' ? 'Approved' : 'Denied'} by ${data.by.name}.`);
+    case 'message.received':
+      return paint('cyan', `${data.by.name}: ${data.text}`);
+    case 'guard.triggered':
+      return paint('yellow', `! ${data.text}`);
+    case 'context.compacted':
+      return paint('dim', `Turns before ${data.keptFromTurn} were summarised.`);
+    case 'run.rewound':
+      return paint('yellow', `! Rewound to the end of turn ${data.afterTurn}.`);
+    default:
+      return undefined;
+  }
+}
+
+export function renderEnding({
+  status,
+  result,
+  error,
+  turns,
+  usage,
+}: Pick<Run, 'status' | 'result' | 'error' | 'turns' | 'usage'>): string {
+  const verdict = status === 'completed' ? (result?.outcome ?? status) : status;
+  const cost = `${count(turns, 'turn')}, ${usage.estimated ? 'about ' : ''}${usage.usd.toFixed(4)} USD`;
+  const words = error ? `${error.message} (${error.code})` : (result?.summary ?? '');
+  return `\n${paint(verdict === 'achieved' ? 'green' : 'red', verdict)} ${paint('dim', `(${cost})`)}\n${plain(words)}`;
+}

@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
+import type { Server, ServerOptions } from '../runtime/server.ts';
+import { homeOption, portUpTo } from './options.ts';
+
+const quoted = (word: string): string => (/^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** The command that reaches this server, as the user would type it from where they started it. */
+function commandFor({ url, home }: Server): string {
+  const settings = [
+    url !== `http://${DEFAULTS.host}:${DEFAULTS.port}` && `DOGGED_URL=${quoted(url ?? '')}`,
+    home !== DEFAULTS.home && !process.env.DOGGED_TOKEN && `DOGGED_HOME=${quoted(home)}`,
+  ];
+  return [...settings.filter(Boolean), process.env.npm_command ? 'npx dogged' : 'dogged'].join(' ');
+}
+
+function greeting(server: Server): string {
+  const { url, workspace, home, temporalUiUrl } = server;
+  if (!url) return `Dogged is working on runs in ${workspace}.`;
+  const { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL, DOGGED_TOKEN } = process.env;
+  const lines = [
+    `Dogged is ready at ${url}`,
+    `  API docs     ${url}/docs`,
+    temporalUiUrl && `  Temporal UI  ${temporalUiUrl}`,
+    `  Workspace    ${workspace}`,
+    `  Token        ${DOGGED_TOKEN ? 'from DOGGED_TOKEN' : `in ${tokenFile(home)}`}`,
+    !ANTHROPIC_API_KEY &&
+      !ANTHROPIC_BASE_URL &&
+      '\nANTHROPIC_API_KEY is not set, so only the scripted demo agent can run.',
+    '\nTry the demo, in another terminal:',
+    `  ${commandFor(server)} run "Turn my notes into a weekly report" --agent demo`,
+  ];
+  return lines.filter(Boolean).join('\n');
+}
+
+async function serve(options: ServerOptions): Promise<void> {
+  // A signal during start-up waits for it, so that no child is left behind. A second one ends the process at once.
+  const stopAsked = new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve);
+  });
+  const { startServer } = await import('../runtime/server.ts');
+  const server = await startServer({ ...options, say: console.log });
+  console.log(greeting(server));
+  await Promise.race([stopAsked, server.crashed]).finally(() => server.close());
+  process.exit();
+}
+
+export function addServeCommands(program: Command): void {
+  const withFolders = (name: string): Command =>
+    program
+      .command(name)
+      .addOption(homeOption())
+      .option('--workspace <dir>', 'the folder that agents and people share', DEFAULTS.workspace);
+
+  withFolders('serve')
+    .description('serve the API and work on runs, with an embedded Temporal unless TEMPORAL_ADDRESS is set')
+    .option('--port <port>', 'the port of the API', portUpTo(65_535), DEFAULTS.port)
+    .option('--host <host>', 'the address to listen on', DEFAULTS.host)
+    .option(
+      '--temporal-port <port>',
+      "the embedded Temporal's port; its UI is on this + 1000",
+      portUpTo(64_535),
+      DEFAULTS.temporalPort,
+    )
+    .action(serve);
+}

@@ -1,0 +1,6 @@
+export { type Client, createClient, type InputOf, type OperationName, type OutputOf } from './client/index.ts';
+export type { Approval } from './domain/approvals.ts';
+export type { Delta, RunEvent } from './domain/events.ts';
+export { Problem } from './domain/problem.ts';
+export type { Run } from './domain/run.ts';
+export { type Server, type ServerOptions, startServer } from './runtime/server.ts';

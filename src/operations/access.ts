@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { reachesScope } from '../domain/actor.ts';
+import { syncStatus } from '../domain/lifecycle.ts';
+import { conflict, notFound, Problem } from '../domain/problem.ts';
+import { Run } from '../domain/run.ts';
+import { runOf, type Transaction } from '../domain/state.ts';
+import { isUniqueViolation } from '../store/errors.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { OperationContext } from './operation.ts';
+import type { Services } from './services.ts';
+
+export const Scope = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9_-]{0,63}$/, 'use lower-case letters, digits, "_" and "-", 64 at most');
+
+export const RunView = Run.extend({ temporalUrl: z.string().nullable().describe("The run's page in Temporal UI.") });
+export type RunView = z.infer<typeof RunView>;
+
+export function viewOf({ engine }: Services, run: Run): RunView {
+  return { ...run, temporalUrl: engine.pageOf(run.id) };
+}
+
+/** A run out of the caller's reach is answered as one that does not exist. */
+export async function assertVisible({ store, caller }: OperationContext, runId: string): Promise<void> {
+  const head = await store.runs.head(runId);
+  if (!head || !reachesScope(caller, head.scope)) throw notFound('run', runId);
+}
+
+export async function getRun(context: OperationContext, runId: string): Promise<RunView> {
+  const run = await context.store.runs.find(runId);
+  if (!run || !reachesScope(context.caller, run.scope)) throw notFound('run', runId);
+  return viewOf(context, run);
+}
+
+/** The scope that a request is about. A caller who is confined to one need not name it. */
+export function scopeFor({ caller }: OperationContext, named: string | undefined): string | null {
+  const scope = named ?? (caller.scopes?.length === 1 ? caller.scopes[0] : undefined) ?? null;
+  if (reachesScope(caller, scope)) return scope;
+  throw new Problem('forbidden', `scope: name one of ${caller.scopes?.join(', ')}.`, { status: 403 });
+}
+
+export function workspaceFor(context: OperationContext, scope: string | undefined): Promise<Workspace> {
+  return context.workspaces.open(scopeFor(context, scope));
+}
+
+export async function keyConflict(
+  { store }: Services,
+  { scope, key }: Pick<Run, 'scope' | 'key'>,
+): Promise<Problem | undefined> {
+  const runId = key === null ? undefined : await store.runs.holderOfKey(scope, key);
+  if (!runId) return undefined;
+  return conflict('key_in_use', `The unfinished run ${runId} holds the key ${JSON.stringify(key)}.`, {
+    details: { runId },
+  });
+}
+
+/** Stores what someone does to a run, then wakes its workflow to act on it. Returns the run as that left it. */
+export async function actOnRun(
+  context: OperationContext,
+  runId: string,
+  act: (tx: Transaction) => void,
+): Promise<RunView> {
+  await assertVisible(context, runId);
+  const run = await context.store.journal
+    .update(
+      runId,
+      (tx) => {
+        act(tx);
+        syncStatus(tx);
+        return runOf(tx.state);
+      },
+      { wake: true },
+    )
+    .catch(async (error) => {
+      throw (isUniqueViolation(error) && (await keyConflict(context, await getRun(context, runId)))) || error;
+    });
+  await context.engine.wake(runId);
+  return viewOf(context, run);
+}

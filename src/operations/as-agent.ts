@@ -1,0 +1,13 @@
+import type { CallContext } from '../tools/tool.ts';
+import type { OperationContext } from './operation.ts';
+import type { Services } from './services.ts';
+
+/** The context in which a run's call uses operations: its user's rights as they are now, within the run's scope. */
+export async function asAgent(
+  services: Services,
+  { runId, user, scope, signal, idempotencyKey }: CallContext,
+): Promise<OperationContext> {
+  const rights = await services.rightsOf(user);
+  const scopes = scope === null ? rights.scopes : [scope].filter((name) => rights.scopes?.includes(name) ?? true);
+  return { ...services, caller: { ...rights, scopes, agent: { runId } }, signal, idempotencyKey };
+}

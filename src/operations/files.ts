@@ -1,0 +1,168 @@
+import { isUtf8 } from 'node:buffer';
+import { createReadStream } from 'node:fs';
+import { lstat, readdir, readFile, stat } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { z } from 'zod';
+import { hasRole } from '../domain/actor.ts';
+import { conflict, notFound, Problem } from '../domain/problem.ts';
+import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
+import { applyChanges, NEW_FILE_MODE } from '../workspace/changes.ts';
+import { ifMissing, type Place } from '../workspace/paths.ts';
+import { protectionOf } from '../workspace/protection.ts';
+import { hashOf } from '../workspace/snapshots.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { Scope, workspaceFor } from './access.ts';
+import { Download, defineOperation, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
+import { bytesOf, Content } from './uploads.ts';
+
+const LARGEST_AS_JSON = 20_000_000;
+
+const OneFile = z.strictObject({ path: z.string().min(1), scope: Scope.optional() });
+
+export const ExpectedVersion = z
+  .string()
+  .nullable()
+  .optional()
+  .describe('The version last read, or null for a new file. If the file is now otherwise, nothing changes: 409.');
+
+export const Saved = z.object({ path: z.string(), version: z.string().nullable() });
+
+async function existingFile(
+  context: OperationContext,
+  { path, scope }: z.infer<typeof OneFile>,
+): Promise<Place & { size: number }> {
+  const place = await (await workspaceFor(context, scope)).locate(path);
+  const stats = await stat(place.absolute).catch(ifMissing);
+  if (!stats?.isFile()) throw notFound('file', path);
+  return { ...place, size: stats.size };
+}
+
+/** Writes a file for a person, or with null deletes it. What it replaces is kept in the snapshots. */
+export async function saveFile(
+  { caller }: OperationContext,
+  workspace: Workspace,
+  { path, version, bytes }: { path: string; version?: string | null; bytes: Buffer | null },
+): Promise<z.infer<typeof Saved>> {
+  const place = await workspace.locate(path, { follow: bytes !== null });
+  // An agent would need approval for these, and whoever can write them can do without it.
+  if ((caller.agent || !hasRole(caller, 'approver')) && protectionOf(await workspace.protectedPaths(), place)) {
+    throw new Problem('forbidden', `${place.path} is protected. Only a person who may approve can change it.`, {
+      status: 403,
+    });
+  }
+  return workspace.exclusively([place], async () => {
+    const before = await workspace.snapshots.keepFile(place.absolute);
+    if (!before && !bytes) throw notFound('file', path);
+    if (version !== undefined && version !== (before?.hash ?? null)) {
+      const details = { version: before?.hash ?? null };
+      throw conflict('file_changed', `${place.path} has changed since you read it, so it was left as it is.`, {
+        details,
+      });
+    }
+    const after = bytes && { hash: await workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
+    await applyChanges(workspace, [{ path: place.path, before, after }]);
+    return { path: place.path, version: after?.hash ?? null };
+  });
+}
+
+export const fileOperations = [
+  defineOperation({
+    name: 'files.list',
+    description: 'List what one folder of the workspace holds.',
+    route: 'GET /v1/files',
+    input: z.strictObject({
+      path: z.string().default(''),
+      scope: Scope.optional(),
+      ...PageInput,
+      cursor: z.string().optional(),
+    }),
+    output: pageOf(
+      z.object({
+        path: z.string(),
+        kind: z.enum(['file', 'folder', 'link']),
+        size: z.number(),
+        modifiedAt: z.string(),
+      }),
+    ),
+    effect: 'read',
+    role: 'viewer',
+    agentUses: 'search_files',
+    async handler({ path, scope, ...paging }, context) {
+      const folder = await (await workspaceFor(context, scope)).locate(path);
+      const names = await readdir(folder.absolute).catch(ifMissing);
+      if (!names) throw notFound('folder', path);
+      const page = pageFrom(
+        names.filter((name) => !name.startsWith(TEMPORARY_PREFIX)),
+        paging,
+        String,
+      );
+      const describe = async (name: string) => {
+        const stats = await lstat(join(folder.absolute, name)).catch(ifMissing);
+        if (!stats) return [];
+        const kind = stats.isDirectory()
+          ? ('folder' as const)
+          : stats.isSymbolicLink()
+            ? ('link' as const)
+            : ('file' as const);
+        return { path: join(folder.path, name), kind, size: stats.size, modifiedAt: stats.mtime.toISOString() };
+      };
+      return { ...page, data: (await Promise.all(page.data.map(describe))).flat() };
+    },
+  }),
+  defineOperation({
+    name: 'files.read',
+    description: 'Read a workspace file of up to 20 MB, with its version. What is not UTF-8 text comes as base64.',
+    route: 'GET /v1/files/content',
+    input: OneFile,
+    output: z.object({ path: z.string(), version: z.string(), ...Content }),
+    effect: 'read',
+    role: 'viewer',
+    agentUses: 'read_file',
+    async handler(input, context) {
+      const { path, absolute, size } = await existingFile(context, input);
+      if (size > LARGEST_AS_JSON)
+        throw new Problem('too_large', `${path} is larger than 20 MB. Download it instead.`, { status: 413 });
+      const bytes = await readFile(absolute);
+      const encoding = isUtf8(bytes) && !bytes.includes(0) ? ('utf8' as const) : ('base64' as const);
+      return { path, version: hashOf(bytes), content: bytes.toString(encoding), encoding };
+    },
+  }),
+  defineOperation({
+    name: 'files.download',
+    description: 'Download a workspace file of any size.',
+    route: 'GET /v1/files/download',
+    input: OneFile,
+    output: Download,
+    effect: 'read',
+    role: 'viewer',
+    agentUses: 'read_file',
+    async handler(input, context) {
+      const { absolute } = await existingFile(context, input);
+      return { name: basename(absolute), mediaType: 'application/octet-stream', body: createReadStream(absolute) };
+    },
+  }),
+  defineOperation({
+    name: 'files.write',
+    description: 'Create or replace a workspace file.',
+    route: 'PUT /v1/files/content',
+    input: OneFile.extend({ ...Content, version: ExpectedVersion }),
+    output: Saved,
+    effect: 'write',
+    role: 'member',
+    agentUses: 'write_file',
+    handler: async (input, context) =>
+      saveFile(context, await workspaceFor(context, input.scope), { ...input, bytes: bytesOf(input) }),
+  }),
+  defineOperation({
+    name: 'files.delete',
+    description: 'Delete a workspace file.',
+    route: 'DELETE /v1/files/content',
+    input: OneFile.extend({ version: ExpectedVersion }),
+    output: Saved,
+    effect: 'write',
+    role: 'member',
+    agentUses: 'delete_file',
+    handler: async (input, context) =>
+      saveFile(context, await workspaceFor(context, input.scope), { ...input, bytes: null }),
+  }),
+] as const;

@@ -1,0 +1,22 @@
+import { agentOperations } from './agents.ts';
+import { approvalOperations } from './approvals.ts';
+import { eventOperations } from './events.ts';
+import { fileOperations } from './files.ts';
+import type { Operation } from './operation.ts';
+import { runOperations } from './runs.ts';
+import { toolOperations } from './tools.ts';
+
+const all = [
+  ...runOperations,
+  ...eventOperations,
+  ...approvalOperations,
+  ...agentOperations,
+  ...toolOperations,
+  ...fileOperations,
+] as const;
+
+/** Everything that a user can do. */
+export const operations: readonly Operation[] = all;
+
+/** The same by name, with each one's own types, for the client. */
+export type Operations = { [Each in (typeof all)[number] as Each['name']]: Each };

@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import { actorOf } from '../domain/actor.ts';
+import { Limits } from '../domain/agent.ts';
+import { pauseRun, receiveMessage, requestCancel, resumeRun } from '../domain/lifecycle.ts';
+import { Problem } from '../domain/problem.ts';
+import { Status } from '../domain/run.ts';
+import type { RunFilter } from '../store/runs.ts';
+import { actOnRun, getRun, RunView, Scope, viewOf } from './access.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
+import { RunRequest, startRun, Words } from './start-run.ts';
+
+const Time = z.union(
+  [z.iso.datetime({ offset: true }), z.iso.date()],
+  'must be an ISO 8601 date, or a time with its zone',
+);
+
+export const RunFilterInput = z.strictObject({
+  status: z.array(Status).min(1).optional(),
+  agent: Id.optional(),
+  errorCode: Id.optional(),
+  user: Id.optional(),
+  scope: Scope.optional(),
+  parentId: Id.optional(),
+  since: Time.optional().describe('Created at or after this time.'),
+  until: Time.optional().describe('Created before this time.'),
+  metadata: z.array(z.string().regex(/:/, 'must be KEY:VALUE')).max(20).optional().describe('Each is KEY:VALUE.'),
+});
+
+export function filterOf(
+  { caller }: OperationContext,
+  { since, until, metadata, ...rest }: z.infer<typeof RunFilterInput>,
+): RunFilter {
+  const utc = (time?: string): string | undefined => time && new Date(time).toISOString();
+  const pairs = metadata?.map((pair): [string, string] => [
+    pair.slice(0, pair.indexOf(':')),
+    pair.slice(pair.indexOf(':') + 1),
+  ]);
+  return { ...rest, since: utc(since), until: utc(until), metadata: pairs, visibleTo: caller };
+}
+
+export function assertMaySetLimits({ caller }: OperationContext, limits: unknown): void {
+  if (limits && caller.agent)
+    throw new Problem('human_only', "Only a person may change a run's limits.", { status: 403 });
+}
+
+export const OneRun = z.strictObject({ id: Id });
+
+export const runOperations = [
+  defineOperation({
+    name: 'runs.create',
+    description: 'Start a run: give an agent a goal to pursue until it is done.',
+    route: 'POST /v1/runs',
+    status: 201,
+    input: RunRequest,
+    output: RunView,
+    effect: 'write',
+    role: 'member',
+    handler: async (request, context) => getRun(context, await startRun(context, request)),
+  }),
+  defineOperation({
+    name: 'runs.list',
+    description: 'List runs, newest first, by status, agent, error code, time or metadata.',
+    route: 'GET /v1/runs',
+    input: RunFilterInput.extend(PageInput),
+    output: pageOf(RunView),
+    effect: 'read',
+    role: 'viewer',
+    async handler({ limit, cursor, ...filter }, context) {
+      const runs = await context.store.runs.list(filterOf(context, filter), { limit: limit + 1, before: cursor });
+      return toPage(
+        runs.map((run) => viewOf(context, run)),
+        limit,
+        ({ id }) => id,
+      );
+    },
+  }),
+  defineOperation({
+    name: 'runs.get',
+    description: 'Get a run: its status, result, plan and cost.',
+    route: 'GET /v1/runs/:id',
+    input: OneRun,
+    output: RunView,
+    effect: 'read',
+    role: 'viewer',
+    handler: ({ id }, context) => getRun(context, id),
+  }),
+  defineOperation({
+    name: 'runs.message',
+    description: 'Send a run a message. It steers a live run, answers its question, or continues a completed one.',
+    route: 'POST /v1/runs/:id/messages',
+    input: OneRun.extend({ text: Words }),
+    output: RunView,
+    effect: 'external',
+    role: 'member',
+    handler: ({ id, text }, context) =>
+      actOnRun(context, id, (tx) => receiveMessage(tx, text, actorOf(context.caller))),
+  }),
+  defineOperation({
+    name: 'runs.cancel',
+    description: 'Stop a run for good. What it has done is kept.',
+    route: 'POST /v1/runs/:id/cancel',
+    input: OneRun,
+    output: RunView,
+    effect: 'external',
+    role: 'member',
+    handler: ({ id }, context) => actOnRun(context, id, (tx) => requestCancel(tx, actorOf(context.caller))),
+  }),
+  defineOperation({
+    name: 'runs.pause',
+    description: 'Hold a run until it is resumed. A model call or tool call under way finishes first.',
+    route: 'POST /v1/runs/:id/pause',
+    input: OneRun,
+    output: RunView,
+    effect: 'write',
+    role: 'member',
+    handler: ({ id }, context) =>
+      actOnRun(context, id, (tx) =>
+        pauseRun(tx, 'person', `Paused by ${actorOf(context.caller).name}.`, actorOf(context.caller)),
+      ),
+  }),
+  defineOperation({
+    name: 'runs.resume',
+    description: 'Carry on with a paused or failed run from its last step, with higher limits if it needs them.',
+    route: 'POST /v1/runs/:id/resume',
+    input: OneRun.extend({ limits: Limits.partial().optional() }),
+    output: RunView,
+    effect: 'external',
+    role: 'member',
+    handler({ id, limits }, context) {
+      assertMaySetLimits(context, limits);
+      return actOnRun(context, id, (tx) => resumeRun(tx, actorOf(context.caller), limits));
+    },
+  }),
+] as const;

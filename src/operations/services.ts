@@ -1,0 +1,30 @@
+import type { Logger } from 'pino';
+import type { Caller } from '../domain/actor.ts';
+import type { GuardSettings } from '../domain/guard-settings.ts';
+import type { Models } from '../model/models.ts';
+import type { Store } from '../store/index.ts';
+import type { Catalog } from '../tools/catalog.ts';
+import type { Workspaces } from '../workspace/workspace.ts';
+
+/** Temporal, as far as operations need it. */
+export interface Engine {
+  /**
+   * Has the run's workflow look at the journal, and starts one where none is open. It never fails and never takes
+   * long: a wake that does not get through stays recorded in the store and is sent later.
+   */
+  wake(runId: string): Promise<void>;
+  /** The run's page in Temporal UI, where its address is known. */
+  pageOf(runId: string): string | null;
+}
+
+export interface Services {
+  store: Store;
+  engine: Engine;
+  workspaces: Workspaces;
+  catalog: Catalog;
+  models: Models;
+  guards: GuardSettings;
+  log: Logger;
+  /** A user's rights as they are now. Throws a `Problem` where there is no such user any more. */
+  rightsOf(user: string): Promise<Caller>;
+}

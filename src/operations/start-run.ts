@@ -1,0 +1,132 @@
+import { monotonicFactory } from 'ulid';
+import { z } from 'zod';
+import { type Agent, ApprovalSeconds, DEFAULT_LIMITS, Limits, Name, ToolPatterns } from '../domain/agent.ts';
+import { Problem } from '../domain/problem.ts';
+import { Metadata, type RunSetup } from '../domain/run.ts';
+import { SCRIPTED_MODEL } from '../model/scripted.ts';
+import type { Idempotency } from '../store/commit.ts';
+import { isUniqueViolation } from '../store/errors.ts';
+import { hashOf } from '../workspace/snapshots.ts';
+import { keyConflict, Scope, scopeFor } from './access.ts';
+import { demoFor } from './demo.ts';
+import { loadAgent, unknownTool } from './load-agent.ts';
+import { Id, type OperationContext } from './operation.ts';
+import { removeUploads, saveUploads, Uploads } from './uploads.ts';
+
+/** A goal or a message. */
+export const Words = z
+  .string()
+  .refine((text) => text.trim() !== '', 'must not be blank')
+  .refine((text) => Buffer.byteLength(text) <= 2 ** 20, 'must be 1 MB at most');
+
+export const RunRequest = z.strictObject({
+  goal: Words.describe('What to do, in plain words. 1 MB at most.'),
+  agent: Name.default('default'),
+  limits: Limits.partial().optional().describe("Replace the agent's."),
+  files: Uploads.default([]).describe('Saved under uploads/RUN/ in the workspace, and named to the agent.'),
+  metadata: Metadata.refine((value) => Object.keys(value).length <= 100, 'must have 100 keys at most')
+    .refine((value) => Object.keys(value).every((name) => name.length <= 100), 'keys must be 100 characters at most')
+    .refine((value) => JSON.stringify(value).length <= 65_536, 'must be 64 KB at most')
+    .default({})
+    .describe('Your own data. It never changes, tools get it, and runs can be found by it. The model does not see it.'),
+  scope: Scope.optional(),
+  key: Id.optional().describe('At most one unfinished run holds a key.'),
+  tools: ToolPatterns.optional().describe("Narrows the agent's tools to these."),
+  ask: ToolPatterns.default([]).describe('More tools that need approval.'),
+  approvalSeconds: ApprovalSeconds.optional().describe('An approval left open this long is denied.'),
+  unattended: z.boolean().default(false).describe('Never wait for a person: deny approvals, and answer no questions.'),
+});
+export type RunRequest = z.output<typeof RunRequest>;
+
+export interface StartOptions {
+  /** In place of the file that the request names. */
+  agent?: Agent;
+  /** Has the last word on the setup, for runs that Dogged starts itself. */
+  adjust?(setup: RunSetup): RunSetup;
+}
+
+const nextUlid = monotonicFactory();
+
+/** Ids sort by age. */
+export function newRunId(): string {
+  return `run_${nextUlid().toLowerCase()}`;
+}
+
+function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: RunRequest): Idempotency | undefined {
+  if (idempotencyKey === undefined) return undefined;
+  const sorted = (_: string, value: unknown): unknown =>
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  return {
+    key: hashOf(JSON.stringify([caller.user, idempotencyKey])),
+    requestHash: hashOf(JSON.stringify(request, sorted)),
+  };
+}
+
+async function earlierRun({ store }: OperationContext, once: Idempotency | undefined): Promise<string | undefined> {
+  const earlier = once && (await store.runs.byIdempotencyKey(once.key));
+  if (!earlier || earlier.requestHash === once.requestHash) return earlier?.id;
+  throw new Problem('idempotency_mismatch', 'This Idempotency-Key was already used with another request.', {
+    status: 422,
+  });
+}
+
+function setupOf(context: OperationContext, id: string, request: RunRequest, agent: Agent): RunSetup {
+  for (const field of ['tools', 'ask'] as const) {
+    const unknown = unknownTool(context.catalog, request[field]);
+    if (unknown) throw new Problem('invalid_input', `${field}: there is no tool ${JSON.stringify(unknown)}.`);
+  }
+  return {
+    goal: request.goal,
+    agent,
+    model: context.models.resolve(agent.model),
+    user: context.caller.user,
+    scope: scopeFor(context, request.scope),
+    key: request.key ?? null,
+    metadata: request.metadata,
+    parentId: null,
+    rootId: id,
+    files: [],
+    limits: { ...DEFAULT_LIMITS, ...agent.limits, ...request.limits },
+    allow: [agent.tools, request.tools].filter((patterns) => patterns !== undefined),
+    ask: [...agent.ask, ...request.ask],
+    approvalSeconds: request.approvalSeconds ?? agent.approvalSeconds,
+    unattended: request.unattended,
+    guards: context.guards,
+  };
+}
+
+/** Stores a run and starts its workflow. A request that is refused leaves nothing behind. Returns the run's id. */
+export async function startRun(
+  context: OperationContext,
+  request: RunRequest,
+  options: StartOptions = {},
+): Promise<string> {
+  const { store, workspaces, models, engine } = context;
+  const once = idempotencyOf(context, request);
+  const earlier = await earlierRun(context, once);
+  if (earlier) return earlier;
+
+  const id = newRunId();
+  const asked = setupOf(context, id, request, options.agent ?? (await loadAgent(context, request.agent)));
+  const setup = options.adjust?.(asked) ?? asked;
+  const demo = setup.model === SCRIPTED_MODEL && !setup.script ? demoFor(id) : undefined;
+  if (setup.model !== SCRIPTED_MODEL) models.assertReachable();
+  const taken = await keyConflict(context, setup);
+  if (taken) return (await earlierRun(context, once)) ?? Promise.reject(taken);
+
+  const workspace = await workspaces.of(setup);
+  const uploads = demo?.files ?? request.files;
+  try {
+    const files = await saveUploads(workspace, id, uploads);
+    await store.journal.create(id, { ...setup, files, script: demo?.script ?? setup.script }, { once });
+  } catch (error) {
+    if (uploads.length > 0) await removeUploads(workspace, id);
+    // A request beside this one took the key or the Idempotency-Key first, and the checks above now say which.
+    if (isUniqueViolation(error)) return startRun(context, request, options);
+    throw error;
+  }
+  await engine.wake(id);
+  return id;
+}

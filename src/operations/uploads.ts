@@ -1,0 +1,68 @@
+import { rm } from 'node:fs/promises';
+import { isAbsolute, join, normalize, sep } from 'node:path';
+import { z } from 'zod';
+import { Problem } from '../domain/problem.ts';
+import { writeAtomically } from '../workspace/atomic.ts';
+import { protectionOf } from '../workspace/protection.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+export const Content = {
+  content: z.string(),
+  encoding: z.enum(['utf8', 'base64']).default('utf8'),
+};
+
+export function bytesOf(
+  { content, encoding }: { content: string; encoding: 'utf8' | 'base64' },
+  field = 'content',
+): Buffer {
+  if (encoding === 'base64' && /[^\w+/\-=\s]/.test(content))
+    throw new Problem('invalid_input', `${field}: it is not base64.`);
+  return Buffer.from(content, encoding);
+}
+
+const RelativePath = z
+  .string()
+  .max(1000)
+  .refine(
+    (path) =>
+      !isAbsolute(path) && path.split(sep).every((name) => name !== '' && name !== '..') && normalize(path) !== '.',
+    {
+      message: 'must be a relative path to a file, with no ".."',
+    },
+  );
+
+export const Uploads = z
+  .array(z.strictObject({ path: RelativePath, ...Content }))
+  .max(200)
+  .refine((files) => {
+    const paths = files.map(({ path }) => normalize(path));
+    return paths.every(
+      (path, index) => paths.indexOf(path) === index && !paths.some((other) => other.startsWith(path + sep)),
+    );
+  }, 'two files have the same path');
+export type Uploads = z.infer<typeof Uploads>;
+
+/** A folder for each run, so that a goal's files never replace anything. */
+export function uploadFolder(runId: string): string {
+  return join('uploads', runId);
+}
+
+/** Returns the files' paths in the workspace. All are checked before any is written. */
+export async function saveUploads(workspace: Workspace, runId: string, files: Uploads): Promise<string[]> {
+  if (files.length === 0) return [];
+  const guarded = await workspace.protectedPaths();
+  const checked = await Promise.all(
+    files.map(async (file, index) => {
+      const place = await workspace.locate(join(uploadFolder(runId), file.path));
+      if (protectionOf(guarded, place))
+        throw new Problem('invalid_input', `files.${index}.path: the name is a protected one.`);
+      return { place, bytes: bytesOf(file, `files.${index}.content`) };
+    }),
+  );
+  for (const { place, bytes } of checked) await writeAtomically(place.absolute, bytes);
+  return checked.map(({ place }) => place.path);
+}
+
+export async function removeUploads(workspace: Workspace, runId: string): Promise<void> {
+  await rm((await workspace.locate(uploadFolder(runId), { follow: false })).absolute, { recursive: true, force: true });
+}

@@ -1,0 +1,10 @@
+import { type Logger, pino } from 'pino';
+import type { Redact } from '../domain/text.ts';
+
+/** JSON lines on standard error, with secrets taken out. */
+export function createLog(redact: Redact, level = 'info'): Logger {
+  return pino(
+    { level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite: redact } },
+    pino.destination({ fd: 2, sync: true }),
+  );
+}

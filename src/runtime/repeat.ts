@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+
+export interface Repeating {
+  /** Skips the next wait. */
+  hurry(): void;
+  /** Aborts the task's signal, and waits for it to end. */
+  stop(): Promise<void>;
+}
+
+/** Runs `task` now, and again `everyMs` after each end. A failure is logged and tried again. */
+export function repeat(
+  log: Logger,
+  name: string,
+  everyMs: number,
+  task: (signal: AbortSignal) => Promise<unknown>,
+): Repeating {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  let waiting = new AbortController();
+  const loop = (async () => {
+    while (!signal.aborted) {
+      waiting = new AbortController();
+      await task(signal).catch(
+        (error) => signal.aborted || log.warn({ err: error }, `${name} failed, and will be tried again.`),
+      );
+      await sleep(everyMs, undefined, { signal: waiting.signal }).catch(() => {});
+    }
+  })();
+  return {
+    hurry: () => waiting.abort(),
+    stop() {
+      stopping.abort();
+      waiting.abort();
+      return loop;
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { timingSafeEqual } from 'node:crypto';
+import { join } from 'node:path';
+import { createApi } from '../api/app.ts';
+import { OWNER } from '../domain/actor.ts';
+import { redactor } from '../domain/text.ts';
+import { createStore } from '../store/index.ts';
+import { openSqlite } from '../store/sqlite.ts';
+import { hashOf } from '../workspace/snapshots.ts';
+import { DEFAULTS } from './defaults.ts';
+import { lockHome, ownerToken, prepareFolders } from './home.ts';
+import { createLog } from './log.ts';
+import { assertPortFree } from './ports.ts';
+import { startReactor } from './reactor.ts';
+import { readSettings } from './settings.ts';
+import { connectTemporal } from './temporal/connect.ts';
+import { createEngine } from './temporal/engine.ts';
+import { startReconciler } from './temporal/reconciler.ts';
+import { startWorker } from './temporal/worker.ts';
+import { type Foundations, wireActivities, wireServices } from './wiring.ts';
+
+export interface ServerOptions extends Partial<typeof DEFAULTS> {
+  /** Serve HTTP. Default true. */
+  api?: boolean;
+  /** Work on runs. Default true. */
+  worker?: boolean;
+  /** Default `process.env`. */
+  env?: NodeJS.ProcessEnv;
+  /** Gets what the operator should be told at start-up. By default it is logged. */
+  say?: (message: string) => void;
+}
+
+export interface Server {
+  /** Undefined where the API is off. */
+  url: string | undefined;
+  token: string;
+  home: string;
+  workspace: string;
+  temporalUiUrl: string | undefined;
+  /** Rejects if the worker dies. The server should then be closed. */
+  crashed: Promise<never>;
+  close(): Promise<void>;
+}
+
+async function open(options: ServerOptions, onClose: Foundations['onClose']): Promise<Omit<Server, 'close'>> {
+  const { env = process.env, api = true, worker = true } = options;
+  const { port = DEFAULTS.port, host = DEFAULTS.host, temporalPort = DEFAULTS.temporalPort } = options;
+  const { home, workspace } = await prepareFolders({
+    home: options.home ?? DEFAULTS.home,
+    workspace: options.workspace ?? DEFAULTS.workspace,
+  });
+  onClose(lockHome(home));
+  if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');
+
+  const settings = await readSettings(home);
+  const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
+  const redact = redactor([token, env.ANTHROPIC_API_KEY?.trim(), env.TEMPORAL_API_KEY]);
+  const log = createLog(redact, env.DOGGED_LOG);
+  const say = options.say ?? ((message: string): void => log.info(message));
+
+  const store = createStore(await openSqlite(join(home, 'dogged.db')), redact);
+  onClose(() => store.close());
+  const temporal = await connectTemporal({ home, port: temporalPort, env, log, say });
+  onClose(() => temporal.close());
+  const engine = await createEngine(temporal, store, log);
+
+  const foundations: Foundations = { home, workspace, env, settings, log, store, temporal, engine, say, onClose };
+  const services = await wireServices(foundations);
+
+  const running = worker ? await startWorker(temporal, wireActivities(foundations, services), log) : undefined;
+  onClose(() => running?.stop());
+  onClose(startReconciler(temporal, engine, store, log).stop);
+  if (worker) onClose(startReactor(store, log));
+
+  const isOwner = (given: string): boolean => timingSafeEqual(Buffer.from(hashOf(given)), Buffer.from(hashOf(token)));
+  const authenticate = async (given: string) => (isOwner(given) ? OWNER : undefined);
+  const app = api ? await createApi({ services, authenticate, checkHealth: () => store.runs.head('') }) : undefined;
+  onClose(() => app?.close());
+  const url = await app?.listen({ host, port });
+
+  const crashed = new Promise<never>((_, reject) => void running?.finished.catch(reject));
+  return { url, token, home, workspace, temporalUiUrl: temporal.uiUrl, crashed };
+}
+
+/** Starts Dogged in this process. Where that fails, whatever had been started is stopped again. */
+export async function startServer(options: ServerOptions = {}): Promise<Server> {
+  const steps: (() => unknown)[] = [];
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    (closing ??= (async () => {
+      for (const step of steps.toReversed()) await step();
+    })());
+  try {
+    return { ...(await open(options, (step) => steps.push(step))), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}

@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { GuardSettings } from '../domain/guard-settings.ts';
+import { ModelSettings } from '../model/settings.ts';
+import { ToolRules } from '../tools/catalog.ts';
+import { parseYaml, readDocument } from '../workspace/documents.ts';
+
+/** dogged.yaml. It is strict, so that a misspelt setting is an error and not a silent default. */
+const Sections = z.strictObject({
+  ...ModelSettings.shape,
+  tools: ToolRules,
+  guards: GuardSettings.prefault({}),
+});
+
+/** A heading with all its lines commented out is null in YAML, and means the defaults. */
+const withoutEmptySections = (file: unknown): unknown =>
+  typeof file === 'object' && file !== null && !Array.isArray(file)
+    ? Object.fromEntries(Object.entries(file).filter(([, section]) => section !== null))
+    : file;
+
+export type Settings = z.output<typeof Sections>;
+
+export async function readSettings(home: string): Promise<Settings> {
+  const file = join(home, 'dogged.yaml');
+  return parseYaml(z.preprocess(withoutEmptySections, Sections), (await readDocument(file, file)) ?? '', file);
+}

@@ -1,0 +1,84 @@
+import { accessSync, constants, readdirSync } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { execa } from 'execa';
+import { messageOf, Problem } from '../../domain/problem.ts';
+import { oneLine } from '../../domain/text.ts';
+
+const PINNED = '1.7.0';
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function onPath(name: string, env: NodeJS.ProcessEnv): string | undefined {
+  return (env.PATH ?? '')
+    .split(delimiter)
+    .filter(Boolean)
+    .map((folder) => join(folder, name))
+    .find(isExecutable);
+}
+
+/** Each way of getting the binary works in a scratch folder, and returns where in it the binary is. */
+type Installer = (scratch: string) => Promise<string>;
+
+function byConda(program: string): Installer {
+  return async (scratch) => {
+    const prefix = join(scratch, 'env');
+    const args = [
+      'create',
+      '--yes',
+      '--quiet',
+      '--prefix',
+      prefix,
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+      `temporalio-cli=${PINNED}`,
+    ];
+    await execa(program, args, { stdin: 'ignore' });
+    return join(prefix, 'bin', 'temporal');
+  };
+}
+
+const bySdk: Installer = async (scratch) => {
+  // The SDK downloads only on the way to starting a server, so one is started and stopped.
+  const { TestWorkflowEnvironment } = await import('@temporalio/testing');
+  const executable = { type: 'cached-download', version: `v${PINNED}`, downloadDir: scratch } as const;
+  await (await TestWorkflowEnvironment.createLocal({ server: { executable, startupTimeout: '60s' } })).teardown();
+  return join(scratch, readdirSync(scratch).find((name) => name.startsWith('temporal')) ?? 'temporal');
+};
+
+/** The Temporal CLI: from PATH, from the cache, or installed into the cache. */
+export async function findTemporal(env: NodeJS.ProcessEnv, say: (message: string) => void): Promise<string> {
+  const cache = join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'dogged');
+  const cached = join(cache, `temporal-${PINNED}`);
+  const present = onPath('temporal', env) ?? (isExecutable(cached) ? cached : undefined);
+  if (present) return present;
+
+  say(`Installing the Temporal CLI ${PINNED} in ${cache}. This happens once.`);
+  const condas = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, env) ?? []);
+  const causes: string[] = [];
+  for (const install of [...condas.map(byConda), bySdk]) {
+    const scratch = join(cache, `installing-${process.pid}`);
+    try {
+      await mkdir(scratch, { recursive: true });
+      await rename(await install(scratch), cached);
+      return cached;
+    } catch (error) {
+      causes.push(oneLine(messageOf(error), 160));
+    } finally {
+      await rm(scratch, { recursive: true, force: true });
+    }
+  }
+  throw new Problem(
+    'no_temporal',
+    `The Temporal CLI could not be installed (${causes.join('; ')}). Put "temporal" on PATH ("brew install temporal", or see https://docs.temporal.io/cli), or set TEMPORAL_ADDRESS.`,
+  );
+}

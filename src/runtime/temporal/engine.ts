@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { WAKE_SIGNAL } from '../../domain/protocol.ts';
+import { hasEnded } from '../../domain/run.ts';
+import type { RunState } from '../../domain/state.ts';
+import { positionOf } from '../../domain/steps.ts';
+import { oneLine } from '../../domain/text.ts';
+import type { Engine } from '../../operations/services.ts';
+import type { Store } from '../../store/index.ts';
+import type { Temporal } from './connect.ts';
+import { attributesOf, hasSearchAttributes } from './search-attributes.ts';
+
+export const RUN_WORKFLOW = 'agentRun';
+
+/** How long a request waits for Temporal before it answers all the same. */
+const WAKE_PATIENCE_MS = 1000;
+
+export interface TemporalEngine extends Engine {
+  /** `wake`, to its end, and failing where Temporal does. */
+  deliverWake(runId: string): Promise<void>;
+  /** The run's latest execution, if Temporal knows of any. */
+  describe(runId: string): Promise<WorkflowExecutionDescription | undefined>;
+}
+
+function ifNoWorkflow(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
+}
+
+/** Temporal UI renders summaries as Markdown. */
+const asPlainMarkdown = (text: string): string => text.replace(/[\\`*_[\]<>!#|]/g, '\\$&');
+
+export async function createEngine(
+  { client, taskQueue, namespace, uiUrl }: Temporal,
+  store: Store,
+  log: Logger,
+): Promise<TemporalEngine> {
+  const searchable = await hasSearchAttributes(client);
+
+  const describe: TemporalEngine['describe'] = (runId) =>
+    client.workflow.getHandle(runId).describe().catch(ifNoWorkflow);
+
+  async function signalWithStart(state: RunState): Promise<void> {
+    await client.workflow.signalWithStart(RUN_WORKFLOW, {
+      workflowId: state.id,
+      taskQueue,
+      args: [{ at: positionOf(state) }],
+      signal: WAKE_SIGNAL,
+      // A crash costs as long as this before another worker takes the task.
+      workflowTaskTimeout: '5s',
+      staticSummary: asPlainMarkdown(oneLine(state.setup.goal, 80)),
+      staticDetails: asPlainMarkdown(oneLine(state.setup.goal, 1000)),
+      typedSearchAttributes: searchable ? attributesOf(state.setup) : undefined,
+    });
+  }
+
+  async function deliverWake(runId: string): Promise<void> {
+    const state = await store.journal.read(runId);
+    const { seq, cancelling, standing } = state;
+    const isCancelled = cancelling || standing.status === 'cancelled';
+    const needsWorkflow = !cancelling || (await describe(runId))?.status.name !== 'RUNNING';
+    if (needsWorkflow && !hasEnded(state.standing.status)) await signalWithStart(state);
+    // Unlike a signal, this reaches a workflow that is between retries, and it shows as Canceled in Temporal UI.
+    if (isCancelled) await client.workflow.getHandle(runId).cancel().catch(ifNoWorkflow);
+    await store.runs.markWoken(runId, seq);
+  }
+
+  return {
+    deliverWake,
+    async wake(runId) {
+      const delivery = deliverWake(runId).catch((error) =>
+        log.warn({ runId, err: error }, 'A run could not be woken yet.'),
+      );
+      await Promise.race([delivery, sleep(WAKE_PATIENCE_MS, undefined, { ref: false })]);
+    },
+    describe,
+    pageOf: (runId) => (uiUrl ? `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${runId}` : null),
+  };
+}

@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import { createRunActivities } from '../activities/run-activities.ts';
+import { OWNER } from '../domain/actor.ts';
+import { bullets } from '../domain/text.ts';
+import { contextFiles, recentRuns, type Section, tagged, workspaceOutline } from '../model/briefing.ts';
+import { createModels } from '../model/models.ts';
+import { createTurnTaker } from '../model/turn.ts';
+import { decideBySignal } from '../operations/approvals.ts';
+import type { Services } from '../operations/services.ts';
+import type { Store } from '../store/index.ts';
+import { coreTools } from '../tools/builtin/index.ts';
+import { createCatalog } from '../tools/catalog.ts';
+import { offeredTools, planCall } from '../tools/offer.ts';
+import { createCallRunner } from '../tools/runner.ts';
+import { createSnapshots } from '../workspace/snapshots.ts';
+import { openWorkspaces } from '../workspace/workspace.ts';
+import type { Settings } from './settings.ts';
+import type { Temporal } from './temporal/connect.ts';
+import type { TemporalEngine } from './temporal/engine.ts';
+
+/** What a process has opened before any feature is wired. */
+export interface Foundations {
+  home: string;
+  workspace: string;
+  env: NodeJS.ProcessEnv;
+  settings: Settings;
+  log: Logger;
+  store: Store;
+  temporal: Temporal;
+  engine: TemporalEngine;
+  /** Tells the operator something at start-up. */
+  say: (message: string) => void;
+  /** Registers a step of the shutdown. Steps run last to first. */
+  onClose: (step: () => unknown) => void;
+}
+
+/** What the API and the worker share. */
+export async function wireServices({
+  home,
+  workspace,
+  env,
+  settings,
+  log,
+  store,
+  engine,
+}: Foundations): Promise<Services> {
+  const snapshots = createSnapshots(join(home, 'snapshots'));
+  const workspaces = await openWorkspaces({
+    folder: workspace,
+    trials: join(home, 'trials'),
+    snapshots,
+    scripts: [],
+    locks: store.locks,
+  });
+  const models = createModels(settings, {
+    apiKey: env.ANTHROPIC_API_KEY?.trim() || undefined,
+    baseUrl: env.ANTHROPIC_BASE_URL || undefined,
+  });
+  const catalog = createCatalog(settings.tools);
+  const services: Services = {
+    store,
+    engine,
+    workspaces,
+    catalog,
+    models,
+    guards: settings.guards,
+    log,
+    rightsOf: async () => OWNER,
+  };
+
+  catalog.add(coreTools(services));
+  return services;
+}
+
+/** What the worker runs. */
+export function wireActivities({ engine }: Foundations, services: Services): object {
+  const { store, catalog } = services;
+  const moreTools: Section = async () =>
+    tagged('more_tools', bullets(catalog.sources.map((source) => source.describe())));
+
+  return {
+    ...createRunActivities({
+      store,
+      async isOpenExecution(runId, execution) {
+        const workflow = await engine.describe(runId);
+        return workflow?.runId === execution && workflow.status.name === 'RUNNING';
+      },
+      takeTurn: createTurnTaker({
+        ...services,
+        sections: [contextFiles, moreTools, workspaceOutline, recentRuns(store.runs)],
+        offeredTools: (state) => offeredTools(catalog, state),
+        planCall: (state, use) => planCall(catalog, state, use),
+      }),
+      runCall: createCallRunner({ ...services, isGranted: async () => false }),
+      decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
+    }),
+  };
+}
