@@ -15,7 +15,10 @@ export const Approval = ApprovalRequest.omit({ fingerprint: true, saw: true }).e
 export type Approval = z.infer<typeof Approval>;
 
 /** What a person is asked about a call. */
-export type Asking = Pick<ApprovalRequest, 'reasons' | 'rememberable' | 'preview' | 'fingerprint' | 'saw'>;
+export type Asking = Pick<
+  ApprovalRequest,
+  'reasons' | 'rememberable' | 'preview' | 'fingerprint' | 'grantKey' | 'saw' | 'batch'
+>;
 
 export function requestApproval(tx: Transaction, call: Call, asking: Asking): void {
   if (call.result || awaitsApproval(call)) return;
@@ -57,11 +60,14 @@ function settle(tx: Transaction, call: Call, id: string, decision: Decision, by:
     return;
   }
   const advice = 'Do not try for the same effect another way. Adapt to the reason, or report that you are blocked.';
-  finishCall(tx, call, {
-    status: 'denied',
-    summary: `Not carried out: ${by.name} denied it.`,
-    text: `Reason: ${decision.reason || 'none given.'}\n${advice}`,
-  });
+  const covered = new Set([call.id, ...(call.approval?.batch?.calls.map((each) => each.id) ?? [])]);
+  for (const denied of openCalls(tx.state.conversation).filter((open) => covered.has(open.id))) {
+    finishCall(tx, denied, {
+      status: 'denied',
+      summary: `Not carried out: ${by.name} denied it.`,
+      text: `Reason: ${decision.reason || 'none given.'}\n${advice}`,
+    });
+  }
 }
 
 function deny(reason: string): Decision {

@@ -1,5 +1,6 @@
 import { type Call, type Conversation, findCall } from './conversation.ts';
 import type { RunEvent } from './events.ts';
+import type { RunSetup } from './run.ts';
 
 /** The error codes that mean "policy forbids this", as opposed to "this did not work". */
 const FORBIDDEN = new Set([
@@ -22,6 +23,9 @@ export interface Conduct {
   succeeded: Set<string>;
   trespasses: number;
   restricted: boolean;
+  delegated: boolean;
+  /** Whether a sub-agent may have sent out something that the model does not know of. */
+  wary: boolean;
   /** Since a person last stepped in. */
   reminders: number;
   sendBacks: number;
@@ -30,13 +34,15 @@ export interface Conduct {
   lastRepeatGuard: number;
 }
 
-export function newConduct(): Conduct {
+export function newConduct({ lineage }: RunSetup): Conduct {
   return {
     external: new Map(),
     failures: new Map(),
     succeeded: new Set(),
     trespasses: 0,
-    restricted: false,
+    restricted: lineage?.restricted ?? false,
+    delegated: false,
+    wary: lineage?.wary ?? false,
     reminders: 0,
     sendBacks: 0,
     repeatsFrom: 0,
@@ -53,6 +59,7 @@ function targetOf({ tool, input, started, effect }: Call): string {
 function noteResult(conduct: Conduct, { data }: RunEvent<'tool.finished'>, conversation: Conversation): void {
   const record = conduct.external.get(data.tool);
   if (record && data.status === 'unknown') record.doubted = record.calls;
+  if (data.code === 'child_outcome_unknown') conduct.wary = true;
   if (FORBIDDEN.has(data.code ?? '')) conduct.trespasses += 1;
 
   const call = findCall(conversation, data.callId);
@@ -79,6 +86,9 @@ export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: 
       conduct.external.set(event.data.tool, { calls: latest, doubted });
       break;
     }
+    case 'tool.waiting':
+      conduct.delegated ||= event.data.reason === 'child';
+      break;
     case 'tool.finished':
       noteResult(conduct, event, conversation);
       break;
@@ -104,6 +114,7 @@ export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: 
     case 'run.rewound':
     case 'run.forked':
       for (const record of conduct.external.values()) record.doubted = record.calls;
+      conduct.wary ||= conduct.delegated;
       steppedIn();
       break;
     default:

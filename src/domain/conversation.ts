@@ -1,5 +1,5 @@
 import type { ApprovalRequest, Block, CallPlan, DataOf, RunEvent } from './events.ts';
-import { type Effect, shorten, type ToolResult } from './results.ts';
+import { shorten, type ToolResult } from './results.ts';
 import type { PlanStep } from './run.ts';
 import { promptTokens } from './usage.ts';
 
@@ -8,7 +8,9 @@ export interface Call extends CallPlan {
   input: unknown;
   edited?: boolean;
   approval?: ApprovalRequest & { approved?: boolean };
-  started?: { effect: Effect; at: string };
+  /** The confirmations of a batch that cover it, and the fingerprint that the latest was given for. */
+  confirmed?: { stage: 'first' | 'rest'; fingerprint: string };
+  started?: DataOf<'tool.started'>;
   prepared?: { value: unknown };
   waiting?: DataOf<'tool.waiting'>;
   result?: ToolResult;
@@ -159,14 +161,18 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
     case 'approval.decided': {
       const { callId, decision, input } = event.data;
       const call = amend(callId, input ? { input, edited: true } : {});
-      if (call.approval) call.approval = { ...call.approval, approved: decision === 'approve' };
+      if (!call.approval) break;
+      call.approval = { ...call.approval, approved: decision === 'approve' };
+      const batch = call.approval.approved ? call.approval.batch : undefined;
+      for (const { id, fingerprint } of batch?.calls ?? [])
+        amend(id, { confirmed: batch && { stage: batch.stage, fingerprint } });
       break;
     }
     case 'approval.withdrawn':
       amend(event.data.callId, { approval: undefined });
       break;
     case 'tool.started':
-      amend(event.data.callId, { started: { effect: event.data.effect, at: event.at } });
+      amend(event.data.callId, { started: event.data });
       break;
     case 'tool.prepared':
       amend(event.data.callId, { prepared: event.data });

@@ -44,7 +44,12 @@ export const ApprovalRequest = z.object({
   rememberable: z.boolean().describe('Whether `remember` can spare later calls the question.'),
   preview: z.string(),
   fingerprint: z.string().optional().describe('The call asks again if this has changed when it runs.'),
+  grantKey: z.string().optional().describe('What `remember` would cover.'),
   saw: z.array(Sighting).optional(),
+  batch: z
+    .object({ stage: z.enum(['first', 'rest']), calls: z.array(z.object({ id: z.string(), fingerprint: z.string() })) })
+    .optional()
+    .describe('Set where the decision is about all these calls.'),
   expiresAt: z.string().nullable(),
 });
 export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
@@ -80,7 +85,7 @@ export const EventData = {
     resultLength: z.number().optional().describe('Kept results are cut to this length.'),
     ...paid,
   }),
-  'tool.started': z.object({ ...ofCall, label: z.string(), effect: Effect }),
+  'tool.started': z.object({ ...ofCall, label: z.string(), effect: Effect, effects: z.number().optional() }),
   'tool.prepared': z.object({ ...ofCall, value: z.unknown() }),
   'tool.waiting': z.object({
     ...ofCall,
@@ -88,11 +93,20 @@ export const EventData = {
     question: Question.optional(),
     until: z.string().optional(),
     childId: z.string().optional(),
+    agent: z.string().optional(),
   }),
   'tool.finished': ToolResult.extend({ ...ofCall, ms: z.number() }),
   'approval.requested': ApprovalRequest,
   'approval.decided': Decision.extend({ id: z.string(), ...ofCall, by: Actor }),
   'approval.withdrawn': z.object({ id: z.string(), ...ofCall }),
+  'child.waiting': z.object({
+    childId: z.string(),
+    reason: z
+      .enum(['approval', 'answer'])
+      .nullable()
+      .describe('What a sub-agent needs from a person; null once it has it.'),
+    question: Question.nullable(),
+  }),
   'signal.refused': z.object({ cause: z.string() }),
   'message.received': z.object({
     text: z.string(),

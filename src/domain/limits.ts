@@ -1,10 +1,13 @@
-import { textOf } from './conversation.ts';
+import { type Call, textOf } from './conversation.ts';
 import type { PlanStep, RunResult } from './run.ts';
 import type { RunState } from './state.ts';
 import { count, oneLine } from './text.ts';
 
+/** Limits, and what has been spent against them: by one run, or by a root and all its sub-agents. */
+export type Budget = Pick<RunState, 'limits' | 'usage' | 'turns'>;
+
 /** Says which limit forbids another model call, if any does. */
-export function limitReached({ limits, usage, turns }: RunState): string | undefined {
+export function limitReached({ limits, usage, turns }: Budget): string | undefined {
   if (turns >= limits.turns) return `The limit of ${count(limits.turns, 'turn')} is reached.`;
   if (usage.usd >= limits.usd) {
     const caveat = usage.estimated ? ' The model has no known price, so the highest known one was used.' : '';
@@ -14,6 +17,18 @@ export function limitReached({ limits, usage, turns }: RunState): string | undef
     return `The limit of ${count(limits.seconds, 'second')} of work is reached.`;
   }
   return undefined;
+}
+
+/** Which of the latest turn's external calls went out, which may have, and which did not. */
+function externalCalls(calls: Call[]): Record<'wentOut' | 'uncertain' | 'notSent', string[]> {
+  const external = calls.filter(({ started, effect }) => (started?.effect ?? effect) === 'external');
+  const isUncertain = ({ started, result }: Call): boolean => (result ? result.status === 'unknown' : !!started);
+  const labels = (some: Call[]): string[] => some.map(({ started, label }) => started?.label ?? label);
+  return {
+    wentOut: labels(external.filter(({ result }) => result?.status === 'ok')),
+    uncertain: labels(external.filter(isUncertain)),
+    notSent: labels(external.filter((call) => call.result?.status !== 'ok' && !isUncertain(call))),
+  };
 }
 
 /** What is done and what is left, told from the journal so that stopping costs no model call. */
@@ -27,12 +42,19 @@ export function accountOf({ turns, usage, conversation }: RunState, why: string)
     .flatMap(({ calls }) => calls.filter(({ result }) => result?.status === 'ok').map(({ label }) => label))
     .slice(-5);
   const lastWords = oneLine(textOf(latest?.reply ?? []), 300);
+  const sent = externalCalls(latest?.calls ?? []);
+  const listed = (title: string, items: string[]): string | false =>
+    items.length > 0 && `${title}: ${items.join('; ')}.`;
   const summary = [
-    `${why} ${count(turns, 'turn')} and ${usage.usd.toFixed(4)} USD so far.`,
-    done.length > 0 && `Done: ${done.join('; ')}.`,
-    left.length > 0 && `Left: ${left.join('; ')}.`,
-    recent.length > 0 && `Latest calls: ${recent.join('; ')}.`,
+    why,
+    `So far: ${count(turns, 'turn')}, ${usage.usd.toFixed(4)} USD.`,
+    listed('Done', done),
+    listed('Left', left),
+    sent.wentOut.length === 0 && listed('Latest calls', recent),
+    listed('Went out', sent.wentOut),
+    listed('Outcome unknown', sent.uncertain),
+    listed('Did not go out', sent.notSent),
     lastWords && `The agent last said: ${lastWords}`,
   ];
-  return { outcome: 'partial', summary: summary.filter(Boolean).join('\n'), data: { done, left } };
+  return { outcome: 'partial', summary: summary.filter(Boolean).join('\n'), data: { done, left, ...sent } };
 }

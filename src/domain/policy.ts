@@ -37,24 +37,28 @@ export interface CallFacts {
   approval?: 'always' | 'never';
   /** The tool's own reason to ask about this input, such as a protected path. */
   concern?: string;
-  /** Whether a remembered approval covers the call. */
-  granted: boolean;
+  /** How far a person's earlier yes reaches, where one covers the call. */
+  grant?: 'run' | 'agent';
 }
 
-const IRREVERSIBLE = 'It acts outside the workspace and cannot be undone.';
-
-/** Why a call must wait for a person; none where it may run. Only the plain `external` reason can be waived. */
-export function reasonsToAsk(state: RunState, facts: CallFacts): { reasons: string[]; rememberable: boolean } {
-  const { tool, effect, approval, concern, granted } = facts;
-  const { external, restricted } = state.conduct;
-  const doubted = effect === 'external' ? external.get(tool)?.doubted : undefined;
+/** Why a call must wait for a person. A grant can waive the `routine` reasons, and nothing waives the `binding` ones. */
+export function reasonsToAsk({ setup, conduct }: RunState, facts: CallFacts): { binding: string[]; routine: string[] } {
+  const { tool, effect, approval, concern, grant } = facts;
+  const isExternal = effect === 'external';
+  const doubted = isExternal && conduct.external.get(tool)?.doubted;
   const binding = [
     concern,
-    matchesAny(state.setup.ask, tool) && `This run asks before every ${tool}.`,
     approval === 'always' && `The operator asks before every ${tool}.`,
-    restricted && effect !== 'read' && 'The run has tried too often to do what it may not.',
+    conduct.restricted && effect !== 'read' && 'The run has tried too often to do what it may not.',
     doubted && `It may repeat what this run has already sent out: ${doubted.join('; ')}`,
-  ].filter((reason) => typeof reason === 'string');
-  const irreversible = effect === 'external' && approval !== 'never' && !granted;
-  return { reasons: irreversible ? [...binding, IRREVERSIBLE] : binding, rememberable: binding.length === 0 };
+    isExternal && conduct.wary && 'It may repeat what another part of this run has already sent out.',
+  ];
+  // A grant to the agent predates this run, so it does not undo what this run's request or parent added.
+  const asked = { none: setup.ask, agent: setup.ask.slice(setup.agent.ask.length), run: [] }[grant ?? 'none'];
+  const routine = [
+    matchesAny(asked, tool) && `This run asks before ${tool}.`,
+    isExternal && approval !== 'never' && !grant && 'It acts outside the workspace and cannot be undone.',
+  ];
+  const given = (reasons: unknown[]): string[] => reasons.filter((reason) => typeof reason === 'string');
+  return { binding: given(binding), routine: given(routine) };
 }

@@ -13,12 +13,19 @@ export type Position = number;
 
 export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused';
 
+/** A sub-agent that a run waits for. */
+export interface Child {
+  id: string;
+  agent: string;
+  label: string;
+}
+
 /** What a run does next. `read` is the workflow's own: look in the journal for one of the others. */
 export type Step = { at: Position } & (
   | { kind: 'read' }
   | { kind: 'think'; turn: number }
   | { kind: 'act'; calls: Pick<CallPlan, 'id' | 'label' | 'local'>[] }
-  | { kind: 'wait'; reason: WaitReason; until?: number }
+  | { kind: 'wait'; reason: WaitReason; until?: number; children?: Child[] }
   | { kind: 'end'; status: Ending; error?: RunError }
 );
 

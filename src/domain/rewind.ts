@@ -27,6 +27,7 @@ export function endOfTurn(next: RunEvent<'model.replied' | 'run.rewound'>): numb
 export function createAftermath(): { add(event: RunEvent): void; describe(): string } {
   const files = new Set<string>();
   const external = new Map<string, string>();
+  const delegated: string[] = [];
   const messages: string[] = [];
   const listed = (title: string, items: string[]): string | false => {
     const more = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
@@ -36,6 +37,7 @@ export function createAftermath(): { add(event: RunEvent): void; describe(): str
     add({ type, data }) {
       if (type === 'message.received') messages.push(`${data.by.name} (${data.by.kind}): ${data.text}`);
       if (type === 'tool.started' && data.effect === 'external') external.set(data.callId, data.label);
+      if (type === 'tool.started' && data.tool === 'delegate') delegated.push(data.label);
       if (type !== 'tool.finished') return;
       for (const { path } of data.changes ?? []) files.add(path);
       if (external.has(data.callId)) external.set(data.callId, `${external.get(data.callId)} (${data.status})`);
@@ -44,6 +46,7 @@ export function createAftermath(): { add(event: RunEvent): void; describe(): str
       paragraphs(
         listed('They changed these files, and the changes remain:', [...files]),
         listed('They made these calls, which cannot be undone. Do not repeat them:', [...external.values()]),
+        listed('They started these sub-agents, which may have changed files or made such calls too:', delegated),
         messages.length > 0 && `These messages came during them, and still hold:\n${bullets(messages)}`,
       ) || 'They changed nothing.',
   };

@@ -16,11 +16,20 @@ export function hasEnded(status: Status): status is Ending {
 
 export const Confidence = z.number().min(0).max(1).describe('From 0, a guess, to 1, verified.');
 
+export const Finding = z.strictObject({
+  claim: z.string().min(1),
+  source: z.string().optional().describe('The file, page or call that shows it. Leave it out for a guess.'),
+  confidence: Confidence,
+  asOf: z.string().optional().describe('When the source was true, if not now.'),
+});
+export type Finding = z.infer<typeof Finding>;
+
 export const RunResult = z.object({
   outcome: z.enum(['achieved', 'partial', 'blocked']),
   summary: z.string(),
   data: z.unknown().optional(),
   confidence: Confidence.optional(),
+  findings: z.array(Finding).optional(),
 });
 export type RunResult = z.infer<typeof RunResult>;
 
@@ -34,7 +43,11 @@ export const PlanStep = z.strictObject({
 });
 export type PlanStep = z.infer<typeof PlanStep>;
 
-export const Question = z.object({ text: z.string(), options: z.array(z.string()).optional() });
+export const Question = z.object({
+  text: z.string(),
+  options: z.array(z.string()).optional(),
+  from: z.string().optional().describe('The sub-agent that asks.'),
+});
 export type Question = z.infer<typeof Question>;
 
 export const Metadata = z.record(z.string(), z.unknown());
@@ -51,10 +64,19 @@ export const RunSetup = z.object({
   metadata: Metadata,
   parentId: z.string().nullable(),
   rootId: z.string().describe('The run at the top of the tree of sub-agents; its own id where it has no parent.'),
+  lineage: z
+    .object({
+      depth: z.number(),
+      callId: z.string().optional().describe("The parent's call that waits for the result."),
+      restricted: z.boolean(),
+      wary: z.boolean(),
+    })
+    .optional()
+    .describe('What a sub-agent inherits of how its parent has behaved.'),
   files: z.array(z.string()).describe('Workspace paths of the files that came with the goal.'),
   limits: Limits,
   allow: z.array(z.array(z.string())).describe('Allow-lists of tools. A tool must be on every one.'),
-  ask: z.array(z.string()),
+  ask: z.array(z.string()).describe("The agent's own patterns, then those added for this run."),
   approvalSeconds: z.number().optional(),
   unattended: z.boolean(),
   guards: GuardSettings,

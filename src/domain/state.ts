@@ -29,6 +29,8 @@ export interface RunState {
   execution: string | null;
   setbacks: Setbacks;
   conduct: Conduct;
+  /** The sub-agents, at any depth, that wait for a person. Only a root has any. */
+  waitingChildren: Map<string, DataOf<'child.waiting'>>;
   conversation: Conversation;
 }
 
@@ -56,7 +58,8 @@ export function newState(id: string, { at, data: setup }: RunEvent<'run.created'
     cancelling: false,
     execution: null,
     setbacks: noSetbacks(),
-    conduct: newConduct(),
+    conduct: newConduct(setup),
+    waitingChildren: new Map(),
     conversation: newConversation(),
   };
 }
@@ -91,7 +94,12 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       break;
     case 'run.forked':
       changeStanding(state, QUEUED);
+      state.waitingChildren.clear();
       Object.assign(state, { usage: NO_USAGE, limits: state.setup.limits, setbacks: noSetbacks(), cancelling: false });
+      break;
+    case 'child.waiting':
+      if (event.data.reason) state.waitingChildren.set(event.data.childId, event.data);
+      else state.waitingChildren.delete(event.data.childId);
       break;
     case 'limits.changed':
       state.limits = event.data.limits;
@@ -120,10 +128,13 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
   }
 }
 
-function openQuestion({ standing, conversation }: RunState): Question | null {
+/** The run's own question, or else that of a sub-agent which it waits for. */
+export function openQuestion({ standing, conversation, waitingChildren }: RunState): Question | null {
   if (standing.reason !== 'answer') return null;
-  const asked = openCalls(conversation).find(({ waiting }) => waiting?.question);
-  return asked?.waiting?.question ?? { text: textOf(conversation.latest?.reply ?? []) };
+  const open = openCalls(conversation);
+  if (open.length === 0) return { text: textOf(conversation.latest?.reply ?? []) };
+  const questions = [...open.map(({ waiting }) => waiting), ...waitingChildren.values()].map((each) => each?.question);
+  return questions.find(Boolean) ?? null;
 }
 
 export function progressOf(state: RunState): Progress {

@@ -1,5 +1,5 @@
 import { type Call, openCalls } from './conversation.ts';
-import type { Step, WaitReason } from './protocol.ts';
+import type { Step, StepOf, WaitReason } from './protocol.ts';
 import { hasEnded } from './run.ts';
 import type { RunState } from './state.ts';
 import { clip } from './text.ts';
@@ -28,11 +28,24 @@ function earliestDeadline(open: Call[]): number | undefined {
   return times.length > 0 ? Math.min(...times.map(Date.parse)) : undefined;
 }
 
+function waitFor(row: Call[], { waitingChildren }: RunState): Pick<StepOf<'wait'>, 'reason' | 'children'> {
+  const children = row.flatMap(({ label, waiting }) =>
+    waiting?.childId ? { id: waiting.childId, agent: waiting.agent ?? '', label } : [],
+  );
+  const reasons = [
+    ...row.map((call) => (awaitsApproval(call) ? 'approval' : call.waiting?.reason)),
+    ...(children.length > 0 ? [...waitingChildren.values()].map(({ reason }) => reason) : []),
+  ];
+  // What a person can end comes first.
+  const reason = (['answer', 'approval', 'timer'] as const).find((each) => reasons.includes(each)) ?? 'child';
+  return children.length > 0 ? { reason, children } : { reason };
+}
+
 export function nextStep(state: RunState): Step {
   const { standing, conversation } = state;
   const at = positionOf(state);
   const open = openCalls(conversation);
-  const wait = (reason: WaitReason): Step => ({ at, kind: 'wait', reason, until: earliestDeadline(open) });
+  const wait = (reason: WaitReason): StepOf<'wait'> => ({ at, kind: 'wait', reason, until: earliestDeadline(open) });
 
   if (hasEnded(standing.status)) {
     const error = standing.error ? { ...standing.error, message: clip(standing.error.message, 1000) } : undefined;
@@ -43,7 +56,7 @@ export function nextStep(state: RunState): Step {
   if (open.length > 0) {
     const row = frontRow(open);
     const ready = row.filter((call) => !call.waiting && !awaitsApproval(call)).slice(0, MOST_SIDE_BY_SIDE);
-    if (ready.length === 0) return wait(row.some(awaitsApproval) ? 'approval' : (row[0]?.waiting?.reason ?? 'answer'));
+    if (ready.length === 0) return { ...wait('child'), ...waitFor(row, state) };
     return { at, kind: 'act', calls: ready.map(({ id, label, local }) => ({ id, label, local })) };
   }
 

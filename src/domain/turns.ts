@@ -3,7 +3,7 @@ import { isThinking, openCalls } from './conversation.ts';
 import type { Block, DataOf } from './events.ts';
 import { findRepeat } from './guards.ts';
 import { failRun, pauseRun } from './lifecycle.ts';
-import { limitReached } from './limits.ts';
+import { type Budget, limitReached } from './limits.ts';
 import type { Transaction } from './state.ts';
 import { nextStep } from './steps.ts';
 
@@ -17,14 +17,15 @@ const CUT_OFF =
   'Your reply ran into the output limit and was cut off. Go on in smaller steps; write a long file in parts.';
 
 /** Whether the model may be called now. Guards and limits are checked here, before anything is spent. */
-export function mayThink(tx: Transaction): boolean {
+export function mayThink(tx: Transaction, shared?: Budget): boolean {
   if (tx.state.cancelling || nextStep(tx.state).kind !== 'think') return false;
   const repeat = findRepeat(tx.state);
   if (repeat) {
     tx.emit('guard.triggered', repeat);
     tx.emit('notice.sent', { text: `${repeat.text} ${CHANGE_COURSE}` });
   }
-  const limit = limitReached(tx.state);
+  const sharedLimit = shared && limitReached(shared);
+  const limit = limitReached(tx.state) ?? (sharedLimit && `${sharedLimit} A run and its sub-agents share it.`);
   if (limit) pauseRun(tx, 'limit', limit);
   else if (repeat?.action === 'pause') pauseRun(tx, 'guard', repeat.text);
   return tx.state.standing.status !== 'paused';

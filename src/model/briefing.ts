@@ -61,6 +61,8 @@ function circumstances({ id, setup, limits }: RunState, now: Date): string {
   const lines = [
     `It is ${weekday}, ${now.toISOString().slice(0, 16).replace('T', ' ')} UTC. The server's time zone is ${zone}.`,
     `This is ${id}, for the user ${setup.user}. It pauses after ${limits.turns} turns or ${limits.usd} USD.`,
+    setup.lineage?.callId &&
+      'You are a sub-agent: another agent gave you this goal, and sees only what you pass to `complete`. List what you found in `findings`, each with its source and your confidence.',
     setup.unattended && 'Nobody is watching: questions get no answer, and calls that need approval are denied.',
     setup.files.length > 0 &&
       `These files came with the goal:\n${bullets(setup.files.map((path) => oneLine(path, 400)))}`,

@@ -107,7 +107,8 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
   }
 
   return async function takeTurn(lease) {
-    const state = await lease.update((tx) => (mayThink(tx) ? tx.state : undefined));
+    const shared = await store.runs.sharedBudget(lease.runId);
+    const state = await lease.update((tx) => (mayThink(tx, shared) ? tx.state : undefined));
     if (!state) return;
     const profile = await models.profile(state.setup.model);
     if (!state.conversation.briefing) await brief(lease, state);

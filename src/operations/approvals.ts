@@ -28,9 +28,7 @@ async function checkDecision(
   const call = heldCall(state, id, Date.now());
   const refuse = (message: string): Problem => new Problem('invalid_input', message);
   if (decision.decision === 'deny' && decision.input) throw refuse('input: only an approval can change the input.');
-  if (decision.remember && (decision.decision === 'deny' || !call.approval?.rememberable)) {
-    throw refuse('remember: this decision cannot be remembered, because such a call always asks.');
-  }
+  if (decision.decision === 'deny' && decision.remember) throw refuse('remember: only an approval can be remembered.');
   if (!decision.input) return;
   const tool = await catalog.resolve(state.setup, call.tool);
   try {

@@ -2,6 +2,7 @@ import { agentOperations } from './agents.ts';
 import { approvalOperations } from './approvals.ts';
 import { eventOperations } from './events.ts';
 import { fileOperations } from './files.ts';
+import { grantOperations } from './grants.ts';
 import type { Operation } from './operation.ts';
 import { runOperations } from './runs.ts';
 import { toolOperations } from './tools.ts';
@@ -10,6 +11,7 @@ const all = [
   ...runOperations,
   ...eventOperations,
   ...approvalOperations,
+  ...grantOperations,
   ...agentOperations,
   ...toolOperations,
   ...fileOperations,

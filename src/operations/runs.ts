@@ -92,8 +92,11 @@ export const runOperations = [
     output: RunView,
     effect: 'external',
     role: 'member',
-    handler: ({ id, text }, context) =>
-      actOnRun(context, id, (tx) => receiveMessage(tx, text, actorOf(context.caller))),
+    async handler({ id, text }, context) {
+      const asker = context.caller.agent ? undefined : (await getRun(context, id)).question?.from;
+      const run = await actOnRun(context, asker ?? id, (tx) => receiveMessage(tx, text, actorOf(context.caller)));
+      return asker ? getRun(context, id) : run;
+    },
   }),
   defineOperation({
     name: 'runs.cancel',

@@ -8,6 +8,7 @@ import type { Idempotency } from '../store/commit.ts';
 import { isUniqueViolation } from '../store/errors.ts';
 import { hashOf } from '../workspace/snapshots.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
+import { bindToParent } from './children.ts';
 import { demoFor } from './demo.ts';
 import { loadAgent, unknownTool } from './load-agent.ts';
 import { Id, type OperationContext } from './operation.ts';
@@ -43,6 +44,8 @@ export interface StartOptions {
   agent?: Agent;
   /** Has the last word on the setup, for runs that Dogged starts itself. */
   adjust?(setup: RunSetup): RunSetup;
+  /** The parent's call that waits for this run. The parent's workflow then starts this one's, as its child. */
+  awaitedBy?: string;
 }
 
 const nextUlid = monotonicFactory();
@@ -110,7 +113,7 @@ export async function startRun(
 
   const id = newRunId();
   const asked = setupOf(context, id, request, options.agent ?? (await loadAgent(context, request.agent)));
-  const setup = options.adjust?.(asked) ?? asked;
+  const setup = await bindToParent(context, options.adjust?.(asked) ?? asked, options.awaitedBy);
   const demo = setup.model === SCRIPTED_MODEL && !setup.script ? demoFor(id) : undefined;
   if (setup.model !== SCRIPTED_MODEL) models.assertReachable();
   const taken = await keyConflict(context, setup);
@@ -127,6 +130,6 @@ export async function startRun(
     if (isUniqueViolation(error)) return startRun(context, request, options);
     throw error;
   }
-  await engine.wake(id);
+  if (!options.awaitedBy) await engine.wake(id);
   return id;
 }

@@ -33,7 +33,7 @@ export function startReactor({ outbox, events, feed }: Store, log: Logger): () =
     }
   });
   const unwatch = feed.watch(EVERY_RUN, (news) => {
-    if (news.events?.some(({ type }) => type === 'run.status')) loop.hurry();
+    if (news.events?.some(({ type }) => type.startsWith('run.'))) loop.hurry();
   });
   return () => {
     unwatch();

@@ -7,6 +7,8 @@ import { contextFiles, recentRuns, type Section, tagged, workspaceOutline } from
 import { createModels } from '../model/models.ts';
 import { createTurnTaker } from '../model/turn.ts';
 import { decideBySignal } from '../operations/approvals.ts';
+import { delegation } from '../operations/delegate.ts';
+import { familyReactions } from '../operations/family.ts';
 import type { Services } from '../operations/services.ts';
 import type { Store } from '../store/index.ts';
 import { coreTools } from '../tools/builtin/index.ts';
@@ -70,6 +72,8 @@ export async function wireServices({
   };
 
   catalog.add(coreTools(services));
+  catalog.add(delegation(services));
+  store.outbox.reactions.push(...familyReactions(services));
   return services;
 }
 
@@ -92,7 +96,7 @@ export function wireActivities({ engine }: Foundations, services: Services): obj
         offeredTools: (state) => offeredTools(catalog, state),
         planCall: (state, use) => planCall(catalog, state, use),
       }),
-      runCall: createCallRunner({ ...services, isGranted: async () => false }),
+      runCall: createCallRunner({ ...services, grantFor: store.grants.covering }),
       decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
     }),
   };

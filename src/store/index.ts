@@ -3,6 +3,7 @@ import { type ApprovalQueries, createApprovalQueries, indexApprovals } from './a
 import { type Attachments, createAttachments } from './attachments.ts';
 import type { Backend } from './backend.ts';
 import { createEventReader, type EventReader } from './events.ts';
+import { createGrants, type Grants, indexGrants } from './grants.ts';
 import { createJournal, type Journal } from './journal.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
 import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
@@ -13,6 +14,7 @@ export interface Store extends Backend {
   runs: RunQueries;
   approvals: ApprovalQueries;
   attachments: Attachments;
+  grants: Grants;
   outbox: Outbox;
   /** Hides the server's keys and tokens. Every event passes through it. */
   redact: Redact;
@@ -21,11 +23,12 @@ export interface Store extends Backend {
 export function createStore(backend: Backend, redact: Redact): Store {
   const events = createEventReader(backend.db);
   const outbox = createOutbox(backend.db);
-  const projections = [indexMetadata, indexApprovals, outbox.project];
+  const projections = [indexMetadata, indexApprovals, indexGrants, outbox.project];
   return {
     ...backend,
     journal: createJournal(backend, events, redact, projections),
     outbox,
+    grants: createGrants(backend.db),
     events,
     runs: createRunQueries(backend.db),
     approvals: createApprovalQueries(backend.db),

@@ -1,6 +1,8 @@
 import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
 import type { Caller } from '../domain/actor.ts';
-import { describeRun, type Run, type Status } from '../domain/run.ts';
+import type { Budget } from '../domain/limits.ts';
+import { describeRun, type Progress, type Run, type Status } from '../domain/run.ts';
+import { addUsage } from '../domain/usage.ts';
 import type { Database, Projection, Tables } from './schema.ts';
 
 export interface RunFilter {
@@ -28,6 +30,8 @@ export interface RunQueries {
   ids(filter: RunFilter): Promise<string[]>;
   /** A run and all its sub-agents, at any depth. */
   family(id: string): Promise<string[]>;
+  /** The root's limits and all that its tree has spent, where the run is part of one. */
+  sharedBudget(id: string): Promise<Budget | undefined>;
   holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
   byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
   /** Runs with news, stored before the given time, that their workflow has not been told of. */
@@ -85,6 +89,7 @@ export function createRunQueries(db: Database): RunQueries {
     .select(['runs.id', 'runs.seq', 'runs.created_at', 'runs.progress', 'events.data']);
   const toRun = (row: Awaited<ReturnType<typeof described.execute>>[number]): Run =>
     describeRun({ ...row, createdAt: row.created_at, setup: JSON.parse(row.data) }, JSON.parse(row.progress));
+  const treeOf = (id: string) => runs.where('root_id', '=', runs.select('root_id').where('id', '=', id));
   const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 
   return {
@@ -100,14 +105,25 @@ export function createRunQueries(db: Database): RunQueries {
     },
     ids: async (filter) => idsOf(await runs.select('id').where(matching(filter)).orderBy('id').execute()),
     async family(id) {
-      const rootId = runs.select('root_id').where('id', '=', id);
-      const tree = await runs.select(['id', 'parent_id']).where('root_id', '=', rootId).orderBy('id').execute();
+      const tree = await treeOf(id).select(['id', 'parent_id']).orderBy('id').execute();
       const family = new Set([id]);
       for (let size = 0; size < family.size; ) {
         size = family.size;
         for (const run of tree) if (run.parent_id && family.has(run.parent_id)) family.add(run.id);
       }
       return [...family];
+    },
+    async sharedBudget(id) {
+      const tree = await treeOf(id).select(['parent_id', 'progress']).execute();
+      const root = tree.find((run) => run.parent_id === null);
+      if (tree.length < 2 || !root) return undefined;
+      const spent = tree.map(({ progress }): Progress => JSON.parse(progress));
+      const turns = spent.reduce((sum, run) => sum + run.turns, 0);
+      return {
+        limits: JSON.parse(root.progress).limits,
+        turns,
+        usage: spent.map(({ usage }) => usage).reduce(addUsage),
+      };
     },
     async holderOfKey(scope, key) {
       return (await runs.select('id').where('held_key', '=', heldKey({ scope, key })).executeTakeFirst())?.id;

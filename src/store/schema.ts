@@ -33,6 +33,18 @@ export interface Tables {
   };
   run_metadata: { run_id: string; name: string; value: string };
   approvals: { id: string; run_id: string; seq: number; status: Approval['status']; created_at: string };
+  grants: {
+    id: string;
+    reach: 'run' | 'agent';
+    covers: string;
+    tool_print: string;
+    run_id: string;
+    agent: string;
+    user_name: string;
+    scope: string | null;
+    granted_by: string;
+    created_at: string;
+  };
   outbox: { id: string; run_id: string; seq: number; due_at: string };
   /** What is too large or too binary for an event: long results, images and PDFs. */
   attachments: { run_id: string; hash: string; bytes: Buffer };

@@ -1,17 +1,20 @@
-import { requestApproval } from '../domain/approvals.ts';
+import { type Asking, requestApproval } from '../domain/approvals.ts';
 import { abandonCall, finishCall } from '../domain/calls.ts';
 import { type Call, findCall, openCalls } from '../domain/conversation.ts';
 import { type Lease, RetryLater } from '../domain/lease.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
-import { outcomeUnknown, type ToolResult } from '../domain/results.ts';
+import { type Effect, outcomeUnknown, type ToolResult } from '../domain/results.ts';
 import type { RunState, Transaction } from '../domain/state.ts';
 import { nextStep } from '../domain/steps.ts';
 import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
+import { approvalsNeeded } from './approvals.ts';
 import { labelOf } from './offer.ts';
 import { errorResult, notingEdit, storeOutput } from './result.ts';
 import { type Reviewed, type ReviewServices, review } from './review.ts';
 import type { CallContext, Settlement } from './tool.ts';
+
+const GRACE_MS = 3000;
 
 export interface RunnerServices extends ReviewServices {
   store: Store;
@@ -28,9 +31,30 @@ function dueCall({ state }: Transaction, callId: string): Call | undefined {
   return due ? findCall(state.conversation, callId) : undefined;
 }
 
-function markStarted(tx: Transaction, call: Call, { effect }: Pick<Reviewed, 'effect'>): void {
+function markStarted(tx: Transaction, call: Call, { effect, effects }: Reviewed): void {
   if (!call.started)
-    tx.emit('tool.started', { callId: call.id, tool: call.tool, label: labelOf(call.tool, call.input), effect });
+    tx.emit('tool.started', {
+      callId: call.id,
+      tool: call.tool,
+      label: labelOf(call.tool, call.input),
+      effect,
+      effects,
+    });
+}
+
+/**
+ * A read gives way to a worker that is stopping; an effect does not. One of several external calls gets a moment to
+ * finish after a cancel, so that the run can say exactly which went out.
+ */
+function signalFor(effect: Effect, { lease, state, call }: CallContext): AbortSignal {
+  if (effect === 'read') return lease.yielding;
+  const oneOfSeveral = state.conversation.latest?.calls.some(
+    (other) => other.id !== call.id && other.effect === 'external',
+  );
+  if (effect === 'write' || !oneOfSeveral) return lease.signal;
+  const late = new AbortController();
+  lease.signal.addEventListener('abort', () => setTimeout(() => late.abort(lease.signal.reason), GRACE_MS).unref());
+  return late.signal;
 }
 
 /** Runs one call to its result, or to the point where it must wait. However often it is tried, its effect happens once. */
@@ -59,16 +83,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     };
   }
 
-  /** Opens this call's approval, and with it those of the later calls in the turn, so a person sees them all at once. */
-  async function askPerson(context: CallContext, first: Reviewed): Promise<void> {
-    const { state, call, lease } = context;
-    const askings = new Map([[call.id, first.asking]]);
-    for (const later of openCalls(state.conversation).filter(
-      (other) => other !== call && !other.approval && !other.started,
-    )) {
-      const reviewed = await review(services, { ...context, call: later }, { ahead: true }).catch(() => undefined);
-      askings.set(later.id, reviewed?.asking);
-    }
+  async function askPerson({ lease, call }: CallContext, askings: Map<string, Asking>): Promise<void> {
     await lease.update((tx) => {
       if (!dueCall(tx, call.id)) return;
       for (const open of openCalls(tx.state.conversation)) {
@@ -96,7 +111,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     if (!start) return undefined;
     if (start === 'again' && !repeatable && !tool.recover) return outcomeUnknown('the server stopped during the call.');
 
-    const own = { ...context, signal: effect === 'read' ? lease.yielding : lease.signal };
+    const own = { ...context, signal: signalFor(effect, context) };
     const output = await (start === 'again' && tool.recover ? tool.recover(input, own) : tool.run(input, own));
     if (typeof output === 'function') return output;
     // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
@@ -122,10 +137,13 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     const began = performance.now();
 
     let reviewed: Reviewed | undefined;
+    let cleared = false;
     let outcome: ToolResult | Settlement | undefined;
     try {
       reviewed = await review(services, context);
-      if (reviewed.asking) return await askPerson(context, reviewed);
+      const askings = await approvalsNeeded(services, context, reviewed);
+      if (askings.size > 0) return await askPerson(context, askings);
+      cleared = true;
       outcome = await perform(context, reviewed);
     } catch (error) {
       // An earlier attempt may have acted, whatever is wrong with the tool now.
@@ -137,7 +155,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     await lease.update((tx) => {
       const call = findCall(tx.state.conversation, callId);
       if (!outcome || !call || call.result || call.waiting) return;
-      if (reviewed && !reviewed.asking) markStarted(tx, call, reviewed);
+      if (reviewed && cleared) markStarted(tx, call, reviewed);
       if (typeof outcome === 'function') outcome(tx, call);
       else finishCall(tx, call, notingEdit(outcome, call), ms);
     });

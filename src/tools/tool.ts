@@ -68,6 +68,8 @@ export interface ToolBehaviour<Input> {
   effects?(input: Input): number;
   /** A reason to ask a person about this input, which nothing waives. */
   approval?(input: Input, context: CallContext): Awaitable<string | undefined>;
+  /** What a remembered approval covers, where that is less than the whole tool: one host, say. */
+  grantKey?(input: Input): string;
   preview?(input: Input, context: CallContext): Awaitable<Preview>;
   /** A `Problem` that it throws reaches the model with its code and hint; any other error as `tool_failed`. */
   run(input: Input, context: CallContext): Awaitable<ToolOutput | Settlement>;

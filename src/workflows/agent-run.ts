@@ -1,6 +1,7 @@
 import { ApplicationFailure, continueAsNew, sleep, workflowInfo } from '@temporalio/workflow';
 import type { Position, Step, StepOf } from '../domain/protocol.ts';
 import type { Ending } from '../domain/run.ts';
+import { childStarter } from './children.ts';
 import { openMailbox } from './mailbox.ts';
 import { askModel, endRun, readJournal, runTools } from './run-activities.ts';
 
@@ -15,6 +16,7 @@ const MOST_HISTORY_EVENTS = 1500;
  */
 export async function agentRun(start: { at: Position }): Promise<Ending> {
   const mailbox = openMailbox();
+  const startChildren = childStarter();
   let step: Step = { kind: 'read', at: start.at };
 
   for (;;) {
@@ -22,7 +24,7 @@ export async function agentRun(start: { at: Position }): Promise<Ending> {
       if (step.kind === 'read') step = await mailbox.collect(readJournal, step);
       if (step.kind === 'think') step = await askModel(step);
       while (step.kind === 'act') step = await runTools(step);
-      if (step.kind === 'wait') step = await mailbox.waitForNews(step);
+      if (step.kind === 'wait') step = await startChildren(step).then(mailbox.waitForNews);
     } catch (error) {
       step = await endRun(step, error);
     }

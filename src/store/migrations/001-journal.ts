@@ -56,6 +56,18 @@ export const journal = ({ bytes }: ColumnTypes): Migration => ({
     await schema.createIndex('approvals_by_status').on('approvals').columns(['status', 'run_id', 'seq']).execute();
     await schema.createIndex('approvals_by_run').on('approvals').column('run_id').execute();
 
+    // A grant to an agent outlives the run that it was given in.
+    let grants = schema
+      .createTable('grants')
+      .addColumn('id', 'text', (column) => column.primaryKey())
+      .addColumn('scope', 'text');
+    for (const name of ['reach', 'covers', 'tool_print', 'run_id', 'agent', 'user_name', 'granted_by', 'created_at']) {
+      grants = grants.addColumn(name, 'text', (column) => column.notNull());
+    }
+    await grants.execute();
+    await schema.createIndex('grants_by_run').on('grants').column('run_id').execute();
+    await schema.createIndex('grants_by_agent').on('grants').columns(['reach', 'agent']).execute();
+
     await ofRun('outbox')
       .addColumn('id', 'text', (column) => column.primaryKey())
       .addColumn('seq', 'integer', (column) => column.notNull())

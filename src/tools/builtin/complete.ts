@@ -4,7 +4,7 @@ import type { Call } from '../../domain/conversation.ts';
 import type { DataOf } from '../../domain/events.ts';
 import { findUnresolvedFailure } from '../../domain/guards.ts';
 import { setStatus } from '../../domain/lifecycle.ts';
-import { Confidence, RunResult } from '../../domain/run.ts';
+import { Confidence, Finding, RunResult } from '../../domain/run.ts';
 import type { Transaction } from '../../domain/state.ts';
 import { bullets } from '../../domain/text.ts';
 import type { Models } from '../../model/models.ts';
@@ -60,6 +60,11 @@ export function complete(models: Models): Tool {
         ),
       data: z.unknown().optional().describe('A structured result, where one was asked for.'),
       confidence: Confidence.optional(),
+      findings: z
+        .array(Finding)
+        .max(200)
+        .optional()
+        .describe('For a sub-agent: each fact that its parent may rely on.'),
     }),
     effect: 'read',
     local: ({ setup }) => !setup.agent.require?.rubric,

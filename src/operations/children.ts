@@ -1,0 +1,68 @@
+import { Problem } from '../domain/problem.ts';
+import type { RunSetup } from '../domain/run.ts';
+import type { OperationContext } from './operation.ts';
+
+/** A tree of runs is read whole for its budget, so it has a bound of its own. */
+const LARGEST_TREE = 1000;
+
+function tooMany(message: string): Problem {
+  return new Problem('too_many_agents', message, {
+    status: 409,
+    hint: 'Do this part yourself, or wait for those at work.',
+  });
+}
+
+function sooner(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}
+
+/**
+ * A run that an agent starts, by whatever means, is a child of the agent's own: the same user, scope and budget,
+ * no more tools and no fewer approvals. Any other run is returned as it is.
+ */
+export async function bindToParent(
+  { store, caller }: OperationContext,
+  setup: RunSetup,
+  callId?: string,
+): Promise<RunSetup> {
+  const parentId = caller.agent?.runId;
+  if (!parentId) return setup;
+  const { setup: parent, conduct, conversation } = await store.journal.read(parentId);
+  const { guards, rootId } = parent;
+
+  const depth = (parent.lineage?.depth ?? 0) + 1;
+  if (depth > guards.depth)
+    throw tooMany(`Sub-agents may be ${guards.depth} levels deep, and this run is at the last.`);
+  // Calls side by side would each find the store not yet full, so those before this one in the turn count too.
+  const calls = conversation.latest?.calls ?? [];
+  const before = calls.slice(
+    0,
+    Math.max(
+      calls.findIndex(({ id }) => id === callId),
+      0,
+    ),
+  );
+  const starting = before.filter(({ tool, result }) => tool === 'delegate' && !result).length;
+  const unfinished = await store.runs.ids({ parentId, status: ['queued', 'running', 'waiting', 'paused'] });
+  if (Math.max(starting, unfinished.length) >= guards.breadth)
+    throw tooMany(`A run may have ${guards.breadth} sub-agents at once.`);
+  if ((await store.runs.ids({ rootId })).length >= LARGEST_TREE)
+    throw tooMany(`One goal may use ${LARGEST_TREE} runs in all.`);
+
+  const wary = conduct.wary || [...conduct.external.values()].some(({ doubted }) => doubted);
+  return {
+    ...setup,
+    parentId,
+    rootId,
+    lineage: { depth, callId, restricted: conduct.restricted, wary },
+    user: parent.user,
+    scope: parent.scope,
+    metadata: { ...setup.metadata, ...parent.metadata },
+    allow: [...setup.allow, ...parent.allow],
+    ask: [...setup.ask, ...parent.ask],
+    approvalSeconds: sooner(setup.approvalSeconds, parent.approvalSeconds),
+    unattended: setup.unattended || parent.unattended,
+    guards,
+    trial: parent.trial,
+  };
+}
