@@ -101,6 +101,8 @@ export function createGrants(db: Database): Grants {
         .execute();
       return rows.map((row) => ({ ...row, covers: JSON.parse(row.covers) }));
     },
-    revoke: async (id) => void (await db.deleteFrom('grants').where('id', '=', id).execute()),
+    async revoke(id) {
+      await db.deleteFrom('grants').where('id', '=', id).execute();
+    },
   };
 }

@@ -1,0 +1,98 @@
+import { expect, test } from '@jest/globals';
+import { useApp } from './support/app.ts';
+import { eventually } from './support/helpers.ts';
+import { apiError, call, callTool, complete, gate, together } from './support/model.ts';
+
+const app = useApp({
+  settings: { guards: { depth: 2, breadth: 3 } },
+  files: {
+    'agents/narrow.md': '---\ntools: [delegate, read_file]\n---\nRead only.',
+    'agents/careful.md': '---\nask: [write_file]\n---\nAsk first.',
+  },
+});
+const delegate = ({ goal }, agent) => callTool('delegate', { goal, agent });
+const childrenOf = async ({ id }) => (await app.call('runs.list', { parentId: id })).data;
+const look = ({ step }) => call('search_files', { glob: `${step}.md` });
+
+test('sub-agents run side by side as child workflows, and their guesses are marked', async () => {
+  const both = gate();
+  const findings = [
+    { claim: 'The price is 40.', source: 'prices.md', confidence: 0.95 },
+    { claim: 'It will rise.', confidence: 0.9 },
+  ];
+  const first = app.model.script([{ ...complete('Priced.', 'achieved', { findings }), hold: both.opened }]);
+  const second = app.model.script([() => (both.open(), complete('Counted.'))]);
+  const run = await app.run([together(delegate(first), delegate(second)), complete()]);
+
+  const [priced, counted] = run.requests[1].results.map(({ text }) => text);
+  expect(priced).toMatch(
+    /with a source:\n- The price is 40\. \(source: prices\.md; confidence 0\.95; as of 2[^]*Guesses.*\n- It will rise/,
+  );
+  expect(counted).toMatch(/Counted[^]*Treat the report as a guess/);
+  expect(JSON.stringify(first.requests[0].body)).not.toContain(second.goal);
+  const [child] = await childrenOf(run);
+  const described = JSON.parse(await app.temporal('workflow', 'describe', '-w', child.id, '-o', 'json'));
+  expect(described.workflowExecutionInfo.parentExecution.workflowId).toBe(run.id);
+});
+
+test('a child has no tool that its parent lacks, and asks wherever its parent would', async () => {
+  const write = call('write_file', { path: 'child.md', content: 'x' });
+  const refused = app.model.script([write, complete('No.', 'blocked')]);
+  await app.run([delegate(refused), complete()], { agent: 'narrow' });
+  expect(refused.requests[1].heard).toContain('not_allowed');
+
+  const run = await app.begin([delegate(app.model.script([write, complete()])), complete()], { agent: 'careful' });
+  const [approval] = await app.approvals(run);
+  expect(approval.runId).not.toBe(run.id);
+  await eventually(
+    'the root to show it',
+    async () => (await app.call('runs.get', { id: run.id })).reason === 'approval',
+  );
+  await app.approve(approval);
+  await app.until(run, 'completed');
+  expect(app.read('child.md')).toBe('x');
+});
+
+test("a grandchild's question is asked and answered at the root", async () => {
+  const grandchild = app.model.script([call('ask_user', { question: 'Which year?' }), complete()]);
+  const run = await app.begin([delegate(app.model.script([delegate(grandchild), complete()])), complete()]);
+  const { question } = await eventually('the question', async () => {
+    const root = await app.call('runs.get', { id: run.id });
+    return root.question && root;
+  });
+  expect(question.text).toBe('Which year?');
+  await app.call('runs.message', { id: run.id, text: '1999' });
+  await app.until(run, 'completed');
+  expect(grandchild.requests[1].heard).toContain('1999');
+});
+
+test('depth and breadth are limited', async () => {
+  const leaf = () => app.model.script([complete()]);
+  const deepest = app.model.script([delegate(leaf()), complete('No.', 'blocked')]);
+  await app.run([delegate(app.model.script([delegate(deepest), complete()])), complete()]);
+  expect(deepest.requests[1].heard).toContain('too_many_agents');
+
+  const wide = await app.run([together(...[1, 2, 3, 4, 5].map(() => delegate(leaf()))), complete('Some.', 'partial')]);
+  expect(wide.requests[1].results.map((result) => !result.is_error)).toEqual([true, true, true, false, false]);
+});
+
+test("a child spends its root's budget, which pauses and resumes the whole tree", async () => {
+  const child = app.model.script((request) => (request.step < 5 ? look(request) : complete('Looked.')));
+  const run = await app.begin([delegate(child), complete()], { limits: { turns: 4 } });
+  expect((await app.until(run, 'paused')).result.summary).toMatch(/sub-agent .* is paused\. The limit of 4 turns/);
+  expect(child.requests).toHaveLength(3);
+  await app.call('runs.resume', { id: run.id, limits: { turns: 20 } });
+  await app.until(run, 'completed');
+  expect(child.requests.map(({ step }) => step)).toEqual([0, 1, 2, 3, 4, 5]);
+});
+
+test('a failed child is an error for its parent, and a cancel reaches a working one', async () => {
+  const held = app.model.script([{ ...complete(), hold: gate().opened }]);
+  const run = await app.begin([delegate(app.model.script([apiError(400, 'invalid_request_error')])), delegate(held)]);
+  await eventually("the child's request", () => held.requests[0]);
+  expect(run.requests[1].heard).toContain('child_failed');
+  await app.call('runs.cancel', { id: run.id });
+  await held.requests[0].closed;
+  await app.until((await childrenOf(run))[0], 'cancelled');
+  await app.until(run, 'cancelled');
+});

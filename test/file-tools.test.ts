@@ -1,0 +1,168 @@
+import { chmodSync, existsSync, lstatSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import sharp from 'sharp';
+import { useApp } from './support/app.ts';
+import { writeFiles } from './support/helpers.ts';
+import { apiError, call, callTool, complete, together } from './support/model.ts';
+
+const app = useApp({ files: { 'agents/one.md': 'Be brief.' } });
+const link = (target, path) => symlinkSync(target, join(app.workspace, path));
+const read = (path, more) => call('read_file', { path, ...more });
+const write = (path) => call('write_file', { path, content: 'x' });
+const finish = complete('Stopped.', 'partial');
+
+async function resultsOf(...calls) {
+  return (await app.run([together(...calls), finish])).requests[1].results;
+}
+const textsOf = async (...calls) => (await resultsOf(...calls)).map(({ text }) => text);
+
+test('no path leaves the workspace', async () => {
+  writeFiles(app.root, { 'private.txt': 'PRIVATE' });
+  link(app.root, 'out');
+  link(join(app.root, 'made.txt'), 'dangling');
+  const texts = await textsOf(
+    read('../private.txt'),
+    read(join(app.root, 'private.txt')),
+    read('out/private.txt'),
+    write('dangling'),
+    callTool('move_file', { from: 'agents/one.md', to: 'out/moved.md' }),
+    call('search_files', { pattern: 'PRIVATE' }),
+  );
+  expect(texts.slice(0, 5)).toEqual(Array(5).fill(expect.stringContaining('outside_workspace')));
+  expect(texts[5]).toMatch(/0 matching lines\. .*complete/);
+  expect(existsSync(join(app.root, 'made.txt'))).toBe(false);
+});
+
+test('protected paths ask, however they are spelt or reached', async () => {
+  app.write('team/two.md', 'Be kind.');
+  link('agents', 'alias');
+  link('../team/two.md', 'agents/two.md');
+  const paths = [
+    'AGENTS/new.md',
+    'alias/one.md',
+    'team/two.md',
+    'x/../Context.MD',
+    'sub/.git/hooks/pre-commit',
+    '.github/workflows/ci.yml',
+  ];
+  const moves = [
+    callTool('delete_file', { path: 'agents/one.md' }),
+    callTool('move_file', { from: 'agents/one.md', to: 'gone.md' }),
+  ];
+  const run = await app.begin([together(...paths.map(write), ...moves)]);
+  expect(await app.approvals(run, 8)).toHaveLength(8);
+  expect(await textsOf(write('memory/fact.md'), write('Logs/x.md'))).toEqual(
+    Array(2).fill(expect.stringContaining('reserved_path')),
+  );
+});
+
+test('text comes by line range, as people save it', async () => {
+  app.write('lines.txt', `\ufeff${Array.from({ length: 9000 }, (_, i) => `line ${i + 1}\r\n`).join('')}`);
+  app.write('Cafe\u0301.md', 'decomposed');
+  app.write('empty.md', '');
+  app.write('wide.txt', Buffer.from('wide', 'utf16le'));
+  const [range, first, named, empty, wide] = await textsOf(
+    read('lines.txt', { offset: 2, limit: 2 }),
+    read('lines.txt'),
+    read('Caf\u00e9.md'),
+    read('empty.md'),
+    read('wide.txt'),
+  );
+  expect(range).toBe('ok: lines.txt, lines 2 to 3 of 9000. Read on with offset 4.\n\nline 2\nline 3\n');
+  expect(first).toMatch(/Read on with offset \d{4}\.\n\nline 1\n/);
+  expect([named, empty, wide]).toEqual([
+    expect.stringContaining('decomposed'),
+    expect.stringContaining('is empty'),
+    expect.stringContaining('UTF-16'),
+  ]);
+});
+
+test('images and PDFs come as such; a large image is scaled and a broken one is an error', async () => {
+  const image = (width) =>
+    sharp({ create: { width, height: 10, channels: 3, background: 'red' } })
+      .jpeg()
+      .toBuffer();
+  app.write('misnamed.png', await image(10));
+  app.write('huge.jpg', await image(9000));
+  app.write('broken.png', 'not an image');
+  app.write('paper.pdf', '%PDF-1.4');
+  const [small, huge, broken, pdf] = await resultsOf(
+    ...['misnamed.png', 'huge.jpg', 'broken.png', 'paper.pdf'].map((path) => read(path)),
+  );
+  expect(small.content[1].source.media_type).toBe('image/jpeg');
+  expect((await sharp(Buffer.from(huge.content[1].source.data, 'base64')).metadata()).width).toBe(2000);
+  expect([broken.is_error, pdf.content[1].type]).toEqual([true, 'document']);
+});
+
+test('a PDF that the API refuses is taken out, and the run goes on', async () => {
+  const refusal = apiError(400, 'invalid_request_error', 'The PDF specified was not valid.');
+  const run = await app.run([read('paper.pdf'), ({ attempt }) => (attempt === 1 ? refusal : finish)]);
+  expect(run.requests[2].heard).toContain('were removed');
+});
+
+test('a long result is shown cut, and the rest can be read or searched', async () => {
+  app.write('one-line.json', `${'😀'.repeat(40_000)}NEEDLE${'y'.repeat(80_000)}END`);
+  const readOn = ({ results: [{ tool_use_id: callId }] }) =>
+    together(callTool('read_result', { callId, find: 'NEEDLE' }), callTool('read_result', { callId, offset: 160_000 }));
+  const { requests } = await app.run([read('one-line.json'), readOn, finish]);
+  expect(requests[1].heard.length).toBeLessThan(41_000);
+  expect(requests[1].heard).toMatch(/\[Cut: .*read_result[^]*END/);
+  expect(requests[2].heard).toMatch(/1 place[^]*NEEDLE[^]*That is the end\.\n\ny{6}END/);
+});
+
+test("a write never replaces a person's unread change, and an edit keeps it", async () => {
+  app.write('shared.md', 'one\ntwo\n');
+  chmodSync(join(app.workspace, 'shared.md'), 0o750);
+  const afterAChange = () => {
+    app.write('shared.md', 'one\ntwo\nthree\n');
+    return together(
+      call('edit_file', { path: 'shared.md', old: 'one', new: '$&1' }),
+      write('shared.md'),
+      callTool('delete_file', { path: 'shared.md' }),
+    );
+  };
+  const run = await app.run([read('shared.md'), afterAChange, finish]);
+  expect(run.requests[2].results.map(({ text }) => text.split(':')[0])).toEqual([
+    'ok',
+    'error (file_changed)',
+    'error (file_changed)',
+  ]);
+  expect(app.read('shared.md')).toBe('$&1\ntwo\nthree\n');
+  expect(statSync(join(app.workspace, 'shared.md')).mode & 0o777).toBe(0o750);
+});
+
+test('a move never replaces a file, and deleting a link leaves its target', async () => {
+  writeFiles(app.workspace, { 'a.md': 'a', 'b.md': 'b' });
+  link('b.md', 'to-b');
+  const texts = await textsOf(
+    callTool('move_file', { from: 'a.md', to: 'b.md' }),
+    callTool('move_file', { from: 'a.md', to: 'old/a.md' }),
+    callTool('delete_file', { path: 'to-b' }),
+    write('b.md/inside'),
+    write('old'),
+  );
+  expect(texts.map((text) => text.split(':')[0])).toEqual([
+    'error (already_exists)',
+    'ok',
+    'ok',
+    'error (bad_path)',
+    'error (not_a_file)',
+  ]);
+  expect([app.has('a.md'), app.read('old/a.md'), app.read('b.md')]).toEqual([false, 'a', 'b']);
+  expect(lstatSync(join(app.workspace, 'to-b'), { throwIfNoEntry: false })).toBeUndefined();
+});
+
+test('a search sees ignored and hidden files, takes a pattern as text, and explains a bad one', async () => {
+  writeFiles(app.workspace, {
+    '.gitignore': 'secret-plan.md',
+    'secret-plan.md': '--files\r\n',
+    'node_modules/x/index.js': '--files',
+  });
+  const [found, bad] = await textsOf(
+    call('search_files', { pattern: '--files$' }),
+    call('search_files', { pattern: 'a(' }),
+  );
+  expect(found).toMatch(/1 matching line[^]*secret-plan\.md:1:--files/);
+  expect(bad).toContain('bad_pattern');
+});
