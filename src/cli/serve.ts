@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
 import type { Server, ServerOptions } from '../runtime/server.ts';
 import { homeOption, portUpTo } from './options.ts';
@@ -52,15 +52,19 @@ export function addServeCommands(program: Command): void {
       .addOption(homeOption())
       .option('--workspace <dir>', 'the folder that agents and people share', DEFAULTS.workspace);
 
+  const temporalPort = (description: string): Option =>
+    new Option('--temporal-port <port>', description).argParser(portUpTo(64_535)).default(DEFAULTS.temporalPort);
+
   withFolders('serve')
     .description('serve the API and work on runs, with an embedded Temporal unless TEMPORAL_ADDRESS is set')
     .option('--port <port>', 'the port of the API', portUpTo(65_535), DEFAULTS.port)
     .option('--host <host>', 'the address to listen on', DEFAULTS.host)
-    .option(
-      '--temporal-port <port>',
-      "the embedded Temporal's port; its UI is on this + 1000",
-      portUpTo(64_535),
-      DEFAULTS.temporalPort,
-    )
+    .addOption(temporalPort("the embedded Temporal's port; its UI is on this + 1000"))
+    .option('--no-worker', 'leave the work on runs to `dogged worker`')
     .action(serve);
+
+  withFolders('worker')
+    .description('work on runs, beside `dogged serve --no-worker` and any number of other workers')
+    .addOption(temporalPort('without TEMPORAL_ADDRESS: the port of the Temporal that `dogged serve` embeds'))
+    .action((options) => serve({ ...options, api: false }));
 }

@@ -1,11 +1,14 @@
 import Sqlite from 'better-sqlite3';
-import { Kysely, SqliteAdapter, SqliteDialect } from 'kysely';
+import { Kysely, SqliteAdapter, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Backend } from './backend.ts';
+import { explained, patiently } from './errors.ts';
 import { createFeed } from './feed.ts';
 import { createLocks } from './locks.ts';
 import { migrate } from './migrations/index.ts';
 import type { Tables } from './schema.ts';
+import { shareFeed, shareLocks } from './shared.ts';
+import { openSqliteChannel } from './sqlite-channel.ts';
 
 /** SQLite can roll schema changes back, though Kysely assumes not. Without this, a crash could leave half a migration. */
 class AtomicMigrations extends SqliteAdapter {
@@ -20,15 +23,47 @@ class Dialect extends SqliteDialect {
   }
 }
 
-export async function openSqlite(file: string): Promise<Backend> {
-  const sqlite = new Sqlite(file);
-  // Pages of 16 KB waste less room around typical results than the default 4 KB.
-  for (const pragma of ['page_size = 16384', 'journal_mode = WAL', 'synchronous = FULL', 'foreign_keys = ON']) {
-    sqlite.pragma(pragma);
+/** The database as Kysely uses it, with statements prepared once. */
+function adapt(sqlite: Sqlite.Database): SqliteDatabase {
+  function prepare(sql: string): SqliteStatement {
+    // A transaction that read before it wrote would fail at once, without waiting, beside another process's.
+    const statement = explained(() => sqlite.prepare(sql === 'begin' ? 'begin immediate' : sql));
+    return {
+      reader: statement.reader,
+      all: (parameters) => explained(() => statement.all(parameters)),
+      run: (parameters) => explained(() => statement.run(parameters)),
+      iterate: (parameters) => statement.iterate(parameters),
+    };
   }
-  const statements = new LRUCache<string, Sqlite.Statement>({ max: 500, memoMethod: (sql) => sqlite.prepare(sql) });
-  const database = { prepare: (sql: string) => statements.memo(sql), close: () => sqlite.close() };
-  const db = new Kysely<Tables>({ dialect: new Dialect({ database }) });
-  await migrate(db, { bytes: 'blob' });
-  return { db, feed: createFeed(), locks: createLocks(), close: () => db.destroy() };
+  const statements = new LRUCache<string, SqliteStatement>({ max: 500, memoMethod: prepare });
+  return {
+    prepare: (sql) => statements.memo(sql),
+    close: () => sqlite.close(),
+    get inTransaction() {
+      return sqlite.inTransaction;
+    },
+  };
+}
+
+/** `shared` is for a file that other processes use too, each of which must say so. */
+export async function openSqlite(file: string, { shared = false } = {}): Promise<Backend> {
+  const sqlite = new Sqlite(file);
+  const db = new Kysely<Tables>({ dialect: new Dialect({ database: adapt(sqlite) }) });
+  try {
+    // Pages of 16 KB waste less room around typical results than the default 4 KB.
+    for (const pragma of ['page_size = 16384', 'synchronous = FULL', 'foreign_keys = ON', 'secure_delete = ON'])
+      sqlite.pragma(pragma);
+    await migrate(db, { bytes: 'blob' });
+    // The one pragma that changes an existing file, so it waits until the file is known not to be a newer version's.
+    await patiently(AbortSignal.timeout(5000), async () => explained(() => sqlite.pragma('journal_mode = WAL')));
+  } catch (error) {
+    sqlite.close();
+    throw error;
+  }
+  if (!shared) return { db, feed: createFeed(), locks: createLocks(), close: () => db.destroy() };
+
+  const channel = await patiently(AbortSignal.timeout(5000), async () =>
+    explained(() => openSqliteChannel(`${file}-channel`)),
+  );
+  return { db, feed: shareFeed(channel), locks: shareLocks(channel), close: () => db.destroy().finally(channel.close) };
 }

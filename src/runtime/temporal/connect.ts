@@ -2,40 +2,88 @@ import { Client, Connection } from '@temporalio/client';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { messageOf, Problem } from '../../domain/problem.ts';
-import { startEmbeddedTemporal } from './embedded.ts';
+import { oneLine } from '../../domain/text.ts';
+import { LOOPBACK, startEmbeddedTemporal } from './embedded.ts';
+
+const CONNECT_PATIENCE_MS = 10_000;
+
+type ConnectionOptions = Pick<NativeConnectionOptions, 'address' | 'tls' | 'apiKey' | 'metadata'>;
 
 export interface Temporal {
   client: Client;
   /** For the worker's own connection. */
-  connectionOptions: NativeConnectionOptions;
+  connectionOptions: ConnectionOptions;
   namespace: string;
   taskQueue: string;
   uiUrl: string | undefined;
   close(): Promise<void>;
 }
 
-/** The Temporal at TEMPORAL_ADDRESS, or else an embedded one. */
-export async function connectTemporal(options: {
-  home: string;
-  port: number;
-  env: NodeJS.ProcessEnv;
-  log: Logger;
-  say: (message: string) => void;
-}): Promise<Temporal> {
-  const { env } = options;
-  const embedded = env.TEMPORAL_ADDRESS ? undefined : await startEmbeddedTemporal(options);
-  const address = embedded?.address ?? env.TEMPORAL_ADDRESS;
-  const namespace = (!embedded && env.TEMPORAL_NAMESPACE) || 'default';
-  const connection = await Connection.connect({ address }).catch(async (error) => {
+/** `neighbour` is the one that another process on this machine embeds. */
+export type TemporalPlace =
+  { kind: 'embedded' | 'neighbour' } | { kind: 'external'; namespace: string | undefined; options: ConnectionOptions };
+
+/** A profile that the Temporal CLI keeps for other work counts only where the environment points to it. */
+export async function locateTemporal(
+  env: NodeJS.ProcessEnv,
+  { mayEmbed }: { mayEmbed: boolean },
+): Promise<TemporalPlace> {
+  const disableFile = !env.TEMPORAL_PROFILE && !env.TEMPORAL_CONFIG_FILE;
+  if (disableFile && !env.TEMPORAL_ADDRESS) return { kind: mayEmbed ? 'embedded' : 'neighbour' };
+
+  const { loadClientConnectConfig } = await import('@temporalio/envconfig');
+  // Compose files and templates pass on empty variables for unset ones, and an empty API key would turn TLS on.
+  const overrideEnvVars = Object.fromEntries(Object.entries(env).filter((pair): pair is [string, string] => !!pair[1]));
+  try {
+    const { namespace, connectionOptions } = loadClientConnectConfig({ overrideEnvVars, disableFile });
+    if (!connectionOptions.address) throw new Error('it has no address');
+    return { kind: 'external', namespace, options: connectionOptions };
+  } catch (error) {
+    // A parser's message goes on to quote the file, which may hold a key.
+    const [cause] = messageOf(error).split('\n');
+    throw new Problem('bad_temporal_config', `Temporal's configuration cannot be used: ${cause}.`);
+  }
+}
+
+async function openConnection(options: ConnectionOptions, namespace: string, hint?: string): Promise<Connection> {
+  let connection: Connection | undefined;
+  try {
+    connection = await Connection.connect({ ...options, connectTimeout: CONNECT_PATIENCE_MS });
+    const { workflowService } = connection;
+    await connection.withDeadline(Date.now() + CONNECT_PATIENCE_MS, () =>
+      workflowService.describeNamespace({ namespace }),
+    );
+    return connection;
+  } catch (error) {
+    await connection?.close();
+    const cause = oneLine(messageOf(error)).replace(/\.$/, '');
+    throw new Problem('temporal_unreachable', `Temporal at ${options.address} cannot be used: ${cause}.`, { hint });
+  }
+}
+
+export async function connectTemporal(
+  place: TemporalPlace,
+  storeId: string,
+  options: { home: string; port: number; env: NodeJS.ProcessEnv; log: Logger; say: (message: string) => void },
+): Promise<Temporal> {
+  const { env, port } = options;
+  const embedded = place.kind === 'embedded' ? await startEmbeddedTemporal(options) : undefined;
+  const external = place.kind === 'external' ? place : undefined;
+  const connectionOptions = external?.options ?? { address: `${LOOPBACK}:${port}` };
+  const namespace = external?.namespace ?? 'default';
+  const hint =
+    place.kind === 'neighbour' ? 'Set TEMPORAL_ADDRESS, or first start `dogged serve --no-worker` here.' : undefined;
+  const connection = await openConnection(connectionOptions, namespace, hint).catch(async (error) => {
     await embedded?.stop();
-    throw new Problem('temporal_unreachable', `Temporal cannot be reached at ${address}: ${messageOf(error)}`);
+    throw error;
   });
   return {
     client: new Client({ connection, namespace }),
-    connectionOptions: { address },
+    connectionOptions,
     namespace,
-    taskQueue: env.TEMPORAL_TASK_QUEUE || 'dogged',
-    uiUrl: embedded?.uiUrl ?? env.TEMPORAL_UI_URL?.replace(/\/$/, ''),
+    // Named after the store, so that a worker is never handed a run that its own store does not have.
+    taskQueue: env.TEMPORAL_TASK_QUEUE || `dogged-${storeId}`,
+    uiUrl: embedded?.uiUrl ?? (env.TEMPORAL_UI_URL?.replace(/\/$/, '') || undefined),
     async close() {
       await connection.close();
       await embedded?.stop();

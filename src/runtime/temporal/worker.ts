@@ -36,6 +36,7 @@ function installRuntime(log: Logger): void {
 export async function startWorker(
   { connectionOptions, namespace, taskQueue }: Temporal,
   activities: object,
+  concurrency: number,
   log: Logger,
 ): Promise<RunningWorker> {
   installRuntime(log);
@@ -46,8 +47,7 @@ export async function startWorker(
     taskQueue,
     activities,
     workflowBundle: { codePath: packaged('dist', 'workflows.bundle.js') },
-    // A model call mostly waits, so a slot is cheap.
-    maxConcurrentActivityTaskExecutions: 1000,
+    maxConcurrentActivityTaskExecutions: concurrency,
     maxCachedWorkflows: 1000,
     stickyQueueScheduleToStartTimeout: '2s',
     maxHeartbeatThrottleInterval: '1s',

@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { unescape as percentDecode } from 'node:querystring';
+import { codeOf, messageOf, Problem } from '../domain/problem.ts';
+import type { Backend } from '../store/backend.ts';
+import { openSqlite } from '../store/sqlite.ts';
+
+/** Where the store is. `name` has no password, and is for messages. */
+export type DatabasePlace = { name: string } & (
+  | { kind: 'sqlite'; file: string; shared: boolean }
+  | { kind: 'postgres'; url: string; passwords: string[] }
+);
+
+/** PostgreSQL where DATABASE_URL is set, and otherwise SQLite in the home. */
+export function locateDatabase(home: string, env: NodeJS.ProcessEnv, { shared = false } = {}): DatabasePlace {
+  const url = env.DATABASE_URL?.trim();
+  const file = join(home, 'dogged.db');
+  if (!url) return { kind: 'sqlite', name: file, file, shared };
+
+  // An address through a socket may have a user and no host, which is not a URL by the standard.
+  const parsed = URL.parse(url) ?? URL.parse(url.replace('@/', '@localhost/'));
+  if (!parsed || !/^postgres(ql)?:\/\//.test(url)) {
+    throw new Problem('bad_database_url', 'DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE.', {
+      hint: 'Percent-encode any of / ? # in the password.',
+    });
+  }
+  const { host, pathname, password, searchParams } = parsed;
+  const passwords = [password, percentDecode(password), searchParams.get('password') ?? '', env.PGPASSWORD ?? ''];
+  return { kind: 'postgres', name: `PostgreSQL at ${host}${pathname}`, url, passwords };
+}
+
+export async function openDatabase(place: DatabasePlace): Promise<Backend> {
+  try {
+    if (place.kind === 'sqlite') return await openSqlite(place.file, place);
+    const { openPostgres } = await import('../store/postgres.ts');
+    return await openPostgres(place.url);
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    throw new Problem(
+      'bad_database',
+      `The store (${place.name}) cannot be opened: ${messageOf(error) || codeOf(error)}.`,
+    );
+  }
+}

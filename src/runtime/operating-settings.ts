@@ -1,0 +1,8 @@
+import { z } from 'zod';
+
+export const OperatingSettings = z.object({
+  /** Model calls and tool calls that one worker has under way. Most of them only wait, so a slot is cheap. */
+  concurrency: z.int().min(1).max(100_000).default(1000),
+  /** Runs that ended this long ago are deleted. By default, none ever is. */
+  retentionDays: z.number().positive().max(36_500).optional(),
+});

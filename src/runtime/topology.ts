@@ -1,0 +1,27 @@
+import { type DatabasePlace, locateDatabase } from './database.ts';
+import { locateTemporal, type TemporalPlace } from './temporal/connect.ts';
+
+/** Where a process finds its store and its Temporal, and so what it shares with others. */
+export interface Topology {
+  database: DatabasePlace;
+  temporal: TemporalPlace;
+  /** What it takes to reach them, which must never be shown. */
+  secrets: (string | undefined)[];
+}
+
+export async function topologyOf(process: {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  api: boolean;
+  worker: boolean;
+}): Promise<Topology> {
+  const { home, env, api, worker } = process;
+  const database = locateDatabase(home, env, { shared: !(api && worker) });
+  const temporal = await locateTemporal(env, { mayEmbed: api });
+  const secrets = [
+    // A short password is hidden only as part of the address.
+    ...(database.kind === 'postgres' ? [database.url, ...database.passwords] : []),
+    temporal.kind === 'external' ? temporal.options.apiKey : env.TEMPORAL_API_KEY,
+  ];
+  return { database, temporal, secrets };
+}
