@@ -100,7 +100,7 @@ export async function openPostgres(connectionString: string): Promise<Backend> {
     await assertSuitable(pool);
     await migrate(db, { bytes: 'bytea' });
     const channel = await openChannel(connectionString);
-    const close = async (): Promise<void> => void (await Promise.all([channel.close(), pool.end()]));
+    const close = (): Promise<void> => channel.close().finally(() => pool.end());
     return { db, feed: shareFeed(channel), locks: shareLocks(channel), close };
   } catch (error) {
     await pool.end();
