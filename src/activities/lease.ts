@@ -45,10 +45,14 @@ export async function withLease<Result>(
 
   const update: Lease['update'] = (decide) =>
     journal
-      .update(runId, (tx) => {
-        if (tx.state.execution !== execution) throw new RetryLater('The execution no longer holds the run.');
-        return decide(tx);
-      })
+      .update(
+        runId,
+        (tx) => {
+          if (tx.state.execution !== execution) throw new RetryLater('The execution no longer holds the run.');
+          return decide(tx);
+        },
+        { patience: yielded.signal },
+      )
       .catch((error) => {
         throw error instanceof Problem || error instanceof RetryLater
           ? error

@@ -34,7 +34,7 @@ export async function createApi({ services, authenticate, checkHealth }: ApiOpti
 
   app.get('/healthz', async () => {
     await checkHealth().catch(() =>
-      Promise.reject(new Problem('unavailable', 'The store cannot be reached.', { status: 503 })),
+      Promise.reject(new Problem('unavailable', 'The store cannot be written to.', { status: 503 })),
     );
     return { status: 'ok' };
   });

@@ -1,9 +1,14 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
-import { Problem } from '../domain/problem.ts';
+import { RetryLater } from '../domain/lease.ts';
+import { isDiskFull, Problem } from '../domain/problem.ts';
 
 function asProblem(error: FastifyError | Problem): Problem | undefined {
   if (error instanceof Problem) return error;
+  if (error instanceof RetryLater || isDiskFull(error))
+    return new Problem('unavailable', 'The store is out of reach or the disk is full. Try again shortly.', {
+      status: 503,
+    });
   if (error.code === 'FST_ERR_CTP_BODY_TOO_LARGE')
     return new Problem('too_large', 'A request may be 32 MB at most.', { status: 413 });
   if (['ENOTDIR', 'EEXIST', 'EISDIR'].includes(error.code))
@@ -19,6 +24,7 @@ export function sendProblem(error: FastifyError | Problem, request: FastifyReque
   const { status, code, message, hint, details } =
     known ?? new Problem('internal_error', "Something went wrong. The server's log has the cause.", { status: 500 });
   if (status === 401) reply.header('www-authenticate', 'Bearer');
+  if (code === 'unavailable') reply.header('retry-after', 1);
   const detail = hint ? `${message} ${hint}` : message;
   reply
     .code(status)

@@ -46,6 +46,10 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '');
+}
+
 /** Parses a value, or throws a problem that names each wrong field, and `source` where it came from a file. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, source?: string): z.output<Schema> {
   const parsed = schema.safeParse(value);

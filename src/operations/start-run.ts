@@ -5,7 +5,7 @@ import { Problem } from '../domain/problem.ts';
 import { Metadata, type RunSetup } from '../domain/run.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
 import type { Idempotency } from '../store/commit.ts';
-import { isUniqueViolation } from '../store/errors.ts';
+import { isUniqueViolation, StoreUnavailable } from '../store/errors.ts';
 import { hashOf } from '../workspace/snapshots.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
 import { bindToParent } from './children.ts';
@@ -125,7 +125,8 @@ export async function startRun(
     const files = await saveUploads(workspace, id, uploads);
     await store.journal.create(id, { ...setup, files, script: demo?.script ?? setup.script }, { once });
   } catch (error) {
-    if (uploads.length > 0) await removeUploads(workspace, id);
+    // A commit that got no answer may have gone through, and then the run needs its files.
+    if (uploads.length > 0 && !(error instanceof StoreUnavailable)) await removeUploads(workspace, id);
     // A request beside this one took the key or the Idempotency-Key first, and the checks above now say which.
     if (isUniqueViolation(error)) return startRun(context, request, options);
     throw error;

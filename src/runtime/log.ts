@@ -5,6 +5,7 @@ import type { Redact } from '../domain/text.ts';
 export function createLog(redact: Redact, level = 'info'): Logger {
   return pino(
     { level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite: redact } },
-    pino.destination({ fd: 2, sync: true }),
+    // A log on a full disk loses lines, and does not end the process.
+    pino.destination({ fd: 2, sync: true, maxLength: 2 ** 20 }).on('error', () => {}),
   );
 }

@@ -1,11 +1,11 @@
 import { timingSafeEqual } from 'node:crypto';
-import { join } from 'node:path';
 import { createApi } from '../api/app.ts';
 import { OWNER } from '../domain/actor.ts';
 import { redactor } from '../domain/text.ts';
 import { createStore } from '../store/index.ts';
-import { openSqlite } from '../store/sqlite.ts';
+import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
 import { hashOf } from '../workspace/snapshots.ts';
+import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
 import { lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
@@ -16,6 +16,7 @@ import { connectTemporal } from './temporal/connect.ts';
 import { createEngine } from './temporal/engine.ts';
 import { startReconciler } from './temporal/reconciler.ts';
 import { startWorker } from './temporal/worker.ts';
+import { topologyOf } from './topology.ts';
 import { type Foundations, wireActivities, wireServices } from './wiring.ts';
 
 export interface ServerOptions extends Partial<typeof DEFAULTS> {
@@ -48,32 +49,41 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     home: options.home ?? DEFAULTS.home,
     workspace: options.workspace ?? DEFAULTS.workspace,
   });
-  onClose(lockHome(home));
+  const topology = await topologyOf({ home, env, api, worker });
+  onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');
 
   const settings = await readSettings(home);
   const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
-  const redact = redactor([token, env.ANTHROPIC_API_KEY?.trim(), env.TEMPORAL_API_KEY]);
+  const redact = redactor([token, env.ANTHROPIC_API_KEY?.trim(), ...topology.secrets]);
   const log = createLog(redact, env.DOGGED_LOG);
   const say = options.say ?? ((message: string): void => log.info(message));
 
-  const store = createStore(await openSqlite(join(home, 'dogged.db')), redact);
+  const store = createStore(await openDatabase(topology.database), redact);
   onClose(() => store.close());
-  const temporal = await connectTemporal({ home, port: temporalPort, env, log, say });
+  const temporal = await connectTemporal(topology.temporal, await storeIdOf(store.db), {
+    home,
+    port: temporalPort,
+    env,
+    log,
+    say,
+  });
   onClose(() => temporal.close());
   const engine = await createEngine(temporal, store, log);
 
   const foundations: Foundations = { home, workspace, env, settings, log, store, temporal, engine, say, onClose };
   const services = await wireServices(foundations);
 
-  const running = worker ? await startWorker(temporal, wireActivities(foundations, services), log) : undefined;
+  const running = worker
+    ? await startWorker(temporal, wireActivities(foundations, services), settings.concurrency, log)
+    : undefined;
   onClose(() => running?.stop());
   onClose(startReconciler(temporal, engine, store, log).stop);
   if (worker) onClose(startReactor(store, log));
 
   const isOwner = (given: string): boolean => timingSafeEqual(Buffer.from(hashOf(given)), Buffer.from(hashOf(token)));
   const authenticate = async (given: string) => (isOwner(given) ? OWNER : undefined);
-  const app = api ? await createApi({ services, authenticate, checkHealth: () => store.runs.head('') }) : undefined;
+  const app = api ? await createApi({ services, authenticate, checkHealth: createWriteProbe(store.db) }) : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });
 

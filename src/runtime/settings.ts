@@ -4,10 +4,12 @@ import { GuardSettings } from '../domain/guard-settings.ts';
 import { ModelSettings } from '../model/settings.ts';
 import { ToolRules } from '../tools/catalog.ts';
 import { parseYaml, readDocument } from '../workspace/documents.ts';
+import { OperatingSettings } from './operating-settings.ts';
 
 /** dogged.yaml. It is strict, so that a misspelt setting is an error and not a silent default. */
 const Sections = z.strictObject({
   ...ModelSettings.shape,
+  ...OperatingSettings.shape,
   tools: ToolRules,
   guards: GuardSettings.prefault({}),
 });

@@ -1,5 +1,6 @@
 import type { Delta, RunEvent } from '../domain/events.ts';
 import { hasEnded } from '../domain/run.ts';
+import { patiently } from './errors.ts';
 import type { News } from './feed.ts';
 import type { Store } from './index.ts';
 
@@ -31,27 +32,32 @@ export function followRun(
   });
 
   let seq = after;
+  /** Deltas of this turn or an earlier one were overtaken by their reply, and must not follow it. */
+  let repliedTurn = 0;
+
+  function pass(event: RunEvent): RunEvent {
+    seq = event.seq;
+    if (event.type === 'model.replied') repliedTurn = event.data.turn;
+    if (event.type === 'run.rewound') repliedTurn = event.data.afterTurn;
+    return event;
+  }
 
   /** Returns whether the run has ended. */
   async function* catchUp(): AsyncGenerator<RunEvent, boolean> {
     behind = false;
-    const head = await store.runs.head(runId);
+    const head = await patiently(signal, () => store.runs.head(runId));
     for await (const event of store.events.scan(runId, { after: seq, through: head?.seq })) {
-      // Deltas that were queued meanwhile may belong to this reply, and must not follow it.
-      const turn = event.type === 'model.replied' ? event.data.turn : undefined;
-      if (turn) backlog = backlog.filter(({ delta }) => delta?.data.turn !== turn);
-      seq = event.seq;
-      yield event;
+      yield pass(event);
     }
     return !head || hasEnded(head.status);
   }
 
   function* relay({ delta, events }: News): Generator<RunEvent | Delta> {
-    if (delta) yield delta;
-    else if (events?.[0]?.seq === seq + 1) {
-      seq += events.length;
+    if (delta) {
+      if (delta.data.turn > repliedTurn) yield delta;
+    } else if (events?.[0]?.seq === seq + 1) {
       behind ||= events.some((event) => event.type === 'run.status' && hasEnded(event.data.status));
-      yield* events;
+      yield* events.map(pass);
     } else behind ||= (events?.at(-1)?.seq ?? Infinity) > seq;
   }
 

@@ -8,6 +8,7 @@ import { advance, newState, type RunState, type Transaction } from '../domain/st
 import type { Redact } from '../domain/text.ts';
 import type { Backend } from './backend.ts';
 import { type Entry, extendRun, type Idempotency, insertRun } from './commit.ts';
+import { patiently } from './errors.ts';
 import type { EventReader } from './events.ts';
 import { createLocks } from './locks.ts';
 import type { Database, Projection } from './schema.ts';
@@ -26,8 +27,13 @@ export interface Journal {
   /**
    * Runs `decide` on the current state and stores what it emits, atomically. It runs again if another process
    * wrote first, so it must have no other effect. `wake` records that the workflow needs telling.
+   * A store that is unavailable is waited for until `patience` aborts, and the events are still stored once.
    */
-  update<Result>(runId: string, decide: (tx: Transaction) => Result, options?: { wake?: boolean }): Promise<Result>;
+  update<Result>(
+    runId: string,
+    decide: (tx: Transaction) => Result,
+    options?: { wake?: boolean; patience?: AbortSignal },
+  ): Promise<Result>;
   /** Drops what is cached of a run that has been deleted. */
   forget(runId: string): void;
 }
@@ -85,9 +91,25 @@ export function createJournal(
     return state;
   }
 
-  async function update<Result>(runId: string, decide: (tx: Transaction) => Result, wake: boolean): Promise<Result> {
+  async function isStored(runId: string, entries: Entry[]): Promise<boolean> {
+    const mine = entries.map(({ event }) => event);
+    const theirs = await events.page(runId, { after: (mine[0]?.seq ?? 1) - 1, limit: mine.length });
+    return JSON.stringify(theirs) === JSON.stringify(mine);
+  }
+
+  /** `doubtful` gathers the commits that got no answer, any of which may have gone through. */
+  async function update<Result>(
+    runId: string,
+    decide: (tx: Transaction) => Result,
+    wake: boolean,
+    doubtful: Set<{ entries: Entry[]; result: Result }>,
+  ): Promise<Result> {
     for (;;) {
       const state = await load(runId);
+      for (const commit of doubtful) {
+        if (await isStored(runId, commit.entries)) return commit.result;
+        if ((commit.entries[0]?.event.seq ?? 0) <= state.seq) doubtful.delete(commit);
+      }
       const entries: Entry[] = [];
       const tx: Transaction = {
         state,
@@ -103,7 +125,11 @@ export function createJournal(
         const result = decide(tx);
         syncStatus(tx);
         if (entries.length === 0) return result;
-        stored = await db.transaction().execute((trx) => extendRun({ db: trx, projections }, state, entries, wake));
+        stored = await db.transaction().execute(async (trx) => {
+          const extended = await extendRun({ db: trx, projections }, state, entries, wake);
+          if (extended) doubtful.add({ entries, result });
+          return extended;
+        });
         if (!stored) continue;
         feed.publish({ runId, events: entries.map(({ event }) => event) });
         return result;
@@ -126,7 +152,11 @@ export function createJournal(
     },
     read: (runId) => turns.hold(runId, () => load(runId)),
     readAt: replay,
-    update: (runId, decide, { wake = false } = {}) => turns.hold(runId, () => update(runId, decide, wake)),
+    update(runId, decide, { wake = false, patience } = {}) {
+      const doubtful = new Set<never>();
+      const attempt = () => turns.hold(runId, () => update(runId, decide, wake, doubtful));
+      return patience ? patiently(patience, attempt) : attempt();
+    },
     forget: (runId) => void states.delete(runId),
   };
 }

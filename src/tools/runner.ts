@@ -2,10 +2,11 @@ import { type Asking, requestApproval } from '../domain/approvals.ts';
 import { abandonCall, finishCall } from '../domain/calls.ts';
 import { type Call, findCall, openCalls } from '../domain/conversation.ts';
 import { type Lease, RetryLater } from '../domain/lease.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
+import { isDiskFull, messageOf, Problem } from '../domain/problem.ts';
 import { type Effect, outcomeUnknown, type ToolResult } from '../domain/results.ts';
 import type { RunState, Transaction } from '../domain/state.ts';
 import { nextStep } from '../domain/steps.ts';
+import { patiently } from '../store/errors.ts';
 import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
 import { approvalsNeeded } from './approvals.ts';
@@ -115,13 +116,13 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     const output = await (start === 'again' && tool.recover ? tool.recover(input, own) : tool.run(input, own));
     if (typeof output === 'function') return output;
     // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
-    return storeOutput(store, lease.runId, call, output).catch((cause) => {
+    return patiently(lease.yielding, () => storeOutput(store, lease.runId, call, output)).catch((cause) => {
       throw new RetryLater(messageOf(cause), { cause });
     });
   }
 
   function resultOfError(error: unknown, { lease }: CallContext, reviewed?: Reviewed): ToolResult | Settlement {
-    if (error instanceof RetryLater) throw error;
+    if (isDiskFull(error) && reviewed?.tool.idempotent) throw new RetryLater(messageOf(error), { cause: error });
     if (lease.signal.aborted && !(error instanceof Problem))
       return (tx, call) => abandonCall(tx, call, 'the run was stopped.');
     if (lease.yielding.aborted && (reviewed?.effect ?? 'read') === 'read') throw lease.yielding.reason;
@@ -146,6 +147,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       cleared = true;
       outcome = await perform(context, reviewed);
     } catch (error) {
+      if (error instanceof RetryLater) throw error;
       // An earlier attempt may have acted, whatever is wrong with the tool now.
       const mayHaveActed = !reviewed && due.started && due.started.effect !== 'read';
       outcome = mayHaveActed ? outcomeUnknown(messageOf(error)) : resultOfError(error, context, reviewed);

@@ -8,6 +8,7 @@ import { execa } from 'execa';
 import { createClient } from '../../src/client/index.ts';
 import { eventually, freePort, scratchFolder, writeFiles } from './helpers.ts';
 import { startModel } from './model.ts';
+import { createDatabase } from './postgres.js';
 
 export const BIN = resolve('dist/cli/main.js');
 export const API_KEY = 'sk-test-0123456789abcdef';
@@ -34,6 +35,7 @@ export async function createApp({ files = {}, homeFiles = {}, settings, window, 
     ANTHROPIC_API_KEY: API_KEY,
     DOGGED_TOKEN: TOKEN,
     DOGGED_URL: url,
+    DATABASE_URL: process.env.TEST_DATABASE === 'postgres' ? await createDatabase() : undefined,
     ...moreEnv,
   };
   const serveArgs = [

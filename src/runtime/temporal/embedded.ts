@@ -14,7 +14,7 @@ import { assertPortFree } from '../ports.ts';
 import { findTemporal } from './binary.ts';
 import { SEARCH_ATTRIBUTES } from './search-attributes.ts';
 
-const LOOPBACK = '127.0.0.1';
+export const LOOPBACK = '127.0.0.1';
 const RETENTION_SECONDS = 30 * 86_400;
 const START_PATIENCE_MS = 60_000;
 
@@ -23,6 +23,7 @@ const TUNING = [
   'history.transferProcessorMaxPollRPS=10000',
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
+  'matching.enableFairness=true',
 ];
 
 export interface EmbeddedTemporal {

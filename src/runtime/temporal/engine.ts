@@ -8,6 +8,7 @@ import { positionOf } from '../../domain/steps.ts';
 import { oneLine } from '../../domain/text.ts';
 import type { Engine } from '../../operations/services.ts';
 import type { Store } from '../../store/index.ts';
+import { hashOf } from '../../workspace/snapshots.ts';
 import type { Temporal } from './connect.ts';
 import { attributesOf, hasSearchAttributes } from './search-attributes.ts';
 
@@ -49,6 +50,8 @@ export async function createEngine(
       signal: WAKE_SIGNAL,
       // A crash costs as long as this before another worker takes the task.
       workflowTaskTimeout: '5s',
+      // Where tasks queue up, users take turns. A key may be 64 bytes long.
+      priority: { fairnessKey: hashOf(state.setup.user) },
       staticSummary: asPlainMarkdown(oneLine(state.setup.goal, 80)),
       staticDetails: asPlainMarkdown(oneLine(state.setup.goal, 1000)),
       typedSearchAttributes: searchable ? attributesOf(state.setup) : undefined,
