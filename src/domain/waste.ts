@@ -1,0 +1,52 @@
+import type { DataOf } from './events.ts';
+import type { Waste } from './report.ts';
+import type { Effect } from './results.ts';
+
+/** Errors that the agent could not have foreseen: a person stopped the run, or wrote to it. */
+const INTERRUPTIONS = new Set(['not_run', 'unread_message']);
+
+const CALLS_REMEMBERED = 100;
+
+export interface FinishedCall {
+  input: unknown;
+  effect: Effect;
+  result: DataOf<'tool.finished'>;
+}
+
+export interface WasteJudge {
+  /** Give it each call of a run, in order. */
+  judge(call: FinishedCall): Waste | null;
+  /** The model has news, or has lost sight of earlier results, so looking again is no waste. */
+  reset(): void;
+}
+
+export function hasFailed({ status, code = '' }: FinishedCall['result']): boolean {
+  return status === 'unknown' || (status === 'error' && !INTERRUPTIONS.has(code));
+}
+
+const withSortedKeys = (_: string, value: unknown): unknown =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
+/**
+ * The one definition of a wasted call: it ended in an error, or it had the same input and the same result as an
+ * earlier call with no change or sleep in between. A denial is a person's choice, and is counted apart.
+ */
+export function createWasteJudge(): WasteJudge {
+  let known: string[] = [];
+  return {
+    judge({ input, effect, result }) {
+      const { tool, status, summary, whole, text, changes = [] } = result;
+      if (status !== 'ok') return status === 'error' && hasFailed(result) ? 'failed' : null;
+      const print = JSON.stringify([tool, input, summary, whole ?? text], withSortedKeys);
+      if (known.includes(print)) return 'repeated';
+      const changedSomething = changes.length > 0 || effect === 'external' || tool === 'sleep';
+      known = changedSomething ? [print] : [...known.slice(1 - CALLS_REMEMBERED), print];
+      return null;
+    },
+    reset() {
+      known = [];
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { actorOf } from '../domain/actor.ts';
+import { Feedback, Report } from '../domain/report.ts';
+import { readReport } from '../store/reports.ts';
+import { assertVisible } from './access.ts';
+import { defineOperation } from './operation.ts';
+import { OneRun } from './runs.ts';
+
+export const reportOperations = [
+  defineOperation({
+    name: 'runs.report',
+    description:
+      "Get a run's report: its decision path, plan against what happened, guards, failed and wasted calls, confidence, cost and feedback.",
+    route: 'GET /v1/runs/:id/report',
+    input: OneRun,
+    output: Report,
+    effect: 'read',
+    role: 'viewer',
+    async handler({ id }, context) {
+      await assertVisible(context, id);
+      return readReport(context.store.events, id);
+    },
+  }),
+  defineOperation({
+    name: 'runs.feedback',
+    description: "Rate a run. A bad rating's comment becomes a memory, word for word.",
+    route: 'POST /v1/runs/:id/feedback',
+    input: OneRun.extend({ rating: Feedback.shape.rating, comment: z.string().max(20_000).optional() }),
+    output: Feedback,
+    effect: 'external',
+    role: 'member',
+    humanOnly: 'Ratings decide what is remembered and which version of an agent is kept.',
+    async handler({ id, rating, comment }, context) {
+      await assertVisible(context, id);
+      const { journal, redact } = context.store;
+      const given = { rating, comment: comment?.trim() ? redact(comment) : undefined, by: actorOf(context.caller) };
+      return journal.update(id, (tx) => {
+        tx.emit('feedback.given', given);
+        return { ...given, at: tx.state.updatedAt };
+      });
+    },
+  }),
+] as const;
