@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { Report } from '../src/domain/report.ts';
-import { reportOf } from '../src/domain/reporter.ts';
+import { reportFrom } from '../src/domain/reporter.ts';
 import { NO_USAGE } from '../src/domain/usage.ts';
 
 const person = { kind: 'person', name: 'owner' };
@@ -24,7 +24,7 @@ function journal() {
       });
       return add('tool.finished', { callId: id, tool, status: 'ok', summary: 'Fine.', ms: 1, ...result });
     },
-    report: () => Report.parse(reportOf('run_1', events)),
+    report: () => Report.parse(reportFrom('run_1', events)),
   };
 }
 

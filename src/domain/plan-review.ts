@@ -30,7 +30,9 @@ export function createPlanReview(): PlanReview {
     },
     review() {
       const planned = first ?? [];
-      const dropped = planned.filter((step) => !isIn(latest, step)).map((step) => ({ ...step, status: 'dropped' as const }));
+      const dropped = planned
+        .filter((step) => !isIn(latest, step))
+        .map((step) => ({ ...step, status: 'dropped' as const }));
       const steps = [...latest, ...dropped].map((step) => ({
         ...step,
         foreseen: isIn(planned, step),

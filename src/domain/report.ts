@@ -6,7 +6,9 @@ import { Usage } from './usage.ts';
 
 export const Waste = z
   .enum(['failed', 'repeated'])
-  .describe('failed: it ended in an error. repeated: it had the input and result of an earlier call, with no change since.');
+  .describe(
+    'failed: it ended in an error. repeated: it had the input and result of an earlier call, with no change since.',
+  );
 export type Waste = z.infer<typeof Waste>;
 
 export const ReportedCall = z.object({

@@ -116,7 +116,16 @@ export function createReporter(
     if (!call || !step) return;
     const wasted = waste.judge({ ...call, result: event.data });
     const tool = oneLine(call.tool);
-    const reported = { callId, turn: step.turn, label: call.label, tool, status, code, summary: clip(summary, 200), wasted };
+    const reported = {
+      callId,
+      turn: step.turn,
+      label: call.label,
+      tool,
+      status,
+      code,
+      summary: clip(summary, 200),
+      wasted,
+    };
 
     countCall(tally, event, reported);
     if (step.calls.length < MOST_CALLS_IN_TURN) step.calls.push(reported);
@@ -199,7 +208,7 @@ export function createReporter(
 }
 
 /** The report of a journal that is held whole, such as a trajectory file. */
-export function reportOf(runId: string, [created, ...events]: RunEvent[]): Report {
+export function reportFrom(runId: string, [created, ...events]: RunEvent[]): Report {
   if (created?.type !== 'run.created') throw new Error('A journal starts with run.created.');
   const reporter = createReporter(runId, created, abandonedBy(events.filter((event) => event.type === 'run.rewound')));
   for (const event of events) reporter.add(event);
