@@ -120,6 +120,7 @@ export const EventData = {
     action: z.enum(['notice', 'pause', 'send_back', 'restrict']),
     text: z.string(),
   }),
+  'feedback.given': z.object({ rating: z.enum(['good', 'bad']), comment: z.string().optional(), by: Actor }),
   'alert.raised': z.object({ code: z.string(), text: z.string() }),
 };
 

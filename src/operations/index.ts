@@ -4,12 +4,16 @@ import { eventOperations } from './events.ts';
 import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
 import type { Operation } from './operation.ts';
+import { reportOperations } from './reports.ts';
 import { runOperations } from './runs.ts';
+import { statsOperations } from './stats.ts';
 import { toolOperations } from './tools.ts';
 
 const all = [
   ...runOperations,
   ...eventOperations,
+  ...reportOperations,
+  ...statsOperations,
   ...approvalOperations,
   ...grantOperations,
   ...agentOperations,

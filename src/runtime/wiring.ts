@@ -11,6 +11,7 @@ import { delegation } from '../operations/delegate.ts';
 import { familyReactions } from '../operations/family.ts';
 import type { Services } from '../operations/services.ts';
 import type { Store } from '../store/index.ts';
+import { keepStatistics } from '../store/reports.ts';
 import { coreTools } from '../tools/builtin/index.ts';
 import { createCatalog } from '../tools/catalog.ts';
 import { offeredTools, planCall } from '../tools/offer.ts';
@@ -74,6 +75,7 @@ export async function wireServices({
   catalog.add(coreTools(services));
   catalog.add(delegation(services));
   store.outbox.reactions.push(...familyReactions(services));
+  store.outbox.reactions.push(keepStatistics(store));
   return services;
 }
 

@@ -7,6 +7,7 @@ import { createGrants, type Grants, indexGrants } from './grants.ts';
 import { createJournal, type Journal } from './journal.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
 import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
+import { createStatisticsQueries, type StatisticsQueries } from './statistics.ts';
 
 export interface Store extends Backend {
   journal: Journal;
@@ -15,6 +16,7 @@ export interface Store extends Backend {
   approvals: ApprovalQueries;
   attachments: Attachments;
   grants: Grants;
+  stats: StatisticsQueries;
   outbox: Outbox;
   /** Hides the server's keys and tokens. Every event passes through it. */
   redact: Redact;
@@ -33,6 +35,7 @@ export function createStore(backend: Backend, redact: Redact): Store {
     runs: createRunQueries(backend.db),
     approvals: createApprovalQueries(backend.db),
     attachments: createAttachments(backend.db),
+    stats: createStatisticsQueries(backend.db),
     redact,
   };
 }

@@ -2,6 +2,7 @@ import { type Migration, Migrator } from 'kysely';
 import { Problem } from '../../domain/problem.ts';
 import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
+import { statistics } from './006-statistics.ts';
 import { vitals } from './009-vitals.ts';
 
 /** The one column type that the two databases spell differently. */
@@ -13,6 +14,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
   return {
     '001-journal': journal(types),
     '009-vitals': vitals,
+    '006-statistics': statistics,
   };
 }
 
