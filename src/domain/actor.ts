@@ -21,12 +21,24 @@ export interface Caller {
   scopes: string[] | null;
   /** Set when an agent acts with the user's rights. `runId` is absent for an agent outside Dogged. */
   agent?: { runId?: string };
+  /** The stored token that the request came with. The owner's own token has no id. */
+  tokenId?: string;
 }
 
 export const OWNER: Caller = { user: 'owner', role: 'owner', scopes: null };
 
-export function actorOf({ user, agent }: Caller): Actor {
-  return agent ? { kind: 'agent', name: agent.runId ?? user } : { kind: 'person', name: user };
+export const OnBehalfOf = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200)
+  .regex(/^\P{Cc}*$/u, 'must have no control characters')
+  .optional()
+  .describe('For a service: the person it acts for. It is recorded, and changes no rights.');
+
+export function actorOf({ user, agent }: Caller, onBehalfOf?: string): Actor {
+  const actor: Actor = agent ? { kind: 'agent', name: agent.runId ?? user } : { kind: 'person', name: user };
+  return onBehalfOf ? { ...actor, onBehalfOf } : actor;
 }
 
 export function hasRole(caller: Caller, least: Role): boolean {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { reachesScope } from '../domain/actor.ts';
+import { hasRole, reachesScope } from '../domain/actor.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
 import { conflict, notFound, Problem } from '../domain/problem.ts';
 import { Run } from '../domain/run.ts';
@@ -20,10 +20,22 @@ export function viewOf({ engine }: Services, run: Run): RunView {
   return { ...run, temporalUrl: engine.pageOf(run.id) };
 }
 
+/** Stopping a run borrows nothing. Steering it, as a message or a resume does, borrows its user's rights. */
+export type Need = 'see' | 'stop' | 'steer';
+
 /** A run out of the caller's reach is answered as one that does not exist. */
-export async function assertVisible({ store, caller }: OperationContext, runId: string): Promise<void> {
+export async function assertMay({ store, caller }: OperationContext, runId: string, need: Need): Promise<void> {
   const head = await store.runs.head(runId);
   if (!head || !reachesScope(caller, head.scope)) throw notFound('run', runId);
+  if (need === 'see' || head.user === caller.user) return;
+  const outranking = need === 'steer' && (await store.users.find(head.user))?.role === 'owner';
+  const least = outranking ? 'owner' : 'approver';
+  if (hasRole(caller, least)) return;
+  throw new Problem('forbidden', `The run belongs to ${head.user}, so this needs the role ${least}.`, { status: 403 });
+}
+
+export function assertVisible(context: OperationContext, runId: string): Promise<void> {
+  return assertMay(context, runId, 'see');
 }
 
 export async function getRun(context: OperationContext, runId: string): Promise<RunView> {
@@ -59,8 +71,9 @@ export async function actOnRun(
   context: OperationContext,
   runId: string,
   act: (tx: Transaction) => void,
+  need: Need = 'steer',
 ): Promise<RunView> {
-  await assertVisible(context, runId);
+  await assertMay(context, runId, need);
   const run = await context.store.journal
     .update(
       runId,

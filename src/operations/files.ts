@@ -31,7 +31,7 @@ async function existingFile(
   context: OperationContext,
   { path, scope }: z.infer<typeof OneFile>,
 ): Promise<Place & { size: number }> {
-  const place = await (await workspaceFor(context, scope)).locate(path);
+  const place = await (await workspaceFor(context, scope)).locate(path, { reading: true });
   const stats = await stat(place.absolute).catch(ifMissing);
   if (!stats?.isFile()) throw notFound('file', path);
   return { ...place, size: stats.size };

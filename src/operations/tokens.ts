@@ -1,0 +1,116 @@
+import { z } from 'zod';
+import { type Caller, hasRole } from '../domain/actor.ts';
+import { notFound, Problem } from '../domain/problem.ts';
+import { Token } from '../domain/users.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
+import { getUser, UserName } from './users.ts';
+
+const TEN_YEARS = 3650 * 86_400;
+
+const Label = Id.describe('What the token is for.');
+const OneToken = z.strictObject({ id: Id });
+
+const humanOnly = "An agent that made tokens could give itself a person's.";
+
+const manages = (caller: Caller, user: string): boolean => user === caller.user || hasRole(caller, 'owner');
+
+function assertManages(caller: Caller, user: string): void {
+  if (!manages(caller, user))
+    throw new Problem('forbidden', "user: another user's tokens need the role owner.", { status: 403 });
+}
+
+async function getToken({ store, caller }: OperationContext, id: string): Promise<Token> {
+  const token = await store.tokens.find(id);
+  if (!token || !manages(caller, token.user)) throw notFound('token', store.redact(id), 'tokens.list shows the ids.');
+  return token;
+}
+
+export const tokenOperations = [
+  defineOperation({
+    name: 'tokens.create',
+    description: 'Make a token. It is shown this once, and only its hash is kept.',
+    route: 'POST /v1/tokens',
+    status: 201,
+    input: z.strictObject({
+      user: UserName.optional().describe("Whose it is. By default, the caller's."),
+      label: Label.optional(),
+      agent: z
+        .boolean()
+        .default(false)
+        .describe('For an agent, such as an MCP client: no human-only operation takes it.'),
+      seconds: z
+        .number()
+        .positive()
+        .max(TEN_YEARS)
+        .optional()
+        .describe('How long it lasts. By default, until revoked.'),
+    }),
+    output: Token.extend({ token: z.string() }),
+    effect: 'external',
+    role: 'viewer',
+    humanOnly,
+    async handler({ user: named, label = '', ...rest }, context) {
+      const { store, caller } = context;
+      const user = named ?? caller.user;
+      assertManages(caller, user);
+      await getUser(context, user);
+      return store.tokens.issue({ user, label: store.redact(label), ...rest });
+    },
+  }),
+  defineOperation({
+    name: 'tokens.list',
+    description: "List the caller's tokens that are still valid, newest first. An owner sees everyone's.",
+    route: 'GET /v1/tokens',
+    input: z.strictObject({ user: UserName.optional(), ...PageInput }),
+    output: pageOf(Token),
+    effect: 'read',
+    role: 'viewer',
+    humanOnly,
+    async handler({ user: named, limit, cursor }, { store, caller }) {
+      if (named) assertManages(caller, named);
+      const user = hasRole(caller, 'owner') ? named : caller.user;
+      return toPage(await store.tokens.list({ user }, { limit: limit + 1, before: cursor }), limit, ({ id }) => id);
+    },
+  }),
+  defineOperation({
+    name: 'tokens.get',
+    description: 'Get what is kept of a token.',
+    route: 'GET /v1/tokens/:id',
+    input: OneToken,
+    output: Token,
+    effect: 'read',
+    role: 'viewer',
+    humanOnly,
+    handler: ({ id }, context) => getToken(context, id),
+  }),
+  defineOperation({
+    name: 'tokens.update',
+    description: "Change a token's label.",
+    route: 'PATCH /v1/tokens/:id',
+    input: OneToken.extend({ label: Label }),
+    output: Token,
+    effect: 'write',
+    role: 'viewer',
+    humanOnly,
+    async handler({ id, label }, context) {
+      await getToken(context, id);
+      await context.store.tokens.relabel(id, context.store.redact(label));
+      return getToken(context, id);
+    },
+  }),
+  defineOperation({
+    name: 'tokens.delete',
+    description: 'Revoke a token. Its open streams end too.',
+    route: 'DELETE /v1/tokens/:id',
+    input: OneToken,
+    output: Token,
+    effect: 'external',
+    role: 'viewer',
+    humanOnly,
+    async handler({ id }, context) {
+      const token = await getToken(context, id);
+      await context.store.tokens.revoke(id);
+      return token;
+    },
+  }),
+] as const;
