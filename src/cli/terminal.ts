@@ -16,3 +16,8 @@ type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export function paint(style: Style, text: string): string {
   return styleText(style, plain(text), { stream: process.stdout } as never);
 }
+
+/** JSON that parses to the same value, with every character that a terminal would act on as an escape. */
+export function asJson(value: unknown, indent = 2): string {
+  return plain(JSON.stringify(value, null, indent));
+}

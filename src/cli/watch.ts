@@ -1,11 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client/index.ts';
 import type { Delta, RunEvent } from '../domain/events.ts';
+import type { Status } from '../domain/run.ts';
+import { createAttendant } from './attend.ts';
 import { renderEvent } from './render.ts';
 import { paint, plain } from './terminal.ts';
 
+/** A status that stands this long is the present one, and not one of a history that is being replayed. */
+const SETTLED_MS = 100;
+const POLL_MS = 1000;
+
 /** Prints the model's text as it comes, and each event after it, without printing a reply twice. */
-function createPrinter(): (event: RunEvent | Delta) => void {
+export function createPrinter(): (event: RunEvent | Delta) => void {
   let open: Delta['data'] | undefined;
   let streamed = false;
   return (event) => {
@@ -23,53 +29,32 @@ function createPrinter(): (event: RunEvent | Delta) => void {
   };
 }
 
-/** Prompts for what the run waits for, if anything. The prompt goes away when someone else answers first. */
-async function attend(client: Client, id: string): Promise<void> {
-  const { Dismissed, promptForAnswer, promptForDecision } = await import('./prompts.ts');
-  const [run, { data: approvals }] = await Promise.all([
-    client.call('runs.get', { id }),
-    client.call('approvals.list', { runId: id }),
-  ]);
-  const [approval] = approvals;
-  const over = new AbortController();
-  const isOpen = async (): Promise<boolean> =>
-    approval
-      ? (await client.call('approvals.get', { id: approval.id })).status === 'open'
-      : (await client.call('runs.get', { id })).question !== null;
-  void (async () => {
-    do await sleep(1000, undefined, { ref: false });
-    while (!over.signal.aborted && (await isOpen().catch(() => true)));
-    over.abort();
-  })();
-  try {
-    if (approval) await promptForDecision(client, approval, over.signal);
-    else if (run.question) await promptForAnswer(client, id, run.question, over.signal);
-  } catch (error) {
-    if (!(error instanceof Dismissed)) throw error;
-    if (!over.signal.aborted) process.emit('SIGINT');
-  } finally {
-    over.abort();
-  }
-  if (approvals.length > 1) await attend(client, id);
-}
-
-/** Shows a run until it ends or pauses. With `quiet`, nothing is printed and nothing is asked. */
+/** Shows a run until it ends or pauses. With `quiet`, nothing goes to standard output and nothing is asked. */
 export async function watchRun(client: Client, id: string, { quiet }: { quiet: boolean }): Promise<void> {
   const print = createPrinter();
-  const interactive = !quiet && process.stdin.isTTY && process.stdout.isTTY;
+  const attend = createAttendant(client, id, { interactive: !quiet && process.stdin.isTTY && process.stdout.isTTY });
   process.once('SIGINT', () => {
-    console.error(`\nThe run goes on without you: ${id}`);
+    console.error(`\nThe run goes on without you: dogged watch ${id}, or dogged cancel ${id}`);
     process.exit(130);
   });
 
-  for await (const event of client.follow(id)) {
-    if (!quiet) print(event);
-    if (event.type === 'approval.requested' && !interactive)
-      console.error(`Waiting for a decision on the approval ${event.data.id}.`);
-    if (event.type !== 'run.status') continue;
-    const { status, reason } = event.data;
-    if (status === 'paused' && (await client.call('runs.get', { id })).status === 'paused') return;
-    if (status === 'waiting' && interactive) await attend(client, id);
-    else if (reason === 'answer') console.error(`Waiting for a message to the run ${id}.`);
+  // Without this, the stream would wait for a server that was never there.
+  await client.call('runs.get', { id });
+  const leaving = new AbortController();
+  const events = client.follow(id, { signal: leaving.signal });
+  let status: Status | undefined;
+  let next = events.next();
+  for (let patience = SETTLED_MS; ; ) {
+    // What a sub-agent needs is not among its parent's events, so a run that stands still is looked into.
+    const isStill = status === 'waiting' || status === 'paused';
+    const step = await (isStill ? Promise.race([next, sleep(patience, undefined, { ref: false })]) : next);
+    patience = step ? SETTLED_MS : POLL_MS;
+    if (step?.done) return;
+    if (step) {
+      if (!quiet) print(step.value);
+      if (step.value.type === 'run.status') status = step.value.data.status;
+      next = events.next();
+    } else if (status === 'waiting') await attend();
+    else if ((await client.call('runs.get', { id })).status === 'paused') return leaving.abort();
   }
 }
