@@ -50,7 +50,7 @@ export async function createApi({ services, authenticate, checkHealth }: ApiOpti
   });
 
   await app.register(async (guarded) => {
-    const callerOf = requireToken(guarded, authenticate);
+    const callerOf = await requireToken(guarded, authenticate, services.access);
     for (const operation of operations) routeOperation(guarded, operation, services, callerOf);
     const routes = Object.fromEntries(operations.map(({ name, route }) => [name, route]));
     guarded.get('/v1', async () => ({ routes }));

@@ -1,14 +1,23 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { Problem } from '../domain/problem.ts';
+import { codeOf, Problem } from '../domain/problem.ts';
 import { VERSION } from '../workspace/packaged.ts';
+import { addOperationCommands } from './operations.ts';
 import { addRunCommand } from './run.ts';
 import { addServeCommands } from './serve.ts';
+import { addSetupCommands } from './setup.ts';
 import { plain } from './terminal.ts';
 
 const program = new Command('dogged').description('A durable runtime for agents.').version(VERSION);
+// Some commands have a --version of their own.
+program.enablePositionalOptions().configureOutput({ outputError: (text, write) => write(plain(text)) });
 addServeCommands(program);
 addRunCommand(program);
+addSetupCommands(program);
+addOperationCommands(program);
+
+// A reader such as `head` has seen enough.
+process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 
 try {
   await program.parseAsync();

@@ -32,9 +32,13 @@ export function paragraphs(...parts: (string | false | null | undefined)[]): str
 /** Shorter values are placeholders such as "test", and hiding them would garble ordinary text. */
 const SHORTEST_SECRET = 12;
 
+/** Every token that Dogged makes has this shape, so one can be hidden without being known. */
+export const TOKEN_SHAPE = /dgd_[\w-]{32}/g;
+
 export type Redact = (text: string) => string;
 
 export function redactor(secrets: (string | undefined)[]): Redact {
   const known = secrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
-  return (text) => known.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+  return (text) =>
+    [...known, TOKEN_SHAPE].reduce<string>((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
 }

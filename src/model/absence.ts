@@ -21,7 +21,7 @@ export async function describeAbsence({ conversation }: RunState, workspace: Wor
   const changed: string[] = [];
   for (const [path, hash] of [...conversation.seen].slice(-MOST_FILES_CHECKED)) {
     const version = await workspace
-      .locate(path, { follow: false })
+      .locate(path, { follow: false, reading: true })
       .then(({ absolute }) => versionOf(absolute))
       .catch(() => null);
     if ((version?.hash ?? null) !== hash) changed.push(`${oneLine(path)}${version ? '' : ' (gone)'}`);

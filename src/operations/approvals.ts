@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Actor, actorOf } from '../domain/actor.ts';
+import { type Actor, actorOf, OnBehalfOf } from '../domain/actor.ts';
 import { Approval, decideApproval, heldCall } from '../domain/approvals.ts';
 import { Decision } from '../domain/events.ts';
 import { notFound, Problem, validate } from '../domain/problem.ts';
@@ -80,15 +80,20 @@ export const approvalOperations = [
     description:
       'Approve a call, as it is or with edited input, or deny it with a reason. An approval is settled once.',
     route: 'POST /v1/approvals/:id',
-    input: Decision.extend({ id: Id }),
+    input: Decision.extend({ id: Id, onBehalfOf: OnBehalfOf }),
     output: Approval,
     effect: 'external',
     role: 'approver',
     humanOnly: 'An approval that an agent could give would protect nobody.',
-    async handler({ id, ...decision }, context) {
+    async handler({ id, onBehalfOf, ...decision }, context) {
       const { runId } = await getApproval(context, id);
       await checkDecision(context, runId, id, decision);
-      await actOnRun(context, runId, (tx) => decideApproval(tx, id, decision, actorOf(context.caller)));
+      await actOnRun(
+        context,
+        runId,
+        (tx) => decideApproval(tx, id, decision, actorOf(context.caller, onBehalfOf)),
+        'see',
+      );
       return getApproval(context, id);
     },
   }),

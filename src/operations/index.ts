@@ -7,7 +7,9 @@ import type { Operation } from './operation.ts';
 import { reportOperations } from './reports.ts';
 import { runOperations } from './runs.ts';
 import { statsOperations } from './stats.ts';
+import { tokenOperations } from './tokens.ts';
 import { toolOperations } from './tools.ts';
+import { userOperations } from './users.ts';
 
 const all = [
   ...runOperations,
@@ -19,6 +21,8 @@ const all = [
   ...agentOperations,
   ...toolOperations,
   ...fileOperations,
+  ...userOperations,
+  ...tokenOperations,
 ] as const;
 
 /** Everything that a user can do. */

@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { actorOf } from '../domain/actor.ts';
+import { actorOf, OnBehalfOf } from '../domain/actor.ts';
 import { Limits } from '../domain/agent.ts';
 import { pauseRun, receiveMessage, requestCancel, resumeRun } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
 import { Status } from '../domain/run.ts';
 import type { RunFilter } from '../store/runs.ts';
 import { actOnRun, getRun, RunView, Scope, viewOf } from './access.ts';
+import { assertWithinAllowance } from './allowance.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { RunRequest, startRun, Words } from './start-run.ts';
 
@@ -88,13 +89,15 @@ export const runOperations = [
     name: 'runs.message',
     description: 'Send a run a message. It steers a live run, answers its question, or continues a completed one.',
     route: 'POST /v1/runs/:id/messages',
-    input: OneRun.extend({ text: Words }),
+    input: OneRun.extend({ text: Words, onBehalfOf: OnBehalfOf }),
     output: RunView,
     effect: 'external',
     role: 'member',
-    async handler({ id, text }, context) {
+    async handler({ id, text, onBehalfOf }, context) {
       const asker = context.caller.agent ? undefined : (await getRun(context, id)).question?.from;
-      const run = await actOnRun(context, asker ?? id, (tx) => receiveMessage(tx, text, actorOf(context.caller)));
+      const run = await actOnRun(context, asker ?? id, (tx) =>
+        receiveMessage(tx, text, actorOf(context.caller, onBehalfOf)),
+      );
       return asker ? getRun(context, id) : run;
     },
   }),
@@ -106,7 +109,7 @@ export const runOperations = [
     output: RunView,
     effect: 'external',
     role: 'member',
-    handler: ({ id }, context) => actOnRun(context, id, (tx) => requestCancel(tx, actorOf(context.caller))),
+    handler: ({ id }, context) => actOnRun(context, id, (tx) => requestCancel(tx, actorOf(context.caller)), 'stop'),
   }),
   defineOperation({
     name: 'runs.pause',
@@ -117,8 +120,11 @@ export const runOperations = [
     effect: 'write',
     role: 'member',
     handler: ({ id }, context) =>
-      actOnRun(context, id, (tx) =>
-        pauseRun(tx, 'person', `Paused by ${actorOf(context.caller).name}.`, actorOf(context.caller)),
+      actOnRun(
+        context,
+        id,
+        (tx) => pauseRun(tx, 'person', `Paused by ${actorOf(context.caller).name}.`, actorOf(context.caller)),
+        'stop',
       ),
   }),
   defineOperation({
@@ -131,6 +137,7 @@ export const runOperations = [
     role: 'member',
     handler({ id, limits }, context) {
       assertMaySetLimits(context, limits);
+      assertWithinAllowance(context, limits);
       return actOnRun(context, id, (tx) => resumeRun(tx, actorOf(context.caller), limits));
     },
   }),

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { AccessSettings } from '../domain/access-settings.ts';
 import type { Caller } from '../domain/actor.ts';
 import type { GuardSettings } from '../domain/guard-settings.ts';
 import type { Models } from '../model/models.ts';
@@ -24,6 +25,7 @@ export interface Services {
   catalog: Catalog;
   models: Models;
   guards: GuardSettings;
+  access: AccessSettings;
   log: Logger;
   /** A user's rights as they are now. Throws a `Problem` where there is no such user any more. */
   rightsOf(user: string): Promise<Caller>;

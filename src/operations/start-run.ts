@@ -8,6 +8,7 @@ import type { Idempotency } from '../store/commit.ts';
 import { isUniqueViolation, StoreUnavailable } from '../store/errors.ts';
 import { hashOf } from '../workspace/snapshots.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
+import { admit } from './allowance.ts';
 import { bindToParent } from './children.ts';
 import { demoFor } from './demo.ts';
 import { loadAgent, unknownTool } from './load-agent.ts';
@@ -113,7 +114,8 @@ export async function startRun(
 
   const id = newRunId();
   const asked = setupOf(context, id, request, options.agent ?? (await loadAgent(context, request.agent)));
-  const setup = await bindToParent(context, options.adjust?.(asked) ?? asked, options.awaitedBy);
+  const bound = await bindToParent(context, options.adjust?.(asked) ?? asked, options.awaitedBy);
+  const setup = await admit(context, bound, request.limits);
   const demo = setup.model === SCRIPTED_MODEL && !setup.script ? demoFor(id) : undefined;
   if (setup.model !== SCRIPTED_MODEL) models.assertReachable();
   const taken = await keyConflict(context, setup);

@@ -1,12 +1,10 @@
-import { timingSafeEqual } from 'node:crypto';
 import { createApi } from '../api/app.ts';
-import { OWNER } from '../domain/actor.ts';
 import { redactor } from '../domain/text.ts';
 import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
-import { hashOf } from '../workspace/snapshots.ts';
 import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
+import { authenticator } from './features/users.ts';
 import { lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
@@ -81,8 +79,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   onClose(startReconciler(temporal, engine, store, log).stop);
   if (worker) onClose(startReactor(store, log));
 
-  const isOwner = (given: string): boolean => timingSafeEqual(Buffer.from(hashOf(given)), Buffer.from(hashOf(token)));
-  const authenticate = async (given: string) => (isOwner(given) ? OWNER : undefined);
+  const authenticate = authenticator(store, token);
   const app = api ? await createApi({ services, authenticate, checkHealth: createWriteProbe(store.db) }) : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { AccessSettings } from '../domain/access-settings.ts';
 import { GuardSettings } from '../domain/guard-settings.ts';
 import { ModelSettings } from '../model/settings.ts';
 import { ToolRules } from '../tools/catalog.ts';
@@ -10,6 +11,7 @@ import { OperatingSettings } from './operating-settings.ts';
 const Sections = z.strictObject({
   ...ModelSettings.shape,
   ...OperatingSettings.shape,
+  access: AccessSettings.prefault({}),
   tools: ToolRules,
   guards: GuardSettings.prefault({}),
 });

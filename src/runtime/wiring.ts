@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { createRunActivities } from '../activities/run-activities.ts';
-import { OWNER } from '../domain/actor.ts';
 import { bullets } from '../domain/text.ts';
 import { contextFiles, recentRuns, type Section, tagged, workspaceOutline } from '../model/briefing.ts';
 import { createModels } from '../model/models.ts';
@@ -18,6 +17,7 @@ import { offeredTools, planCall } from '../tools/offer.ts';
 import { createCallRunner } from '../tools/runner.ts';
 import { createSnapshots } from '../workspace/snapshots.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
+import { withinRights } from './features/users.ts';
 import type { Settings } from './settings.ts';
 import type { Temporal } from './temporal/connect.ts';
 import type { TemporalEngine } from './temporal/engine.ts';
@@ -69,7 +69,8 @@ export async function wireServices({
     models,
     guards: settings.guards,
     log,
-    rightsOf: async () => OWNER,
+    access: settings.access,
+    rightsOf: store.users.rightsOf,
   };
 
   catalog.add(coreTools(services));
@@ -86,20 +87,22 @@ export function wireActivities({ engine }: Foundations, services: Services): obj
     tagged('more_tools', bullets(catalog.sources.map((source) => source.describe())));
 
   return {
-    ...createRunActivities({
-      store,
-      async isOpenExecution(runId, execution) {
-        const workflow = await engine.describe(runId);
-        return workflow?.runId === execution && workflow.status.name === 'RUNNING';
-      },
-      takeTurn: createTurnTaker({
-        ...services,
-        sections: [contextFiles, moreTools, workspaceOutline, recentRuns(store.runs)],
-        offeredTools: (state) => offeredTools(catalog, state),
-        planCall: (state, use) => planCall(catalog, state, use),
+    ...createRunActivities(
+      withinRights(services, {
+        store,
+        async isOpenExecution(runId, execution) {
+          const workflow = await engine.describe(runId);
+          return workflow?.runId === execution && workflow.status.name === 'RUNNING';
+        },
+        takeTurn: createTurnTaker({
+          ...services,
+          sections: [contextFiles, moreTools, workspaceOutline, recentRuns(store.runs)],
+          offeredTools: (state) => offeredTools(catalog, state),
+          planCall: (state, use) => planCall(catalog, state, use),
+        }),
+        runCall: createCallRunner({ ...services, grantFor: store.grants.covering }),
+        decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
       }),
-      runCall: createCallRunner({ ...services, grantFor: store.grants.covering }),
-      decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
-    }),
+    ),
   };
 }

@@ -8,11 +8,15 @@ import { createJournal, type Journal } from './journal.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
 import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
 import { createStatisticsQueries, type StatisticsQueries } from './statistics.ts';
+import { createTokens, type Tokens } from './tokens.ts';
+import { createUsers, type Users } from './users.ts';
 
 export interface Store extends Backend {
   journal: Journal;
   events: EventReader;
   runs: RunQueries;
+  users: Users;
+  tokens: Tokens;
   approvals: ApprovalQueries;
   attachments: Attachments;
   grants: Grants;
@@ -33,6 +37,8 @@ export function createStore(backend: Backend, redact: Redact): Store {
     grants: createGrants(backend.db),
     events,
     runs: createRunQueries(backend.db),
+    users: createUsers(backend.db),
+    tokens: createTokens(backend.db),
     approvals: createApprovalQueries(backend.db),
     attachments: createAttachments(backend.db),
     stats: createStatisticsQueries(backend.db),

@@ -1,4 +1,5 @@
 import type { Kysely } from 'kysely';
+import type { Role } from '../domain/actor.ts';
 import type { Approval } from '../domain/approvals.ts';
 import type { EventType, RunEvent } from '../domain/events.ts';
 import type { Status } from '../domain/run.ts';
@@ -31,6 +32,16 @@ export interface Tables extends StatisticsTables {
     created_at: string;
     updated_at: string;
     progress: string;
+  };
+  users: { name: string; role: Role; scopes: string | null; created_at: string };
+  tokens: {
+    id: string;
+    hash: string;
+    user_name: string;
+    label: string;
+    holder: 'person' | 'agent';
+    created_at: string;
+    expires_at: string | null;
   };
   run_metadata: { run_id: string; name: string; value: string };
   approvals: { id: string; run_id: string; seq: number; status: Approval['status']; created_at: string };

@@ -9,6 +9,8 @@ export interface Place {
   absolute: string;
   /** From the root, as it was asked for. */
   asked: string;
+  /** Set for a shared file as seen from a scope. */
+  readOnly?: true;
 }
 
 const MOST_LINKS = 40;

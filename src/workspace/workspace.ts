@@ -4,13 +4,15 @@ import { Problem } from '../domain/problem.ts';
 import type { RunSetup } from '../domain/run.ts';
 import { locate, type Place } from './paths.ts';
 import { type Protection, protectedPaths } from './protection.ts';
+import { assertWritable, locateInScope } from './scope.ts';
 import type { Snapshots } from './snapshots.ts';
 
 /** A folder that runs work in. Every path that comes from a user or a model goes through `locate`. */
 export interface Workspace {
   root: string;
   snapshots: Snapshots;
-  locate(path: string, options?: { follow?: boolean }): Promise<Place>;
+  /** With `reading`, a scope that has no context.md of its own gets the shared one. */
+  locate(path: string, options?: { follow?: boolean; reading?: boolean }): Promise<Place>;
   protectedPaths(): Promise<Record<Protection, string[]>>;
   /** Runs `work` while no other part of Dogged changes these files. */
   exclusively<Result>(places: Place[], work: () => Promise<Result>): Promise<Result>;
@@ -48,6 +50,7 @@ export async function openWorkspaces({
     locate: (path, options) => locate(root, path, options),
     protectedPaths: () => protectedPaths(root, scripts),
     exclusively(places, work) {
+      assertWritable(places);
       // Always taken in the same order, so that two holders cannot wait for each other.
       const names = [...new Set(places.map(({ absolute }) => absolute))].sort();
       return names.reduceRight((inner, name) => () => locks.hold(name, inner), work)();
@@ -64,8 +67,10 @@ export async function openWorkspaces({
   async function open(scope: string | null): Promise<Workspace> {
     if (scope === null) return shared;
     const { absolute } = await shared.locate(join('scopes', scope));
-    if (absolute === join(shared.root, 'scopes', scope)) return made(absolute);
-    throw new Problem('bad_scope', `scopes/${scope} must be a folder of its own, not a link.`);
+    if (absolute !== join(shared.root, 'scopes', scope))
+      throw new Problem('bad_scope', `scopes/${scope} must be a folder of its own, not a link.`);
+    const own = await made(absolute);
+    return { ...own, locate: (path, options) => locateInScope(own.root, shared.root, path, options) };
   }
 
   return { shared, open, of: ({ scope, trial }) => (trial ? made(join(trials, trial.id)) : open(scope)) };

@@ -2,6 +2,7 @@ import { type Migration, Migrator } from 'kysely';
 import { Problem } from '../../domain/problem.ts';
 import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
+import { users } from './005-users.ts';
 import { statistics } from './006-statistics.ts';
 import { vitals } from './009-vitals.ts';
 
@@ -13,6 +14,7 @@ export interface ColumnTypes {
 function allMigrations(types: ColumnTypes): Record<string, Migration> {
   return {
     '001-journal': journal(types),
+    '005-users': users,
     '009-vitals': vitals,
     '006-statistics': statistics,
   };

@@ -4,6 +4,7 @@ import type { FileChange, FileVersion } from '../../domain/results.ts';
 import { applyChanges, diffOf, fileChanged } from '../../workspace/changes.ts';
 import type { Place } from '../../workspace/paths.ts';
 import { protectionOf } from '../../workspace/protection.ts';
+import { assertWritable } from '../../workspace/scope.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { builtIn, type CallContext, type Tool } from '../tool.ts';
 
@@ -39,6 +40,7 @@ export async function unchangedFile(
 }
 
 async function concernAbout(places: Place[], workspace: Workspace): Promise<string | undefined> {
+  assertWritable(places);
   const paths = await workspace.protectedPaths();
   const concerns = places.flatMap((place) => {
     const protection = protectionOf(paths, place);

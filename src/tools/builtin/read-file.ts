@@ -72,7 +72,7 @@ export const readFile = builtIn({
   effect: 'read',
   local: true,
   async run({ path, offset, limit = Infinity }, { workspace, signal }) {
-    const place = await workspace.locate(path);
+    const place = await workspace.locate(path, { reading: true });
     const stats = await stat(place.absolute).catch(ifMissing);
     if (!stats) throw missingFile(place);
     if (!stats.isFile()) {
