@@ -85,10 +85,12 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
     if (isCancelled(parent) || forgotten) return cancel(tx);
     if (!isLive(tx.state) || cause !== 'run.status') return;
     if (parent.standing.reason === 'person') return pauseRun(tx, 'person', 'Paused with its parent.', SYSTEM);
-    if (parent.standing.status === 'paused' || standing.status !== 'paused') return;
-    // Whoever resumed the parent has seen the account, so a limit of its own gives way to the parent's.
-    const raised = limitReached(tx.state) ? { ...limits, seconds: undefined, ...parent.limits } : undefined;
-    if (!limitReached({ ...tx.state, limits: raised ?? limits })) resumeRun(tx, SYSTEM, raised);
+    if (!isLive(parent) || parent.standing.status === 'paused') return;
+    // Whoever resumed the parent has seen the account, so a limit of the child's own that is reached gives way too.
+    const own = limitReached(tx.state) ? {} : setup.agent.limits;
+    const raised = { ...parent.limits, ...own };
+    if (!isDeepStrictEqual(raised, limits)) tx.emit('limits.changed', { limits: raised, by: SYSTEM });
+    if (standing.status === 'paused' && !limitReached(tx.state)) resumeRun(tx, SYSTEM);
   }
 
   const downwards: Reaction = {

@@ -5,8 +5,8 @@ import { childStarter } from './children.ts';
 import { openMailbox } from './mailbox.ts';
 import { askModel, endRun, readJournal, runTools } from './run-activities.ts';
 
-/** About 180 turns. A short history keeps replay, after a restart or a move to another worker, quick. */
-const MOST_HISTORY_EVENTS = 1500;
+/** About 170 turns. A short history keeps replay, after a restart or a move to another worker, quick. */
+const MOST_HISTORY_EVENTS = 1200;
 
 /**
  * One run. Each turn asks the model and runs the calls it makes, until it calls `complete`.
