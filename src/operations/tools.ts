@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Effect } from '../domain/results.ts';
+import { ServerStatus } from '../tools/catalog.ts';
 import { defineOperation, PageInput, pageFrom, pageOf } from './operation.ts';
 
 const ToolView = z.object({
@@ -24,11 +25,28 @@ export const toolOperations = [
     role: 'viewer',
     agentUses: 'find_tools',
     async handler(paging, { catalog }) {
-      const { data, next } = pageFrom(await catalog.list(), paging, ({ name }) => name);
+      await catalog.refresh();
+      const tools = catalog.known().filter(({ refusal }) => !refusal);
+      const { data, next } = pageFrom(tools, paging, ({ name }) => name);
       return {
         data: data.map(({ name, description, effect, inputSchema }) => ({ name, description, effect, inputSchema })),
         next,
       };
+    },
+  }),
+  defineOperation({
+    name: 'tools.servers',
+    description: 'Check each MCP server: whether it answers, how many tools it has, and why it is down.',
+    route: 'GET /v1/tools/servers',
+    input: z.strictObject(PageInput),
+    output: pageOf(ServerStatus),
+    effect: 'read',
+    role: 'viewer',
+    async handler(paging, { catalog, store }) {
+      await catalog.refresh();
+      const servers = catalog.sources.flatMap((source) => source.status?.() ?? []);
+      const redacted = servers.map((server) => ({ ...server, error: server.error && store.redact(server.error) }));
+      return pageFrom(redacted, paging, ({ name }) => name);
     },
   }),
 ] as const;

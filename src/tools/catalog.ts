@@ -4,6 +4,7 @@ import { Problem } from '../domain/problem.ts';
 import { Effect } from '../domain/results.ts';
 import type { RunSetup } from '../domain/run.ts';
 import { oneLine } from '../domain/text.ts';
+import { retrying } from './faults.ts';
 import type { Tool } from './tool.ts';
 
 /** The operator's word on tools, by name or glob. Where several entries match, the later one wins. */
@@ -19,6 +20,15 @@ export const ToolRules = z
   .default({});
 export type ToolRules = z.infer<typeof ToolRules>;
 
+export const ServerStatus = z.object({
+  name: z.string(),
+  transport: z.enum(['stdio', 'http']),
+  state: z.enum(['starting', 'ready', 'down']),
+  error: z.string().nullable().describe('Why it is down.'),
+  tools: z.number().describe('How many it had when it last answered.'),
+});
+export type ServerStatus = z.infer<typeof ServerStatus>;
+
 /** Somewhere that tools come from: the runtime, a module, an MCP server. */
 export interface ToolSource {
   /** One line for the prompt, on what kind of tools these are. */
@@ -30,6 +40,9 @@ export interface ToolSource {
    * it throws a `Problem` where it cannot be reached.
    */
   refresh?(name?: string): Promise<void>;
+  /** For a server: what all its tools' names start with, and how it is. */
+  prefix?: string;
+  status?(): ServerStatus;
 }
 
 export interface Catalog {
@@ -39,7 +52,10 @@ export interface Catalog {
   peek(name: string): Tool | undefined;
   /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
   resolve(setup: RunSetup, name: string): Promise<Tool>;
-  list(): Promise<Tool[]>;
+  /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
+  refresh(only?: (source: ToolSource) => boolean): Promise<void>;
+  /** Every tool as last known. It returns the same list until one changes. */
+  known(): readonly Tool[];
   ruleFor(name: string): ToolRules[string];
 }
 
@@ -51,6 +67,7 @@ export function fixedSource(description: string, tools: Tool[]): ToolSource {
 export function createCatalog(rules: ToolRules): Catalog {
   const sources: ToolSource[] = [];
   const ruled = new WeakMap<Tool, Tool>();
+  let listed: { maps: unknown[]; tools: Tool[] } = { maps: [], tools: [] };
 
   const ruleFor: Catalog['ruleFor'] = (name) =>
     Object.assign(
@@ -61,7 +78,8 @@ export function createCatalog(rules: ToolRules): Catalog {
   function withRules(tool: Tool): Tool {
     if (!ruled.has(tool)) {
       const { effect, idempotent = tool.idempotent } = ruleFor(tool.name);
-      ruled.set(tool, { ...tool, idempotent, ...(effect && { effect, effectOf: undefined }) });
+      const run = idempotent ? retrying(tool) : tool.run;
+      ruled.set(tool, { ...tool, idempotent, run, ...(effect && { effect, effectOf: undefined }) });
     }
     return ruled.get(tool) as Tool;
   }
@@ -88,9 +106,15 @@ export function createCatalog(rules: ToolRules): Catalog {
         throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint });
       return tool;
     },
-    async list() {
-      await Promise.allSettled(sources.map(async (source) => source.refresh?.()));
-      return sources.flatMap((source) => [...source.tools().values()].map(withRules));
+    async refresh(only = () => true) {
+      await Promise.allSettled(sources.filter(only).map(async (source) => source.refresh?.()));
+    },
+    known() {
+      const maps = sources.map((source) => source.tools());
+      if (maps.some((map, index) => map !== listed.maps[index])) {
+        listed = { maps, tools: maps.flatMap((map) => [...map.values()].map(withRules)) };
+      }
+      return listed.tools;
     },
   };
 }

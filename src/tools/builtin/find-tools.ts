@@ -1,34 +1,84 @@
-import MiniSearch from 'minisearch';
 import { z } from 'zod';
-import { isAllowed } from '../../domain/policy.ts';
-import { count } from '../../domain/text.ts';
+import { NOTHING_FOUND } from '../../domain/discovery.ts';
+import { isAllowed, reasonsToAsk } from '../../domain/policy.ts';
+import type { RunState } from '../../domain/state.ts';
+import { bullets, clip, count, oneLine, paragraphs } from '../../domain/text.ts';
 import type { Catalog } from '../catalog.ts';
+import { kindsOfTools, mayUseSource } from '../kinds.ts';
+import { indexTools, isNamed, type ToolSearch } from '../search.ts';
 import { builtIn, type Tool } from '../tool.ts';
 
 const MOST_FOUND = 8;
+const LONGEST_ENTRY = 4000;
+const LONGEST_BRIEF = 600;
 
 export function findTools(catalog: Catalog): Tool {
+  const searches = new WeakMap<readonly Tool[], ToolSearch>();
+
+  /** The catalog gives the same list until a tool changes, so the index lasts as long. */
+  function searchOf(tools: readonly Tool[]): ToolSearch {
+    const search = searches.get(tools) ?? indexTools(tools);
+    searches.set(tools, search);
+    return search;
+  }
+
+  function asks(
+    { name, effect, effectOf, approval, asksSometimes = Boolean(approval) }: Tool,
+    state: RunState,
+  ): string {
+    const facts = { tool: name, effect, approval: catalog.ruleFor(name).approval };
+    const { binding, routine } = reasonsToAsk(state, facts);
+    if (!effectOf && binding.length + routine.length > 0) return 'yes';
+    return effectOf || asksSometimes ? 'for some input' : 'no';
+  }
+
+  function entryOf(tool: Tool, query: string, state: RunState): string {
+    const { name, description, effect, idempotent, inputSchema, details, refusal } = tool;
+    if (refusal) return JSON.stringify({ name, description, unavailable: refusal.message });
+    const facts = { effect, asksApproval: asks(tool, state), idempotent };
+    const whole = JSON.stringify({ name, description, ...facts, input: inputSchema, ...details });
+    if (whole.length <= LONGEST_ENTRY || isNamed(tool, query)) return whole;
+    const more = 'Too long to show here. Search for its exact name to get all of it.';
+    return JSON.stringify({
+      name: clip(name, LONGEST_BRIEF),
+      description: clip(description, LONGEST_BRIEF),
+      ...facts,
+      more,
+    });
+  }
+
+  function absentServers({ setup }: RunState): string | false {
+    const lines = catalog.sources
+      .filter((source) => mayUseSource(setup, source))
+      .flatMap((source) => source.status?.() ?? [])
+      .filter(({ state }) => state !== 'ready')
+      .map(({ name, error }) => (error ? `${name} is down: ${oneLine(error, 300)}` : `${name} is still starting.`));
+    return lines.length > 0 && `The tools of these servers may be missing, and cannot be used now:\n${bullets(lines)}`;
+  }
+
   return builtIn({
     name: 'find_tools',
     description:
       'Search for more tools than those you can see, and get their input schemas. Use it before you decide that something cannot be done; then use call_tool.',
     input: z.strictObject({
-      query: z.string().trim().min(1).max(1000).describe('What you want to do, in a few words, or a name.'),
+      query: z.string().trim().min(1).max(1000).describe('One thing that you want to do, in a few words, or a name.'),
     }),
     effect: 'read',
     async run({ query }, { state }) {
-      const tools = (await catalog.list()).filter(({ name }) => isAllowed(state.setup, name));
-      const index = new MiniSearch<Tool>({ idField: 'name', fields: ['name', 'description'] });
-      index.addAll(tools);
-      const found = index
-        .search(query, { boost: { name: 2 }, prefix: true, fuzzy: 0.2 })
-        .slice(0, MOST_FOUND)
-        .flatMap(({ id }) => catalog.peek(id) ?? []);
-      if (found.length === 0) return { summary: 'No tool matches. The search is complete; try other words.' };
-      const lines = found.map(({ name, description, effect, inputSchema, details }) =>
-        JSON.stringify({ name, description, effect, input: inputSchema, ...details }),
-      );
-      return { summary: `${count(found.length, 'tool')}, best first. Use call_tool.`, data: lines.join('\n') };
+      const { setup } = state;
+      await catalog.refresh((source) => mayUseSource(setup, source));
+      // That only a person can do something is worth knowing. An operation that another tool stands for is not.
+      const isShown = (tool: Tool): boolean => tool.refusal?.code !== 'use_other_tool' || isNamed(tool, query);
+      const found = searchOf(catalog.known())(query, (tool) => isAllowed(setup, tool.name) && isShown(tool));
+      if (found.length === 0) {
+        const kinds = kindsOfTools(catalog, setup);
+        const data = paragraphs(absentServers(state), kinds && `This run has these kinds of tools:\n${kinds}`);
+        return { summary: `${NOTHING_FOUND} Try other words once, or tell the user what is missing.`, data };
+      }
+      const entries = found.slice(0, MOST_FOUND).map((tool) => entryOf(tool, query, state));
+      const extent = found.length > MOST_FOUND ? ` of ${found.length} that match` : '';
+      const summary = `${count(entries.length, 'tool')}${extent}, best first. Use call_tool.`;
+      return { summary, data: paragraphs(entries.join('\n'), absentServers(state)) };
     },
   });
 }

@@ -1,0 +1,82 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import {
+  type CallToolRequestParams,
+  type CallToolResult,
+  createMcpHandler,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type Tool,
+} from '@modelcontextprotocol/server';
+import { type Caller, hasRole } from '../domain/actor.ts';
+import { problemResult, renderResult } from '../domain/results.ts';
+import { invokeForModel } from '../operations/as-tools.ts';
+import { operations } from '../operations/index.ts';
+import { EventStream, type Operation, type OperationContext } from '../operations/operation.ts';
+import type { Services } from '../operations/services.ts';
+import { jsonSchemaOf } from '../tools/tool.ts';
+import { builtInPrompt, VERSION } from '../workspace/packaged.ts';
+import { problemOf } from './problems.ts';
+
+export interface McpEndpoint {
+  serve(caller: Caller, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** A tool answers once, so a stream has no place here. `runs.wait` and `runs.events` follow a run instead. */
+const served = new Map(operations.filter(({ output }) => output !== EventStream).map((each) => [each.name, each]));
+
+function describe({ name, description, input, effect }: Operation): Tool {
+  return {
+    name,
+    description,
+    inputSchema: jsonSchemaOf(input) as Tool['inputSchema'],
+    annotations: { readOnlyHint: effect === 'read', destructiveHint: effect === 'external' },
+  };
+}
+
+async function callTool(params: CallToolRequestParams, context: OperationContext): Promise<CallToolResult> {
+  const { name, arguments: input = {}, _meta: meta } = params;
+  const operation = served.get(name);
+  if (!operation) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${JSON.stringify(name)}.`);
+  const key = meta?.['dogged/idempotencyKey'];
+  try {
+    const idempotencyKey = typeof key === 'string' ? key : undefined;
+    const output = await invokeForModel(operation, input, { ...context, idempotencyKey });
+    if (typeof output === 'string') return { content: [{ type: 'text', text: output }] };
+    return { content: [{ type: 'text', text: JSON.stringify(output) }], structuredContent: output };
+  } catch (error) {
+    const text = renderResult(problemResult(problemOf(error as Error, context.log)));
+    return { content: [{ type: 'text', text }], isError: true };
+  }
+}
+
+/** It keeps no session: each request, of either protocol generation, gets a server of its own. */
+export function createMcpEndpoint(services: Services): McpEndpoint {
+  const instructions = builtInPrompt('mcp');
+  const offered = [...served.values()]
+    .filter(({ humanOnly }) => !humanOnly)
+    .map((operation) => ({ role: operation.role, tool: describe(operation) }));
+
+  const handler = createMcpHandler(({ authInfo }) => {
+    const caller = authInfo?.extra?.caller as Caller;
+    const server = new Server({ name: 'dogged', version: VERSION }, { capabilities: { tools: {} }, instructions });
+    server.setRequestHandler('tools/list', () => ({
+      tools: offered.filter(({ role }) => hasRole(caller, role)).map(({ tool }) => tool),
+    }));
+    server.setRequestHandler('tools/call', ({ params }, { mcpReq: { signal } }) =>
+      callTool(params, { ...services, caller, signal }),
+    );
+    return server;
+  });
+  const handle = toNodeHandler(handler);
+
+  return {
+    close: handler.close,
+    serve(caller, request, response, body) {
+      const auth = { token: '', clientId: caller.user, scopes: [], extra: { caller } };
+      return handle(Object.assign(request, { auth }), response, body);
+    },
+  };
+}

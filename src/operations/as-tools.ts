@@ -1,0 +1,99 @@
+import { isUtf8 } from 'node:buffer';
+import type { z } from 'zod';
+import { Problem, validate } from '../domain/problem.ts';
+import { count } from '../domain/text.ts';
+import { fixedSource, type ToolSource } from '../tools/catalog.ts';
+import { type CallContext, jsonSchemaOf, type Tool } from '../tools/tool.ts';
+import { asAgent } from './as-agent.ts';
+import { Download, humanOnlyProblem, invoke, type Operation, type OperationContext } from './operation.ts';
+import type { Services } from './services.ts';
+
+const LARGEST_DOWNLOAD = 20_000_000;
+
+async function textOf({ name, body }: z.infer<typeof Download>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    chunks.push(Buffer.from(chunk));
+    size += Buffer.byteLength(chunk);
+    if (size > LARGEST_DOWNLOAD) throw new Problem('too_large', `${name} is larger than 20 MB.`, { status: 413 });
+  }
+  const bytes = Buffer.concat(chunks);
+  if (isUtf8(bytes)) return bytes.toString();
+  throw new Problem('not_text', `${name} is not text (${count(size, 'byte')}). A person can download it.`);
+}
+
+/** Runs an operation for a model, which cannot take a file: a download comes back as its text. */
+export async function invokeForModel(
+  operation: Operation,
+  input: unknown,
+  context: OperationContext,
+): Promise<unknown> {
+  const output = await invoke(operation, input, context);
+  return operation.output === Download ? textOf(output as z.infer<typeof Download>) : output;
+}
+
+function summaryOf(name: string, output: unknown): string {
+  const { data, next } = (output ?? {}) as { data?: unknown; next?: unknown };
+  if (!Array.isArray(data) || next === undefined) return `${name} succeeded.`;
+  return `${count(data.length, 'item')}. ${next ? `There are more after ${JSON.stringify(next)}.` : 'That is all.'}`;
+}
+
+/** Why no run may call an operation, where that is so. */
+function refusalOf(operation: Operation): Problem | undefined {
+  const { name, humanOnly, agentUses } = operation;
+  if (humanOnly) return humanOnlyProblem(operation);
+  return agentUses ? new Problem('use_other_tool', `Use ${agentUses} in place of ${name}.`) : undefined;
+}
+
+function toolOf(operation: Operation, services: Services): Tool {
+  const { name, description, effect, idempotent, input: schema } = operation;
+  const refusal = refusalOf(operation);
+  let inputSchema: Tool['inputSchema'] | undefined;
+
+  function contextFor(call: CallContext): Promise<OperationContext> {
+    if (!call.state.setup.trial) return asAgent(services, call);
+    throw new Problem(
+      'unavailable',
+      `${name} is not available in an evaluation, which sees nothing but its own files.`,
+    );
+  }
+
+  return {
+    name,
+    description,
+    // A refused call does nothing, so it must not count as a change that failed.
+    effect: refusal ? 'read' : effect,
+    idempotent,
+    refusal,
+    // Made on first use: there are many operations, and start-up needs none of their schemas.
+    get inputSchema() {
+      inputSchema ??= jsonSchemaOf(schema);
+      return inputSchema;
+    },
+
+    parse(input) {
+      if (refusal) throw refusal;
+      validate(schema, input);
+      return input;
+    },
+
+    async preview(input, call) {
+      // Nobody is asked about a call that the user's role would not allow.
+      await invoke({ ...operation, handler: async () => undefined }, input, await contextFor(call));
+      return { text: `${description}\n\n${name} ${JSON.stringify(input, null, 2)}` };
+    },
+
+    async run(input, call) {
+      const data = await invokeForModel(operation, input, await contextFor(call));
+      return { summary: summaryOf(name, data), data };
+    },
+  };
+}
+
+/** Every operation as a tool of the same name, under the rights of the run's user. */
+export function operationTools(operations: readonly Operation[], services: Services): ToolSource {
+  const tools = operations.map((operation) => toolOf(operation, services));
+  const nouns = new Set(tools.filter(({ refusal }) => !refusal).map(({ name }) => name.split('.')[0]));
+  return fixedSource(`Dogged's own operations, such as runs.list, on: ${[...nouns].join(', ')}.`, tools);
+}

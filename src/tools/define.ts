@@ -1,0 +1,182 @@
+import { z } from 'zod';
+import { codeOf, messageOf, Problem, validate } from '../domain/problem.ts';
+import { Effect } from '../domain/results.ts';
+import { oneLine } from '../domain/text.ts';
+import { causeOf, chainOf, neverConnected, TryAgain } from './faults.ts';
+import { OutcomeUnknown } from './runner.ts';
+import { type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from './tool.ts';
+
+type Awaitable<Value> = Value | Promise<Value>;
+
+/** A sentence where something is the matter, and otherwise nothing. `a > b && 'why'` fits. */
+type Objection = Awaitable<string | false | null | undefined | void>;
+
+/** What a tool of your own knows of the call that it serves. */
+export interface ToolCall {
+  runId: string;
+  user: string;
+  scope: string | null;
+  /** What the run was started with. The model neither sees nor chooses it. */
+  metadata: Record<string, unknown>;
+  /** The same on every attempt at this call, after a crash too, and for no other call. */
+  idempotencyKey: string;
+  /** Aborts on a cancel and on the timeout. */
+  signal: AbortSignal;
+}
+
+export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = unknown> {
+  name: string;
+  /** What it does and when to use it. `find_tools` searches this. */
+  description: string;
+  input: Input;
+  /** `external` is for what cannot be undone, and asks a person first. */
+  effect: Effect;
+  /** Checks the result, and strips from it what the schema does not name. */
+  output?: z.ZodType<unknown, Output>;
+  examples?: z.input<Input>[];
+  /** Whether a second call with the same idempotency key does no harm. Such a call is retried. */
+  idempotent?: boolean;
+  /** For `run`, and for each of the other functions. Default 60. */
+  timeoutSeconds?: number;
+  /** How many external effects one call has, such as one for each recipient. Default 1. */
+  effects?(input: z.output<Input>): number;
+  /** Why the call cannot work. Checked before anyone is asked, and again just before it runs. */
+  precondition?(input: z.output<Input>, call: ToolCall): Objection;
+  /** Why a person must approve this input. No grant or rule waives it, and edited input is put to it again. */
+  approval?(input: z.output<Input>, call: ToolCall): Objection | Awaitable<boolean>;
+  /** What the person is shown. If it reads otherwise when the call is about to run, they are asked again. */
+  preview?(input: z.output<Input>, call: ToolCall): Awaitable<string>;
+  /** Text reaches the model as it is, and anything else as JSON. To fail, throw. */
+  run(input: z.output<Input>, call: ToolCall): Awaitable<Output>;
+  /** What is wrong with the result. The model is told that the call ran, and this. */
+  postcondition?(output: NoInfer<Output>, input: z.output<Input>, call: ToolCall): Objection;
+}
+
+const Hook = z.custom((value) => typeof value === 'function', 'must be a function');
+const Schema = z.custom((value) => value instanceof z.ZodType, 'must be a zod 4 schema');
+
+const Definition = z.strictObject({
+  name: z.string().regex(/^[A-Za-z][\w.-]{0,127}$/, 'use letters, digits, "_", "." and "-", and start with a letter'),
+  description: z.string().trim().min(1),
+  input: Schema,
+  effect: Effect,
+  output: Schema.optional(),
+  examples: z.array(z.unknown()).optional(),
+  idempotent: z.boolean().optional(),
+  timeoutSeconds: z.number().positive().max(86_400).optional(),
+  effects: Hook.optional(),
+  precondition: Hook.optional(),
+  approval: Hook.optional(),
+  preview: Hook.optional(),
+  run: Hook,
+  postcondition: Hook.optional(),
+});
+
+/** Declares a tool of your own. Throws where the definition is wrong, so that no mistake waits for a run. */
+export function defineTool<Input extends z.ZodType, Output>(
+  definition: ToolDefinition<Input, Output>,
+): ToolDefinition<Input, Output> {
+  try {
+    validate(Definition, definition);
+    const { type, anyOf, oneOf, allOf } = jsonSchemaOf(definition.input);
+    if (type !== 'object' && !(anyOf ?? oneOf ?? allOf)) throw new Error('input: must describe an object');
+    const { examples } = definition;
+    validate(z.object({ examples: z.array(definition.input).optional() }), { examples });
+  } catch (error) {
+    throw new Problem('invalid_tool', `The tool ${JSON.stringify(definition?.name ?? '')}: ${messageOf(error)}`);
+  }
+  return definition;
+}
+
+const LOST_CONNECTION = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT'];
+
+/** Sorts the errors of `fetch` and of most HTTP clients by what they show about the call. */
+function faultOf(error: unknown): unknown {
+  if (error instanceof Problem || error instanceof TryAgain || error instanceof OutcomeUnknown) return error;
+  const {
+    status,
+    statusCode = status ?? 0,
+    name,
+  } = (error ?? {}) as { status?: number; statusCode?: number; name?: string };
+  if (neverConnected(error) || statusCode === 429) return new TryAgain(causeOf(error));
+  const lost = name === 'TimeoutError' || chainOf(error).some((each) => LOST_CONNECTION.includes(codeOf(each) ?? ''));
+  return lost || statusCode >= 500 ? new OutcomeUnknown(causeOf(error)) : error;
+}
+
+/** Stops waiting at the timeout or on a cancel, also for work that ignores its signal. */
+async function bounded<Result>(
+  { runId, user, scope, metadata, idempotencyKey, signal }: CallContext,
+  seconds: number,
+  work: (call: ToolCall) => Awaitable<Result>,
+): Promise<Result> {
+  signal.throwIfAborted();
+  const own = new AbortController();
+  const stop = (): void => own.abort(new OutcomeUnknown('the call was stopped.'));
+  const timer = setTimeout(() => own.abort(new OutcomeUnknown(`it gave no answer in ${seconds} s.`)), seconds * 1000);
+  const ended = new Promise<never>((_, reject) =>
+    own.signal.addEventListener('abort', () => reject(own.signal.reason)),
+  );
+  signal.addEventListener('abort', stop);
+  try {
+    const call = { runId, user, scope, metadata: structuredClone(metadata), idempotencyKey, signal: own.signal };
+    return await Promise.race([ended, work(call)]);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', stop);
+  }
+}
+
+/** A definition as the catalog holds it. */
+export function toolFrom(definition: ToolDefinition): Tool {
+  const { name, description, effect, idempotent, examples, output, timeoutSeconds = 60 } = defineTool(definition);
+  const { precondition, approval, preview, postcondition, effects } = definition;
+
+  /** These functions come before the effect, so however one fails, nothing has been done. */
+  const before = <Result>(context: CallContext, work: (call: ToolCall) => Awaitable<Result>): Promise<Result> =>
+    bounded(context, timeoutSeconds, work).catch((error) => {
+      throw error instanceof OutcomeUnknown ? new Error(`${name} was not run: ${error.message}`) : error;
+    });
+
+  async function review(input: unknown, call: ToolCall): Promise<string | undefined> {
+    const unmet = await precondition?.(input, call);
+    if (unmet) throw new Problem('precondition_failed', unmet, { hint: 'Nothing was done.' });
+    const reason = await approval?.(input, call);
+    return reason === true ? `${name} asks for approval of this input.` : reason || undefined;
+  }
+
+  /** The work is done by now, so a result that is wrong must not read as a call that never happened. */
+  async function report(result: unknown, input: unknown, context: CallContext): Promise<ToolOutput> {
+    try {
+      const checked = output ? validate(output, result) : result;
+      const data = typeof checked === 'string' ? checked : JSON.stringify(checked, bigIntAsText);
+      const unmet = await bounded(context, timeoutSeconds, (call) => postcondition?.(result, input, call));
+      if (unmet) return { error: 'postcondition_failed', summary: `${name} ran, but: ${unmet}`, data };
+      return { summary: `${name} succeeded.`, data };
+    } catch (error) {
+      const summary = `${name} ran, but its result is not as it should be: ${oneLine(messageOf(error), 300)}`;
+      return { error: 'bad_output', summary, data: 'Check what it did before you call it again.' };
+    }
+  }
+
+  return {
+    name,
+    description,
+    effect,
+    idempotent,
+    effects,
+    inputSchema: jsonSchemaOf(definition.input),
+    details: { examples, output: output && jsonSchemaOf(output), timeoutSeconds },
+    asksSometimes: approval !== undefined,
+    parse: (input) => validate(definition.input, input),
+    approval: (input, context) => before(context, (call) => review(input, call)),
+    preview: preview && (async (input, context) => ({ text: await before(context, (call) => preview(input, call)) })),
+    async run(input, context) {
+      const running = bounded(context, timeoutSeconds, (call) => definition.run(input, call));
+      return report(await running.catch((error) => Promise.reject(faultOf(error))), input, context);
+    },
+  };
+}
+
+function bigIntAsText(_: string, value: unknown): unknown {
+  return typeof value === 'bigint' ? String(value) : value;
+}

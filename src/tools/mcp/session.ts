@@ -1,0 +1,171 @@
+import {
+  type CallToolResult,
+  Client,
+  type Tool as Definition,
+  isJSONRPCRequest,
+  ProtocolError,
+  type RequestOptions,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { z } from 'zod';
+import { codeOf, messageOf, Problem } from '../../domain/problem.ts';
+import { oneLine } from '../../domain/text.ts';
+import { VERSION } from '../../workspace/packaged.ts';
+import { causeOf, neverConnected, SessionExpired, TryAgain } from '../faults.ts';
+import { OutcomeUnknown } from '../runner.ts';
+import type { Address } from './settings.ts';
+
+const LARGEST_MESSAGE = 64 * 2 ** 20;
+const MOST_PAGES = 2000;
+const KEPT_COMPLAINT = 500;
+
+/** An error code of our own, for a response stream that ended with no response. */
+const CUT_OFF = -31_999;
+
+/** One connection to a server, from its handshake to its end. */
+export interface Session {
+  client: Client;
+  /** Does the handshake. */
+  open(): Promise<void>;
+  listTools(): Promise<unknown[]>;
+  callTool(definition: Definition, input: unknown, key: string, options: RequestOptions): Promise<CallToolResult>;
+  /** Sends a request. What it throws says whether the server may have acted. */
+  send<Result>(request: (client: Client) => Promise<Result>): Promise<Result>;
+  isBusy(): boolean;
+  /** Closes once the requests under way have their answers. */
+  retire(): void;
+  close(): Promise<void>;
+}
+
+interface SessionOptions {
+  address: Address;
+  /** For the handshake, and for a listing. */
+  timeout: number;
+  onToolsChanged(): void;
+  onClose(): void;
+}
+
+/** The SDK leaves a request whose stream has broken to wait for its timeout. This fails it at once. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
+    if (!isJSONRPCRequest(message) || options?.onRequestStreamEnd) return super.send(message, options);
+    const error = { code: CUT_OFF, message: 'the connection was lost' };
+    const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error });
+    return super.send(message, { ...options, onRequestStreamEnd });
+  }
+}
+
+/** The SDK's own schema would refuse a whole list for one odd tool in it. */
+const ToolPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+
+function faultOf(error: unknown, transport: Transport | undefined): Error {
+  const cause = causeOf(error);
+  if (error instanceof ProtocolError && error.code !== CUT_OFF) return new Problem('tool_failed', cause);
+  if (neverConnected(error)) return new TryAgain(`The server cannot be reached, so nothing was sent: ${cause}`);
+  if (error instanceof SdkHttpError && error.status < 500) {
+    // The specification says 404, and many servers answer 400.
+    if (transport?.sessionId && [400, 404].includes(error.status)) return new SessionExpired(cause);
+    const refusal = `The server refused the call with status ${error.status}: ${cause}`;
+    return error.status === 429 ? new TryAgain(refusal) : new Problem('tool_failed', refusal);
+  }
+  return new OutcomeUnknown(`the server gave no answer (${cause}).`);
+}
+
+export function createSession({ address, timeout, onToolsChanged, onClose }: SessionOptions): Session {
+  const client = new Client(
+    { name: 'dogged', version: VERSION },
+    { listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onToolsChanged } } },
+  );
+  let transport: Transport | undefined;
+  let complaint = '';
+  let underWay = 0;
+  let retired = false;
+
+  function newTransport(): Transport {
+    if ('url' in address) return new HttpTransport(new URL(address.url), { requestInit: { headers: address.headers } });
+    const program = new StdioClientTransport({ ...address, stderr: 'pipe', maxBufferSize: LARGEST_MESSAGE });
+    program.stderr?.on('data', (chunk) => (complaint = `${complaint}${chunk}`.slice(0, 20 * KEPT_COMPLAINT)));
+    return program;
+  }
+
+  function connect(mode: 'auto' | 'legacy'): Promise<void> {
+    transport = newTransport();
+    client.setVersionNegotiation({ mode });
+    return client.connect(transport, { timeout });
+  }
+
+  /** To probe a program's generation, the SDK starts it twice. So a program is first greeted in the older way. */
+  async function handshake(): Promise<void> {
+    if ('url' in address) return connect('auto');
+    await connect('legacy').catch(async (error) => {
+      if (!(error instanceof ProtocolError) || retired) throw error;
+      await client.close();
+      await connect('auto');
+    });
+  }
+
+  async function close(): Promise<void> {
+    retired = true;
+    await transport?.close().catch(() => {});
+  }
+
+  const send: Session['send'] = async (request) => {
+    if (!client.transport) throw new SessionExpired('The connection is closed.');
+    underWay += 1;
+    try {
+      return await request(client);
+    } catch (error) {
+      throw faultOf(error, transport);
+    } finally {
+      underWay -= 1;
+      if (retired && underWay === 0) void close();
+    }
+  };
+
+  return {
+    client,
+    send,
+    close,
+    isBusy: () => underWay > 0,
+
+    async open() {
+      await handshake().catch((error) => {
+        const missing = codeOf(error) === 'ENOENT' && 'command' in address;
+        if (missing) throw new Error(`There is no program ${address.command}, or no folder ${address.cwd}.`);
+        const printed = complaint && ` It printed: ${oneLine(complaint, KEPT_COMPLAINT)}`;
+        throw new Error(`${causeOf(error).replace(/\.$/, '')}.${printed}`);
+      });
+      client.onclose = onClose;
+    },
+
+    async listTools() {
+      if (!client.getServerCapabilities()?.tools) return [];
+      const signal = AbortSignal.timeout(timeout);
+      const pages: unknown[][] = [];
+      for (let cursor: string | undefined; pages.length < MOST_PAGES; ) {
+        const request = { method: 'tools/list', params: cursor ? { cursor } : {} };
+        const page = await client.request(request, ToolPage, { signal, timeout }).catch((error) => {
+          throw new Error(`It does not list its tools: ${messageOf(error)}`);
+        });
+        pages.push(page.tools);
+        if (!page.nextCursor) return pages.flat();
+        cursor = page.nextCursor;
+      }
+      throw new Error(`Its list of tools has more than ${MOST_PAGES} pages.`);
+    },
+
+    callTool({ name, inputSchema }, input, key, options) {
+      const params = { name, arguments: input as Record<string, unknown>, _meta: { 'dogged/idempotencyKey': key } };
+      // Given the output schema, the SDK would report a call that worked as failed where its result strays from it.
+      return send(() => client.callTool(params, { ...options, toolDefinition: { name, inputSchema } }));
+    },
+
+    retire() {
+      retired = true;
+      if (underWay === 0) void close();
+    },
+  };
+}
