@@ -4,3 +4,6 @@ export type { Delta, RunEvent } from './domain/events.ts';
 export { Problem } from './domain/problem.ts';
 export type { Run } from './domain/run.ts';
 export { type Server, type ServerOptions, startServer } from './runtime/server.ts';
+export { defineTool, type ToolCall, type ToolDefinition } from './tools/define.ts';
+export { TryAgain } from './tools/faults.ts';
+export { OutcomeUnknown } from './tools/runner.ts';

@@ -6,6 +6,7 @@ import { operations } from '../operations/index.ts';
 import type { Services } from '../operations/services.ts';
 import { type Authenticate, requireToken } from './auth.ts';
 import { parseBody } from './input.ts';
+import { routeMcp } from './mcp.ts';
 import { openApiDocument } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { routeOperation } from './routes.ts';
@@ -52,6 +53,7 @@ export async function createApi({ services, authenticate, checkHealth }: ApiOpti
   await app.register(async (guarded) => {
     const callerOf = await requireToken(guarded, authenticate, services.access);
     for (const operation of operations) routeOperation(guarded, operation, services, callerOf);
+    routeMcp(guarded, services, callerOf);
     const routes = Object.fromEntries(operations.map(({ name, route }) => [name, route]));
     guarded.get('/v1', async () => ({ routes }));
   });

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyBaseLogger, FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { RetryLater } from '../domain/lease.ts';
 import { isDiskFull, Problem } from '../domain/problem.ts';
 
@@ -17,12 +17,17 @@ function asProblem(error: FastifyError | Problem): Problem | undefined {
   return status < 500 ? new Problem('invalid_request', error.message, { status }) : undefined;
 }
 
-/** Answers any error with an RFC 9457 problem document. What is unexpected goes to the log and not to the caller. */
+/** What a caller is told of an error. What is unexpected goes to the log instead. */
+export function problemOf(error: Error, log: Pick<FastifyBaseLogger, 'error'>): Problem {
+  const known = asProblem(error as FastifyError);
+  if (known) return known;
+  log.error({ err: error }, 'A request failed.');
+  return new Problem('internal_error', "Something went wrong. The server's log has the cause.", { status: 500 });
+}
+
+/** Answers any error with an RFC 9457 problem document. */
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
-  const known = asProblem(error);
-  if (!known) request.log.error({ err: error }, 'A request failed.');
-  const { status, code, message, hint, details } =
-    known ?? new Problem('internal_error', "Something went wrong. The server's log has the cause.", { status: 500 });
+  const { status, code, message, hint, details } = problemOf(error, request.log);
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (code === 'unavailable') reply.header('retry-after', 1);
   const detail = hint ? `${message} ${hint}` : message;

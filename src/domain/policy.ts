@@ -26,7 +26,8 @@ export function matchesAny(patterns: string[], name: string): boolean {
 
 export function isAllowed({ allow }: Pick<RunSetup, 'allow'>, tool: string): boolean {
   // A cut result points to read_result, which shows only what an allowed tool has already returned.
-  if (ALWAYS_ALLOWED.includes(tool) || tool === 'read_result') return true;
+  // The first message points to read_skill, which shows only instructions.
+  if (ALWAYS_ALLOWED.includes(tool) || tool === 'read_result' || tool === 'read_skill') return true;
   return allow.every((patterns) => matchesAny(patterns, tool));
 }
 

@@ -6,19 +6,23 @@ import { grantOperations } from './grants.ts';
 import type { Operation } from './operation.ts';
 import { reportOperations } from './reports.ts';
 import { runOperations } from './runs.ts';
+import { skillOperations } from './skills.ts';
 import { statsOperations } from './stats.ts';
 import { tokenOperations } from './tokens.ts';
 import { toolOperations } from './tools.ts';
 import { userOperations } from './users.ts';
+import { waitOperations } from './wait.ts';
 
 const all = [
   ...runOperations,
+  ...waitOperations,
   ...eventOperations,
   ...reportOperations,
   ...statsOperations,
   ...approvalOperations,
   ...grantOperations,
   ...agentOperations,
+  ...skillOperations,
   ...toolOperations,
   ...fileOperations,
   ...userOperations,

@@ -27,6 +27,8 @@ export interface Operation<
   input: Input;
   output: Output;
   effect: Effect;
+  /** Whether it honours `idempotencyKey`, so that a run may repeat it after a crash. */
+  idempotent?: boolean;
   /** The least role that may do it. */
   role: Role;
   /** Why no agent may do it. */
@@ -90,15 +92,17 @@ export function pageFrom<Item>(
   return toPage(rest, limit, keyOf);
 }
 
+export function humanOnlyProblem({ name, humanOnly }: Operation): Problem {
+  return new Problem('human_only', `Only a person may use ${name}. ${humanOnly}`, {
+    status: 403,
+    hint: 'Ask the user to do it.',
+  });
+}
+
 /** The one way in, whoever calls: checks the caller's rights and the input, then runs the handler. */
 export async function invoke(operation: Operation, input: unknown, context: OperationContext): Promise<unknown> {
   const { name, humanOnly, role } = operation;
-  if (humanOnly && context.caller.agent) {
-    throw new Problem('human_only', `Only a person may use ${name}. ${humanOnly}`, {
-      status: 403,
-      hint: 'Ask the user to do it.',
-    });
-  }
+  if (humanOnly && context.caller.agent) throw humanOnlyProblem(operation);
   if (!hasRole(context.caller, role))
     throw new Problem('forbidden', `${name} needs the role ${role}.`, { status: 403 });
   return operation.handler(validate(operation.input, input), context);

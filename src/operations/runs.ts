@@ -55,6 +55,7 @@ export const runOperations = [
     input: RunRequest,
     output: RunView,
     effect: 'write',
+    idempotent: true,
     role: 'member',
     handler: async (request, context) => getRun(context, await startRun(context, request)),
   }),

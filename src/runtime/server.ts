@@ -2,8 +2,11 @@ import { createApi } from '../api/app.ts';
 import { redactor } from '../domain/text.ts';
 import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
+import type { ToolDefinition } from '../tools/define.ts';
+import { secretsOf } from '../tools/mcp/settings.ts';
 import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
+import { wireTools } from './features/tools.ts';
 import { authenticator } from './features/users.ts';
 import { lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
@@ -22,6 +25,8 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
   api?: boolean;
   /** Work on runs. Default true. */
   worker?: boolean;
+  /** Your own tools, from `defineTool`. */
+  tools?: ToolDefinition[];
   /** Default `process.env`. */
   env?: NodeJS.ProcessEnv;
   /** Gets what the operator should be told at start-up. By default it is logged. */
@@ -53,7 +58,12 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   const settings = await readSettings(home);
   const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
-  const redact = redactor([token, env.ANTHROPIC_API_KEY?.trim(), ...topology.secrets]);
+  const redact = redactor([
+    token,
+    env.ANTHROPIC_API_KEY?.trim(),
+    ...topology.secrets,
+    ...secretsOf(settings.mcpServers, env),
+  ]);
   const log = createLog(redact, env.DOGGED_LOG);
   const say = options.say ?? ((message: string): void => log.info(message));
 
@@ -71,6 +81,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   const foundations: Foundations = { home, workspace, env, settings, log, store, temporal, engine, say, onClose };
   const services = await wireServices(foundations);
+  await wireTools(foundations, services, options.tools);
 
   const running = worker
     ? await startWorker(temporal, wireActivities(foundations, services), settings.concurrency, log)

@@ -4,6 +4,7 @@ import { AccessSettings } from '../domain/access-settings.ts';
 import { GuardSettings } from '../domain/guard-settings.ts';
 import { ModelSettings } from '../model/settings.ts';
 import { ToolRules } from '../tools/catalog.ts';
+import { McpServers } from '../tools/mcp/settings.ts';
 import { parseYaml, readDocument } from '../workspace/documents.ts';
 import { OperatingSettings } from './operating-settings.ts';
 
@@ -12,6 +13,8 @@ const Sections = z.strictObject({
   ...ModelSettings.shape,
   ...OperatingSettings.shape,
   access: AccessSettings.prefault({}),
+  mcpServers: McpServers,
+  toolModules: z.array(z.string().min(1)).default([]),
   tools: ToolRules,
   guards: GuardSettings.prefault({}),
 });

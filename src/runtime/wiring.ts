@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { createRunActivities } from '../activities/run-activities.ts';
-import { bullets } from '../domain/text.ts';
-import { contextFiles, recentRuns, type Section, tagged, workspaceOutline } from '../model/briefing.ts';
+import { contextFiles, recentRuns, workspaceOutline } from '../model/briefing.ts';
 import { createModels } from '../model/models.ts';
 import { createTurnTaker } from '../model/turn.ts';
 import { decideBySignal } from '../operations/approvals.ts';
@@ -12,11 +11,14 @@ import type { Services } from '../operations/services.ts';
 import type { Store } from '../store/index.ts';
 import { keepStatistics } from '../store/reports.ts';
 import { coreTools } from '../tools/builtin/index.ts';
+import { skillList } from '../tools/builtin/read-skill.ts';
 import { createCatalog } from '../tools/catalog.ts';
+import { moreTools } from '../tools/kinds.ts';
 import { offeredTools, planCall } from '../tools/offer.ts';
 import { createCallRunner } from '../tools/runner.ts';
 import { createSnapshots } from '../workspace/snapshots.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
+import { configuredScripts } from './features/tools.ts';
 import { withinRights } from './features/users.ts';
 import type { Settings } from './settings.ts';
 import type { Temporal } from './temporal/connect.ts';
@@ -39,21 +41,14 @@ export interface Foundations {
 }
 
 /** What the API and the worker share. */
-export async function wireServices({
-  home,
-  workspace,
-  env,
-  settings,
-  log,
-  store,
-  engine,
-}: Foundations): Promise<Services> {
+export async function wireServices(foundations: Foundations): Promise<Services> {
+  const { home, workspace, env, settings, log, store, engine } = foundations;
   const snapshots = createSnapshots(join(home, 'snapshots'));
   const workspaces = await openWorkspaces({
     folder: workspace,
     trials: join(home, 'trials'),
     snapshots,
-    scripts: [],
+    scripts: await configuredScripts(foundations),
     locks: store.locks,
   });
   const models = createModels(settings, {
@@ -83,8 +78,6 @@ export async function wireServices({
 /** What the worker runs. */
 export function wireActivities({ engine }: Foundations, services: Services): object {
   const { store, catalog } = services;
-  const moreTools: Section = async () =>
-    tagged('more_tools', bullets(catalog.sources.map((source) => source.describe())));
 
   return {
     ...createRunActivities(
@@ -96,7 +89,7 @@ export function wireActivities({ engine }: Foundations, services: Services): obj
         },
         takeTurn: createTurnTaker({
           ...services,
-          sections: [contextFiles, moreTools, workspaceOutline, recentRuns(store.runs)],
+          sections: [contextFiles, moreTools(catalog), skillList, workspaceOutline, recentRuns(store.runs)],
           offeredTools: (state) => offeredTools(catalog, state),
           planCall: (state, use) => planCall(catalog, state, use),
         }),

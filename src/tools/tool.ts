@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Call } from '../domain/conversation.ts';
 import type { Lease } from '../domain/lease.ts';
-import { validate } from '../domain/problem.ts';
+import { type Problem, validate } from '../domain/problem.ts';
 import type { Effect, FileChange, Sighting } from '../domain/results.ts';
 import type { Metadata } from '../domain/run.ts';
 import type { RunState, Transaction } from '../domain/state.ts';
@@ -83,6 +83,10 @@ export interface Tool<Input = unknown> extends ToolBehaviour<Input> {
   parse(input: unknown): Input;
   /** More for `find_tools` to show, such as examples, limits or the shape of the output. */
   details?: Record<string, unknown>;
+  /** Whether `approval` can give a reason, where a tool has it only to check its input. */
+  asksSometimes?: boolean;
+  /** Why no run may call it. Such a tool is there to say so. */
+  refusal?: Problem;
 }
 
 export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {

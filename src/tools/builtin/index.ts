@@ -1,5 +1,6 @@
 import type { Models } from '../../model/models.ts';
 import type { Store } from '../../store/index.ts';
+import type { Workspaces } from '../../workspace/workspace.ts';
 import { type Catalog, fixedSource, type ToolSource } from '../catalog.ts';
 import { askUser } from './ask-user.ts';
 import { callTool } from './call-tool.ts';
@@ -10,12 +11,19 @@ import { findTools } from './find-tools.ts';
 import { moveFile } from './move-file.ts';
 import { readFile } from './read-file.ts';
 import { readResult } from './read-result.ts';
+import { readSkill } from './read-skill.ts';
 import { searchFiles } from './search-files.ts';
 import { sleep } from './sleep.ts';
 import { updatePlan } from './update-plan.ts';
 import { writeFile } from './write-file.ts';
 
-export function coreTools({ store, catalog, models }: { store: Store; catalog: Catalog; models: Models }): ToolSource {
+export function coreTools(services: {
+  store: Store;
+  catalog: Catalog;
+  models: Models;
+  workspaces: Workspaces;
+}): ToolSource {
+  const { store, catalog, models, workspaces } = services;
   return fixedSource(
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [
@@ -26,6 +34,7 @@ export function coreTools({ store, catalog, models }: { store: Store; catalog: C
       deleteFile,
       moveFile,
       readResult(store),
+      readSkill(workspaces.shared),
       updatePlan,
       askUser,
       sleep,
