@@ -1,0 +1,104 @@
+// A run's real store, turns and tools, stepped by hand in place of the workflow, so that a test can choose the order of things.
+import { claimRun } from '../../src/activities/claim.ts';
+import { AgentSettings } from '../../src/domain/agent.ts';
+import { GuardSettings } from '../../src/domain/guard-settings.ts';
+import { RetryLater } from '../../src/domain/lease.ts';
+import { failRun } from '../../src/domain/lifecycle.ts';
+import { Problem } from '../../src/domain/problem.ts';
+import { nextStep } from '../../src/domain/steps.ts';
+import { createModels } from '../../src/model/models.ts';
+import { ModelSettings } from '../../src/model/settings.ts';
+import { createTurnTaker } from '../../src/model/turn.ts';
+import { createStore } from '../../src/store/index.ts';
+import { openSqlite } from '../../src/store/sqlite.ts';
+import { coreTools } from '../../src/tools/builtin/index.ts';
+import { createCatalog, fixedSource } from '../../src/tools/catalog.ts';
+import { offeredTools, planCall } from '../../src/tools/offer.ts';
+import { createCallRunner } from '../../src/tools/runner.ts';
+import { createSnapshots } from '../../src/workspace/snapshots.ts';
+import { openWorkspaces } from '../../src/workspace/workspace.ts';
+
+export async function openBench(folder, model, tools = []) {
+  const store = createStore(await openSqlite(':memory:'), (text) => text);
+  const snapshots = createSnapshots(`${folder}/snapshots`);
+  const workspaces = await openWorkspaces({
+    folder: `${folder}/workspace`,
+    trials: `${folder}/trials`,
+    snapshots,
+    scripts: [],
+    locks: store.locks,
+  });
+  const models = createModels(ModelSettings.parse({}), { baseUrl: model.url });
+  const catalog = createCatalog({});
+  const services = { store, workspaces, models, catalog };
+  catalog.add(coreTools(services));
+  catalog.add(fixedSource('Test tools.', tools));
+  const takeTurn = createTurnTaker({
+    ...services,
+    sections: [],
+    offeredTools: (state) => offeredTools(catalog, state),
+    planCall: (state, use) => planCall(catalog, state, use),
+  });
+  const runCall = createCallRunner({ ...services, grantFor: store.grants.covering });
+  let count = 0;
+
+  async function begin(steps, setup = {}) {
+    const script = model.script(steps);
+    const id = `run_${++count}`;
+    const agent = { ...AgentSettings.parse({}), name: 'default', prompt: '' };
+    const fixed = {
+      agent,
+      model: 'claude-sonnet-5-6',
+      user: 'owner',
+      scope: null,
+      key: null,
+      metadata: {},
+      parentId: null,
+      rootId: id,
+      files: [],
+    };
+    const rules = {
+      limits: { turns: 1000, usd: 1000 },
+      allow: [],
+      ask: [],
+      unattended: false,
+      guards: GuardSettings.parse({}),
+    };
+    await store.journal.create(id, { goal: script.goal, ...fixed, ...rules, ...setup });
+
+    const update = (decide) => store.journal.update(id, decide);
+    const claim = (at, fresh) =>
+      claimRun(
+        { store, isOpenExecution: async () => true },
+        { runId: id, execution: `execution ${++count}`, at, fresh },
+      );
+    await claim(0, true);
+
+    return Object.assign(script, {
+      id,
+      update,
+      state: () => store.journal.read(id),
+      reset: (at) => claim(at, false),
+      /** Does what the workflow would do next. `crashAt` loses that write to the journal, and all after it. */
+      async step({ crashAt = Infinity } = {}) {
+        if ((await store.journal.read(id)).execution === null) await claim(0, true);
+        let writes = 0;
+        const { signal } = new AbortController();
+        const crashing = (decide) =>
+          ++writes >= crashAt ? Promise.reject(new RetryLater('Crashed.')) : update(decide);
+        const lease = { runId: id, attempt: 1, signal, yielding: signal, update: crashing };
+        const step = nextStep(await store.journal.read(id));
+        try {
+          if (step.kind === 'think') await takeTurn(lease);
+          if (step.kind === 'act') await runCall(lease, step.calls[0].id);
+        } catch (error) {
+          if (error instanceof Problem) await update((tx) => failRun(tx, { code: error.code, message: error.message }));
+          else if (!(error instanceof RetryLater)) throw error;
+        }
+        return step;
+      },
+    });
+  }
+
+  return { store, begin, root: workspaces.shared.root };
+}
