@@ -101,7 +101,7 @@ test('an approved call asks again when its preview has changed', async () => {
 });
 
 test.each([
-  ['an unknown outcome', async (run) => void (await run.step({ crashAt: 3 }))],
+  ['an unknown outcome', (run) => run.step({ crashAt: 3 })],
   ['a rewind', (run) => run.step().then(() => run.reset(0))],
 ])('after %s a granted tool asks again, and shows the earlier call', async (_, upset) => {
   const run = await bench.begin(() => mailTo('a'));

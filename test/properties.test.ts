@@ -44,7 +44,7 @@ test('a path is refused, or lies inside the workspace with every link resolved',
   await fc.assert(
     fc.asyncProperty(fc.array(names, { maxLength: 6 }), async (parts) => {
       const outcome = await locate(root, parts.join('/')).catch((error) => error);
-      if (outcome instanceof Error) return void expect(['outside_workspace', 'bad_path']).toContain(outcome.code);
+      if (outcome instanceof Error) return expect(['outside_workspace', 'bad_path']).toContain(outcome.code);
       expect(`${outcome.absolute}/`.startsWith(`${root}/`)).toBe(true);
       expect(outcome.path).not.toMatch(/^(\.\.|up|in|loop|nowhere|sub\/back)(\/|$)/);
     }),
@@ -86,7 +86,7 @@ test('a cut result is well formed, and says exactly where the rest begins', () =
   fc.assert(
     fc.property(textOf('a', '😀', '\n'), fc.integer({ min: 5, max: 40 }), (text, length) => {
       const shown = shorten(text, 'call', length);
-      if (text.length <= length) return void expect(shown).toBe(text);
+      if (text.length <= length) return expect(shown).toBe(text);
       const [, start, missing, offset, end] = /^([^]*)\n\n\[Cut: (\d+) .*"offset":(\d+).*\]\n\n([^]*)$/.exec(shown);
       expect(shown.isWellFormed()).toBe(true);
       expect(start + text.slice(Number(offset), Number(offset) + Number(missing)) + end).toBe(text);

@@ -31,6 +31,7 @@ export interface Conduct {
   sendBacks: number;
   /** Repeats count from this seq: a person who steps in has seen those before it. */
   repeatsFrom: number;
+  steppedInAt: string;
   lastRepeatGuard: number;
 }
 
@@ -46,6 +47,7 @@ export function newConduct({ lineage }: RunSetup): Conduct {
     reminders: 0,
     sendBacks: 0,
     repeatsFrom: 0,
+    steppedInAt: '',
     lastRepeatGuard: 0,
   };
 }
@@ -76,7 +78,8 @@ function noteResult(conduct: Conduct, { data }: RunEvent<'tool.finished'>, conve
 }
 
 export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: Conversation): void {
-  const steppedIn = (): Conduct => Object.assign(conduct, { reminders: 0, sendBacks: 0, repeatsFrom: event.seq });
+  const steppedIn = (): Conduct =>
+    Object.assign(conduct, { reminders: 0, sendBacks: 0, repeatsFrom: event.seq, steppedInAt: event.at });
 
   switch (event.type) {
     case 'tool.started': {

@@ -54,14 +54,16 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
   }
 
   /** A sub-agent's needs show at the root, which is the run that a person watches. */
-  async function surface(child: RunState, isNews: boolean): Promise<void> {
+  async function surface(child: RunState, pausedAt: string | undefined): Promise<void> {
     const need = needOf(child);
     const { status, reason, result } = child.standing;
     await change(child.setup.rootId, (tx) => {
       if (!isLive(tx.state)) return;
       const known = tx.state.waitingChildren.get(child.id);
       if (need.reason ? !isDeepStrictEqual(known, need) : known) tx.emit('child.waiting', need);
-      if (status === 'paused' && (reason === 'limit' || reason === 'guard') && isNews) {
+      // A pause from before the root was last resumed has been dealt with.
+      const isNews = status === 'paused' && pausedAt !== undefined && pausedAt > tx.state.conduct.steppedInAt;
+      if (isNews && (reason === 'limit' || reason === 'guard')) {
         pauseRun(tx, reason, `The sub-agent ${child.id} is paused. ${result?.summary.split('\n')[0]}`);
       }
     });
@@ -72,7 +74,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
     async react(event, { id, setup }) {
       const [child, parent] = [await journal.read(id), await journal.read(setup.parentId as string)];
       if (isCancelled(parent)) await change(id, cancel);
-      await surface(child, event.type === 'run.status' && event.data.status === 'paused');
+      await surface(child, event.type === 'run.status' && event.data.status === 'paused' ? event.at : undefined);
       if (hasEnded(child.standing.status)) await deliverReport(child, parent);
     },
   };

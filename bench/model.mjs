@@ -1,0 +1,74 @@
+// The benchmarks' model, in a process of its own. It answers at once and times its caller.
+// A goal is "bench NAME TURNS KIND LATENCY". Each turn makes one call of that kind, and the last completes.
+import { createServer } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { framesOf } from '../dist/model/wire.js';
+
+const CALLS = {
+  read: (turn) => ({ name: 'read_file', input: { path: `data/${turn % 1000}.txt` } }),
+  write: (turn, run) => ({ name: 'write_file', input: { path: `out/${run}/${turn}.txt`, content: `${run} ${turn}` } }),
+  shell: (turn) => ({ name: 'shell', input: { command: `echo ${turn} > shell.txt` } }),
+  mcp: (turn) => ({ name: 'call_tool', input: { name: 'everything/echo', input: { message: `${turn}` } } }),
+};
+const COMPLETE = { name: 'complete', input: { outcome: 'achieved', summary: 'Done.' } };
+const runs = new Map();
+const now = () => performance.timeOrigin + performance.now();
+
+/** The last call's id names the run and the turn, so a long request is never parsed. */
+function locate(body) {
+  const at = body.lastIndexOf('"tool_use_id":"');
+  if (at !== -1) {
+    const [, name, turn] = /"call_(.+?)_(\d+)"/.exec(body.toString('latin1', at, at + 200));
+    return [runs.get(name), Number(turn) + 1];
+  }
+  const goal = /"text":"bench (\S+) (\d+) (\w+) (\d+)"/.exec(body.toString());
+  if (!goal) return [];
+  const [, name, turns, kind, latency] = goal;
+  const fresh = { name, turns: +turns, kind, latency: +latency, gaps: [], requestedAt: [], bytes: 0, cachedBytes: 0 };
+  if (!runs.has(name)) runs.set(name, fresh);
+  return [runs.get(name), 1];
+}
+
+/** What a prompt cache could serve: the part of a request that begins as the one before it did. */
+function sharedPrefix(a, b) {
+  let [low, high] = [0, Math.min(a.length, b.length)];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (a.compare(b, low, middle, low, middle) === 0) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
+
+let asideBytes = 0;
+const server = createServer(async (request, response) => {
+  const arrived = now();
+  if (request.method !== 'POST') return response.writeHead(404).end();
+  const body = await buffer(request).catch(() => Buffer.alloc(0));
+  const [run, turn] = locate(body);
+  let content = [{ type: 'text', text: 'Files were read.' }];
+  if (run) {
+    if (run.repliedAt) run.gaps.push(arrived - run.repliedAt);
+    run.requestedAt.push(arrived);
+    run.bytes += body.length;
+    run.cachedBytes += run.last ? sharedPrefix(run.last, body) : 0;
+    run.last = body;
+    response.on('close', () => (run.closedAt = now()));
+    if (run.latency) await sleep(run.latency);
+    const call = turn > run.turns ? COMPLETE : CALLS[run.kind](turn, run.name);
+    content = [
+      { type: 'text', text: `Turn ${turn}.` },
+      { type: 'tool_use', id: `call_${run.name}_${turn}`, ...call },
+    ];
+  } else asideBytes += body.length;
+  const usage = { input_tokens: body.length >> 2, output_tokens: 30 };
+  const frames = framesOf({ model: 'bench', content, stop_reason: run ? 'tool_use' : 'end_turn', usage });
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(frames.join(''));
+  if (run) run.repliedAt = now();
+});
+
+server.keepAliveTimeout = 60_000;
+server.listen({ port: 0, host: '127.0.0.1', backlog: 2048 }, () => process.send(server.address().port));
+process.on('message', () => process.send({ asideBytes, runs: [...runs.values()].map(({ last: _, ...run }) => run) }));
+process.on('disconnect', () => process.exit());
