@@ -45,17 +45,17 @@ async function serve(options: ServerOptions): Promise<void> {
   process.exit();
 }
 
-export function addServeCommands(program: Command): void {
-  const withFolders = (name: string): Command =>
-    program
-      .command(name)
-      .addOption(homeOption())
-      .option('--workspace <dir>', 'the folder that agents and people share', DEFAULTS.workspace);
+export function withFolders(command: Command): Command {
+  return command
+    .addOption(homeOption())
+    .option('--workspace <dir>', 'the folder that agents and people share', DEFAULTS.workspace);
+}
 
+export function addServeCommands(program: Command): void {
   const temporalPort = (description: string): Option =>
     new Option('--temporal-port <port>', description).argParser(portUpTo(64_535)).default(DEFAULTS.temporalPort);
 
-  withFolders('serve')
+  withFolders(program.command('serve'))
     .description('serve the API and work on runs, with an embedded Temporal unless TEMPORAL_ADDRESS is set')
     .option('--port <port>', 'the port of the API', portUpTo(65_535), DEFAULTS.port)
     .option('--host <host>', 'the address to listen on', DEFAULTS.host)
@@ -63,8 +63,9 @@ export function addServeCommands(program: Command): void {
     .option('--no-worker', 'leave the work on runs to `dogged worker`')
     .action(serve);
 
-  withFolders('worker')
+  withFolders(program.command('worker'))
     .description('work on runs, beside `dogged serve --no-worker` and any number of other workers')
     .addOption(temporalPort('without TEMPORAL_ADDRESS: the port of the Temporal that `dogged serve` embeds'))
+    .option('--health-port <port>', 'answer GET /healthz on this loopback port', portUpTo(65_535))
     .action((options) => serve({ ...options, api: false }));
 }

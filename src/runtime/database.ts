@@ -28,16 +28,18 @@ export function locateDatabase(home: string, env: NodeJS.ProcessEnv, { shared = 
   return { kind: 'postgres', name: `PostgreSQL at ${host}${pathname}`, url, passwords };
 }
 
-export async function openDatabase(place: DatabasePlace): Promise<Backend> {
-  try {
-    if (place.kind === 'sqlite') return await openSqlite(place.file, place);
-    const { openPostgres } = await import('../store/postgres.ts');
-    return await openPostgres(place.url);
-  } catch (error) {
+/** Turns whatever goes wrong with a command's use of the store into one line that says which store it is. */
+export function explainingFailure<Result>({ name }: DatabasePlace, work: () => Promise<Result>): Promise<Result> {
+  return work().catch((error) => {
     if (error instanceof Problem) throw error;
-    throw new Problem(
-      'bad_database',
-      `The store (${place.name}) cannot be opened: ${messageOf(error) || codeOf(error)}.`,
-    );
-  }
+    throw new Problem('bad_database', `The store (${name}) cannot be used: ${messageOf(error) || codeOf(error)}.`);
+  });
+}
+
+export function openDatabase(place: DatabasePlace): Promise<Backend> {
+  return explainingFailure(place, async () => {
+    if (place.kind === 'sqlite') return openSqlite(place.file, place);
+    const { openPostgres } = await import('../store/postgres.ts');
+    return openPostgres(place.url);
+  });
 }

@@ -87,7 +87,8 @@ async function assertSuitable(pool: pg.Pool): Promise<void> {
     throw new Error(`it is PostgreSQL ${version} in ${encoding}, and Dogged needs 14 or later in UTF8`);
 }
 
-export async function openPostgres(connectionString: string): Promise<Backend> {
+/** The database as it is, with no migration. */
+export async function connectPostgres(connectionString: string): Promise<Pick<Backend, 'db' | 'close'>> {
   const pool = createPool({
     connectionString,
     max: CONNECTIONS,
@@ -95,15 +96,24 @@ export async function openPostgres(connectionString: string): Promise<Backend> {
     query_timeout: 10 * SILENCE_MS,
     idle_in_transaction_session_timeout: SILENCE_MS,
   });
-  const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool: explaining(pool) }) });
+  await assertSuitable(pool).catch(async (error) => {
+    await pool.end();
+    throw error;
+  });
+  return {
+    db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: explaining(pool) }) }),
+    close: () => pool.end(),
+  };
+}
+
+export async function openPostgres(connectionString: string): Promise<Backend> {
+  const { db, close } = await connectPostgres(connectionString);
   try {
-    await assertSuitable(pool);
     await migrate(db, { bytes: 'bytea' });
     const channel = await openChannel(connectionString);
-    const close = (): Promise<void> => channel.close().finally(() => pool.end());
-    return { db, feed: shareFeed(channel), locks: shareLocks(channel), close };
+    return { db, feed: shareFeed(channel), locks: shareLocks(channel), close: () => channel.close().finally(close) };
   } catch (error) {
-    await pool.end();
+    await close();
     throw error;
   }
 }

@@ -1,0 +1,146 @@
+// A backup is a folder: home/ with the store as one SQLite file, whichever database it came from, and workspace/.
+import { constants, existsSync } from 'node:fs';
+import { copyFile, mkdir, mkdtemp, readdir, readlink, rename, rm, symlink } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { pauseRun } from '../domain/lifecycle.ts';
+import { Problem } from '../domain/problem.ts';
+import type { Backend } from '../store/backend.ts';
+import { copyFromPostgres, copyToPostgres } from '../store/copy.ts';
+import { createStore } from '../store/index.ts';
+import { connectPostgres } from '../store/postgres.ts';
+import { flush, TEMPORARY_PREFIX, writeAtomically } from '../workspace/atomic.ts';
+import { VERSION } from '../workspace/packaged.ts';
+import { ifMissing, isWithin } from '../workspace/paths.ts';
+import { type DatabasePlace, explainingFailure, locateDatabase, openDatabase } from './database.ts';
+import { prepareFolders } from './home.ts';
+
+export interface Installation {
+  home: string;
+  workspace: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Written last, so a backup that was cut short is never taken for a whole one. */
+const MANIFEST = 'backup.json';
+/** The store is copied another way, and Temporal's state is made again from the store. */
+const NOT_COPIED = /^(dogged\.db.*|temporal([.-].*)?|.*\.lock)$/;
+
+const isEmpty = async (folder: string): Promise<boolean> => !(await readdir(folder).catch(ifMissing))?.length;
+
+/** Copies a folder that is in use: what vanishes meanwhile is left out, and what is there already is kept. */
+async function copyFolder(from: string, to: string, skip?: (name: string) => boolean): Promise<void> {
+  const entries = await readdir(from, { withFileTypes: true });
+  await mkdir(to, { recursive: true });
+  for (const entry of entries) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (entry.name.startsWith(TEMPORARY_PREFIX) || skip?.(entry.name)) continue;
+    try {
+      if (entry.isDirectory()) await copyFolder(source, target);
+      else if (existsSync(target)) continue;
+      else if (entry.isSymbolicLink()) await symlink(await readlink(source), target);
+      else if (entry.isFile()) await copyFile(source, target, constants.COPYFILE_FICLONE);
+    } catch (error) {
+      ifMissing(error);
+    }
+  }
+}
+
+async function using<Opened extends Pick<Backend, 'close'>, Result>(
+  opening: Promise<Opened>,
+  work: (opened: Opened) => Promise<Result>,
+): Promise<Result> {
+  const opened = await opening;
+  return work(opened).finally(() => opened.close());
+}
+
+async function copyStore(source: DatabasePlace, folder: string): Promise<void> {
+  const target = locateDatabase(folder, {});
+  if (source.kind === 'postgres') {
+    return using(connectPostgres(source.url), (postgres) =>
+      using(openDatabase(target), (sqlite) => copyFromPostgres(postgres.db, sqlite.db)),
+    );
+  }
+  const sqlite = new Sqlite(source.file, { fileMustExist: true });
+  try {
+    sqlite.prepare('vacuum into ?').run(target.name);
+  } finally {
+    sqlite.close();
+  }
+}
+
+/** Safe while Dogged is serving. The store goes first, so that every snapshot that it refers to is copied after it. */
+export async function backUp({ home, workspace, env }: Installation, folder: string): Promise<void> {
+  for (const [option, path] of Object.entries({ home, workspace })) {
+    if (!existsSync(path))
+      throw new Problem('bad_folder', `There is no ${option} at ${path}. Name it with --${option}.`);
+    if (isWithin(resolve(path), resolve(folder)))
+      throw new Problem('bad_folder', `Choose a folder outside the ${option}.`);
+  }
+  if (!(await isEmpty(folder))) throw new Problem('not_empty', `${folder} is not empty. Choose a new folder.`);
+
+  const source = locateDatabase(home, env);
+  await mkdir(join(folder, 'home'), { recursive: true, mode: 0o700 });
+  await explainingFailure(source, () => copyStore(source, join(folder, 'home'))).catch(async (error) => {
+    await rm(join(folder, 'home'), { recursive: true });
+    throw error;
+  });
+  await flush(join(folder, 'home', 'dogged.db'));
+  await copyFolder(workspace, join(folder, 'workspace'));
+  await copyFolder(
+    home,
+    join(folder, 'home'),
+    (name) => NOT_COPIED.test(name) || resolve(home, name) === resolve(workspace),
+  );
+  await writeAtomically(join(folder, MANIFEST), `${JSON.stringify({ version: VERSION, at: new Date() })}\n`);
+}
+
+/** A run that would go on by itself may have done so after the backup, and must not repeat that unasked. */
+async function holdRuns(backend: Backend): Promise<number> {
+  const { runs, journal } = createStore(backend, (text) => text);
+  const why = 'Restored from a backup. It may have done more after the backup was taken: check, then resume it.';
+  let paused = 0;
+  for (const id of await runs.ids({ status: ['queued', 'running', 'waiting'] })) {
+    const wasPaused = await journal.update(id, (tx) => {
+      const { standing, cancelling } = tx.state;
+      const goesOn = !cancelling && (standing.status !== 'waiting' || standing.reason === 'timer');
+      if (goesOn) pauseRun(tx, 'restored', why);
+      return goesOn;
+    });
+    if (wasPaused) paused += 1;
+  }
+  return paused;
+}
+
+/** Overwrites nothing. A workspace that has anything in it is left as it is. */
+export async function restore(
+  installation: Installation,
+  folder: string,
+): Promise<{ paused: number; keptWorkspace: boolean }> {
+  if (!existsSync(join(folder, MANIFEST))) throw new Problem('bad_backup', `${folder} is not a finished backup.`);
+  const { home, workspace } = await prepareFolders(installation);
+  const target = locateDatabase(home, installation.env);
+  if (target.kind === 'sqlite' && [target.file, `${target.file}-wal`].some(existsSync))
+    throw new Problem('not_empty', `${home} already has a store. Restore into another --home.`);
+
+  const scratch = await mkdtemp(join(home, TEMPORARY_PREFIX));
+  try {
+    const staged = locateDatabase(scratch, {});
+    await copyFile(join(folder, 'home', 'dogged.db'), staged.name);
+    const paused = await using(openDatabase(staged), holdRuns);
+
+    await copyFolder(join(folder, 'home'), home, (name) => NOT_COPIED.test(name));
+    const keptWorkspace = !(await isEmpty(workspace));
+    if (!keptWorkspace) await copyFolder(join(folder, 'workspace'), workspace);
+
+    if (target.kind === 'sqlite') await rename(staged.name, target.file);
+    else {
+      await using(openDatabase(target), (postgres) =>
+        using(openDatabase(staged), (sqlite) => copyToPostgres(sqlite.db, postgres.db)),
+      );
+    }
+    return { paused, keptWorkspace };
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
