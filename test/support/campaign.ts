@@ -121,7 +121,7 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
       result?.status === 'unknown' ? times <= 1 : times === Number(result?.status === 'ok');
     campaign.unknown += [send, sharedEdit].filter((result) => result?.status === 'unknown').length;
 
-    const { data: runs } = await app.call('runs.list', { metadata: [`name=${name}`] });
+    const { data: runs } = await app.call('runs.list', { metadata: [`name:${name}`] });
     const promises = {
       'is one run, which is achieved': runs.length === 1 && runs[0].result?.outcome === 'achieved',
       'has each step once': replies.length === 7 && dataOf('tool.finished').length === 7,
