@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { codeOf, Problem } from '../domain/problem.ts';
 import { VERSION } from '../workspace/packaged.ts';
+import { addBackupCommands } from './backup.ts';
 import { addOperationCommands } from './operations.ts';
 import { addRunCommand } from './run.ts';
 import { addServeCommands } from './serve.ts';
@@ -12,6 +13,7 @@ const program = new Command('dogged').description('A durable runtime for agents.
 // Some commands have a --version of their own.
 program.enablePositionalOptions().configureOutput({ outputError: (text, write) => write(plain(text)) });
 addServeCommands(program);
+addBackupCommands(program);
 addRunCommand(program);
 addSetupCommands(program);
 addOperationCommands(program);

@@ -5,6 +5,7 @@ import { Problem } from '../domain/problem.ts';
 import type { ScriptedReply } from '../domain/script.ts';
 import type { Usage } from '../domain/usage.ts';
 import { classify, type Fault } from './faults.ts';
+import { createPaces, type Pace } from './pace.ts';
 import { usageOf } from './prices.ts';
 import { SCRIPTED_MODEL, scriptedFetch } from './scripted.ts';
 import type { ModelSettings } from './settings.ts';
@@ -42,6 +43,7 @@ export interface Models {
   /** Throws a 503 that names the missing variable where no model can be reached. */
   assertReachable(): void;
   profile(model: string): Promise<ModelProfile>;
+  paceOf(model: string): Pace;
   call(request: ModelRequest, options?: CallOptions): Promise<Answer>;
 }
 
@@ -78,6 +80,7 @@ export function createModels(
   return {
     settings,
     assertReachable,
+    paceOf: createPaces(),
     resolve: (model) => new Map(Object.entries(settings.models)).get(model) ?? model,
 
     async profile(model) {

@@ -21,10 +21,15 @@ export async function callForRun(
   request: ModelRequest,
   options: Omit<CallOptions, 'signal'> = {},
 ): Promise<Answer> {
+  const pace = models.paceOf(request.model);
+  if (pace.isSlowed()) await pace.awaitTurn(await lease.update((tx) => tx.state.setup.user), lease.yielding);
+  const askedAt = Date.now();
   const answer = await models.call(request, { ...options, signal: lease.yielding });
   const { fault, usage } = answer;
+  if (!fault) pace.served();
   if (!fault || fault.kind === 'overflow' || fault.kind === 'repairable') return answer;
   if (fault.kind === 'lasting') throw new Problem(fault.code, fault.message);
+  if (fault.rateLimit) pace.refused(askedAt);
 
   throw await lease.update(({ state, emit }) => {
     const paid = { turn: state.turns + 1, model: request.model, usage };
@@ -34,7 +39,8 @@ export async function callForRun(
     }
     const { retries, waitedMs } = state.setbacks;
     const patienceMs = models.settings.retrySeconds * 1000;
-    if (waitedMs >= patienceMs) {
+    // While other calls get through, a rate limit is a queue, and no reason to give up.
+    if (waitedMs >= patienceMs && !(fault.rateLimit && pace.servedWithin(patienceMs))) {
       emit('model.discarded', { ...paid, reason: 'unavailable' });
       const code = fault.rateLimit ? 'model_rate_limited' : 'model_unavailable';
       return new Problem(

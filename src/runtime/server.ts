@@ -8,6 +8,7 @@ import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
 import { wireTools } from './features/tools.ts';
 import { authenticator } from './features/users.ts';
+import { serveHealth } from './health.ts';
 import { lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
@@ -27,6 +28,8 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
   worker?: boolean;
   /** Your own tools, from `defineTool`. */
   tools?: ToolDefinition[];
+  /** Where a process with no API answers GET /healthz, on loopback. */
+  healthPort?: number;
   /** Default `process.env`. */
   env?: NodeJS.ProcessEnv;
   /** Gets what the operator should be told at start-up. By default it is logged. */
@@ -94,6 +97,8 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   const app = api ? await createApi({ services, authenticate, checkHealth: createWriteProbe(store.db) }) : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });
+
+  if (options.healthPort) onClose(await serveHealth(options.healthPort, createWriteProbe(store.db)));
 
   const crashed = new Promise<never>((_, reject) => void running?.finished.catch(reject));
   return { url, token, home, workspace, temporalUiUrl: temporal.uiUrl, crashed };

@@ -4,7 +4,7 @@ import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
 import { users } from './005-users.ts';
 import { statistics } from './006-statistics.ts';
-import { vitals } from './009-vitals.ts';
+import { vitals } from './010-vitals.ts';
 
 /** The one column type that the two databases spell differently. */
 export interface ColumnTypes {
@@ -15,8 +15,8 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
   return {
     '001-journal': journal(types),
     '005-users': users,
-    '009-vitals': vitals,
     '006-statistics': statistics,
+    '010-vitals': vitals,
   };
 }
 
