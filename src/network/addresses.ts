@@ -1,0 +1,74 @@
+import ipaddr from 'ipaddr.js';
+import { z } from 'zod';
+
+/** Where a connection goes. An IPv6 host has no brackets. */
+export interface Destination {
+  host: string;
+  port: number;
+}
+
+/** An entry in one of the operator's lists. Without a port it stands for every port. */
+export interface HostRule {
+  host: string;
+  port?: number;
+}
+
+const USUAL_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'postgres:': 5432, 'postgresql:': 5432 };
+
+export function destinationOf({ hostname, port, protocol }: URL): Destination {
+  return { host: hostname.replace(/^\[|\]$|\.$/g, ''), port: Number(port || USUAL_PORTS[protocol]) };
+}
+
+export function nameOf({ host, port }: HostRule): string {
+  return (host.includes(':') ? `[${host}]` : host) + (port === undefined ? '' : `:${port}`);
+}
+
+function parseRule(entry: string): HostRule | undefined {
+  const authority = entry.replace(/^https?:\/\/|\/$/gi, '');
+  const url = URL.parse(`http://${ipaddr.IPv6.isValid(authority) ? `[${authority}]` : authority}`);
+  if (!url || url.href !== `${url.origin}/`) return undefined;
+  const { host, port } = destinationOf(url);
+  if (!ipaddr.isValid(host) && !/^(\*$|\*\.)?[\w.-]*$/.test(host)) return undefined;
+  return /:\d+$/.test(authority) && !ipaddr.IPv6.isValid(authority) ? { host, port } : { host };
+}
+
+export const HostRules = z
+  .array(
+    z
+      .string()
+      .trim()
+      .transform(parseRule)
+      .pipe(z.custom<HostRule>(Boolean, 'write a host, such as example.com, *.example.com or localhost:8080')),
+  )
+  .nullish()
+  .transform((rules) => rules ?? []);
+
+const coversPort = (rule: HostRule, port: number): boolean => rule.port === undefined || rule.port === port;
+
+export function isListed(rules: HostRule[], { host, port }: Destination): boolean {
+  const coversHost = (rule: HostRule): boolean =>
+    rule.host.startsWith('*') ? host.endsWith(rule.host.slice(1)) : rule.host === host;
+  return rules.some((rule) => coversHost(rule) && coversPort(rule, port));
+}
+
+/** One spelling for each address. An IPv4 address inside an IPv6 one is the IPv4 address. */
+export const canonical = (address: string): string => ipaddr.process(address).toString();
+
+/** Whether the address is on the open internet. Whatever is not known to be, such as a tunnel to IPv4, is not. */
+export function isPublic(address: string): boolean {
+  const parsed = ipaddr.process(address);
+  const allotted = parsed.kind() === 'ipv4' || parsed.match(ipaddr.parseCIDR('2000::/3'));
+  return allotted && parsed.range() === 'unicast';
+}
+
+/** Whether the host, a name or an address, means "this machine" wherever it is used. */
+export function isLoopback(host: string): boolean {
+  if (!ipaddr.isValid(host)) return host === 'localhost' || host.endsWith('.localhost');
+  return ['loopback', 'unspecified'].includes(ipaddr.process(host).range());
+}
+
+/** A private address is open only where it, or the name that led to it, is listed outright. A wildcard opens none. */
+export function mayReach(rules: HostRule[], { host, port }: Destination, address: string): boolean {
+  const names = [host, canonical(address)];
+  return isPublic(address) || rules.some((rule) => names.includes(rule.host) && coversPort(rule, port));
+}

@@ -1,0 +1,35 @@
+import type { Agent, RequestInit, Response } from 'undici';
+import { z } from 'zod';
+import { messageOf } from '../domain/problem.ts';
+import { destinationOf } from './addresses.ts';
+import type { Gate } from './gate.ts';
+
+export const WebAddress = z
+  .string()
+  .trim()
+  .max(8000)
+  .refine((text) => /^https?:$/.test(URL.parse(text)?.protocol ?? ''), 'must be a whole http:// or https:// address')
+  .refine((text) => !URL.parse(text)?.username && !URL.parse(text)?.password, 'must hold no user name or password');
+
+/** Makes one request through the gate, and hands the response to `read`. A redirect is a response like any other. */
+export async function request<Result>(
+  gate: Gate,
+  url: URL,
+  init: RequestInit & { headers: Record<string, string> },
+  read: (response: Response) => Promise<Result>,
+): Promise<Result> {
+  const undici = await import('undici');
+  const dispatcher: Agent = new undici.Agent({ connect: { lookup: await gate.admit(destinationOf(url)) } });
+  try {
+    const headers = { 'user-agent': 'Dogged', ...init.headers };
+    return await read(await undici.fetch(url, { ...init, headers, dispatcher, redirect: 'manual' }));
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+/** Why a request failed. `fetch` itself says only "fetch failed". */
+export function causeOf(error: unknown): string {
+  const { cause = error } = error as Error;
+  return messageOf((cause as Partial<AggregateError>).errors?.[0] ?? cause);
+}

@@ -1,0 +1,123 @@
+import { chmod, lstat, mkdir, rename } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { execa } from 'execa';
+import type { FileChange } from '../domain/results.ts';
+import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
+import { protectedPaths } from '../workspace/protection.ts';
+import { isLink, type Snapshots } from '../workspace/snapshots.ts';
+import { type Ground, guardedIn, isProtected, type Survey, survey } from './survey.ts';
+import { changesBetween, keepTree, type Tree } from './tree.ts';
+
+const MOST_ROUNDS = 20;
+
+/** A workspace as a command found it. */
+export interface Baseline {
+  at: number;
+  ground: Ground;
+  tree: Tree;
+  guarded: string[];
+  /** The survey's opaque paths, one character a byte. */
+  opaque: string[];
+  /** The workspace was too large, so `tree` is empty and no change can be told. */
+  oversized: boolean;
+}
+
+/** What a command did to the workspace. */
+export interface Aftermath {
+  changes: FileChange[];
+  /** Protected paths that it made or replaced, which have been taken back. */
+  refused: string[];
+}
+
+interface Circumstances {
+  snapshots: Snapshots;
+  sandboxed: boolean;
+  /** Where refused files go. They are not deleted, because a person may have made them while the command ran. */
+  setAside: string;
+  /** A time by which the command was surely dead. */
+  deadBy: number;
+  /** What the other commands that still run were told to do, and what this one was. */
+  commands: { own: string; others: string[] };
+}
+
+/** Gives a path a name that is text and a mode that lets it be read, so that nothing can hide in it. */
+async function makeLegible(path: Buffer): Promise<void> {
+  const raw = path.toString('latin1');
+  const folder = Buffer.from(dirname(raw), 'latin1').toString();
+  const escaped = basename(raw).replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
+  const stats = await lstat(path);
+  if (!stats.isSymbolicLink()) await chmod(path, stats.mode | (stats.isDirectory() ? 0o700 : 0o400));
+  const isText = Buffer.from(path.toString()).equals(path);
+  if (!isText && !(await lstat(join(folder, escaped)).catch(ifMissing))) await rename(path, join(folder, escaped));
+}
+
+async function surveyAfter({ ground, opaque }: Baseline, sandboxed: boolean): Promise<Survey> {
+  const known = new Set(opaque);
+  for (let round = 1; ; round += 1) {
+    const found = await survey(ground);
+    const fresh = found.opaque.filter((path) => !known.has(path.toString('latin1')));
+    if (!sandboxed || fresh.length === 0 || round === MOST_ROUNDS) return found;
+    await Promise.allSettled(fresh.map(makeLegible));
+  }
+}
+
+/** When a path last changed. For one that has gone, that is when its nearest folder did. */
+async function changedAt(absolute: string): Promise<number> {
+  return (await lstat(absolute).catch(ifMissing))?.ctimeMs ?? changedAt(dirname(absolute));
+}
+
+/** Whether a protected name now leads somewhere else, because a link on its way has been changed. */
+async function isRedirected({ root, protections }: Ground): Promise<boolean> {
+  const known = new Set(Object.values(protections).flat());
+  const now = await protectedPaths(root, []).catch(() => undefined);
+  return !now || Object.values(now).some((paths) => paths.some((path) => !known.has(path)));
+}
+
+async function takeBack(
+  path: string,
+  { ground, tree }: Baseline,
+  { snapshots, setAside }: Circumstances,
+): Promise<void> {
+  const absolute = join(ground.root, path);
+  if ((await resolveLinks(ground.root, path, false)) !== absolute) return;
+  if (await lstat(absolute).catch(ifMissing)) {
+    await mkdir(dirname(join(setAside, path)), { recursive: true });
+    await chmod(dirname(absolute), (await lstat(dirname(absolute))).mode | 0o700);
+    // Unlike `rename`, this also works where the home is on another file system.
+    await execa('mv', ['--', absolute, join(setAside, path)]);
+  }
+  const earlier = tree.get(path);
+  if (earlier) await snapshots.restore(absolute, earlier);
+}
+
+/** Works out what a dead command changed, and takes back what it had no right to. Also returns what it saw. */
+export async function examine(
+  baseline: Baseline,
+  circumstances: Circumstances,
+): Promise<Aftermath & { tree: Tree; guarded: string[] }> {
+  const { ground } = baseline;
+  const { snapshots, sandboxed, deadBy, commands } = circumstances;
+  const found = await surveyAfter(baseline, sandboxed);
+  const tree = baseline.oversized ? baseline.tree : await keepTree(snapshots, ground.root, found, baseline.tree);
+
+  const isLater = async (path: string): Promise<boolean> =>
+    deadBy < found.at && (await changedAt(join(ground.root, path))) > deadBy;
+  const changes: FileChange[] = [];
+  for (const change of changesBetween(baseline.tree, tree)) if (!(await isLater(change.path))) changes.push(change);
+  const guarded: string[] = [];
+  for (const path of guardedIn(ground, found))
+    if (!baseline.guarded.includes(path) && !(await isLater(path))) guarded.push(path);
+
+  const links = changes.filter(({ before, after }) => [before, after].some((version) => version && isLink(version)));
+  const redirected = links.length > 0 && (await isRedirected(ground));
+  const badLinks = links.map(({ path }) => path).filter((path) => redirected || isProtected(ground, path));
+  const refused = sandboxed ? [...new Set([...badLinks, ...guarded])] : [];
+  for (const path of refused) await takeBack(path, baseline, circumstances);
+
+  // Nothing tells which of two commands wrote a file. One that only the other names is left for it to claim.
+  const isAnothers = (name: string): boolean =>
+    commands.others.some((other) => other.includes(name)) && !commands.own.includes(name);
+  const isOwn = ({ path }: FileChange): boolean =>
+    !refused.some((taken) => isWithin(taken, path)) && !isAnothers(basename(path));
+  return { changes: changes.filter(isOwn), refused, tree, guarded };
+}

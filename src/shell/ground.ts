@@ -1,0 +1,42 @@
+import { relative } from 'node:path';
+import { count } from '../domain/text.ts';
+import { isWithin, resolveLinks } from '../workspace/paths.ts';
+import { isLink } from '../workspace/snapshots.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { ShellSettings } from './settings.ts';
+import { type Ground, isProtected, type Survey, survey } from './survey.ts';
+
+type SnapshotLimits = ShellSettings['snapshot'];
+
+/** A run without a scope works in the whole workspace, and its commands are kept from the scopes inside it. */
+export async function groundOf(workspace: Workspace, { scope }: { scope: string | null }): Promise<Ground> {
+  const hidden = scope === null ? ['scopes'] : [];
+  return { root: workspace.root, protections: await workspace.protectedPaths(), hidden };
+}
+
+/** Why a workspace is too large for a snapshot, if it is. */
+export function excessOf({ files, bytes }: Survey, limits: SnapshotLimits): string | undefined {
+  if (files.size > limits.files) return `more than ${count(limits.files, 'file')} (shell.snapshot.files)`;
+  if (bytes > limits.megabytes * 1e6) return `more than ${limits.megabytes} MB (shell.snapshot.megabytes)`;
+  return undefined;
+}
+
+export async function excessIn(ground: Ground, limits: SnapshotLimits): Promise<string | undefined> {
+  return excessOf(await survey(ground, (soFar) => excessOf(soFar, limits) !== undefined), limits);
+}
+
+/** Surveys the ground, and extends its protection to wherever protected links at any depth lead. */
+export async function surveyFully(ground: Ground): Promise<{ ground: Ground; found: Survey }> {
+  const { root, protections } = ground;
+  const found = await survey(ground);
+  const targets: string[] = [];
+  for (const [path, stats] of found.files) {
+    if (!isLink(stats) || !isProtected(ground, path)) continue;
+    const target = await resolveLinks(root, path).catch(() => root);
+    if (target !== root && isWithin(root, target)) targets.push(relative(root, target));
+  }
+  const unprotected = targets.filter((target) => !isProtected(ground, target));
+  if (unprotected.length === 0) return { ground, found };
+  const wider = { ...ground, protections: { ...protections, executed: [...protections.executed, ...unprotected] } };
+  return { ground: wider, found: await survey(wider) };
+}

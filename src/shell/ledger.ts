@@ -1,0 +1,168 @@
+import { readdir, rename, rm, stat, utimes } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { RetryLater } from '../domain/lease.ts';
+import type { Locks } from '../store/locks.ts';
+import { replaceAtomically, writeAtomically } from '../workspace/atomic.ts';
+import { ifMissing } from '../workspace/paths.ts';
+import { RESERVED, STEERING } from '../workspace/protection.ts';
+import { hashOf, type Snapshots } from '../workspace/snapshots.ts';
+import { type Aftermath, type Baseline, examine } from './aftermath.ts';
+import type { Bystanders } from './bystanders.ts';
+import { excessOf, surveyFully } from './ground.ts';
+import { clearPlaceholders, placePlaceholders } from './placeholders.ts';
+import * as records from './records.ts';
+import type { ShellSettings } from './settings.ts';
+import { type Ground, guardedIn, type Survey } from './survey.ts';
+import { keepTree, stillKept } from './tree.ts';
+
+const OUTCOME_KEPT_MS = 7 * 86_400_000;
+/** Below this, reading every file again after a restart is quick enough. */
+const WORTH_AN_INDEX = 1000;
+const NOTHING: Aftermath = { changes: [], refused: [] };
+
+export interface Command {
+  id: string;
+  command: string;
+  sandboxed: boolean;
+  ground: Ground;
+}
+
+/** What a command starts from. */
+export interface Footing {
+  /** The command's own folder in the home. */
+  folder: string;
+  ground: Ground;
+  found: Survey;
+  placeholders: string[];
+}
+
+/** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
+export interface Ledger {
+  /** Takes a snapshot, runs `work`, and finds what it changed. */
+  track<Result>(command: Command, work: (footing: Footing) => Promise<Result>): Promise<[Result, Aftermath]>;
+  /** What a command changed before a crash cut it off. */
+  recover(id: string): Promise<Aftermath>;
+  /** Clears up after commands whose process has died, without waiting for their runs to ask. */
+  sweep(): Promise<void>;
+}
+
+interface LedgerOptions {
+  folder: string;
+  snapshots: Snapshots;
+  locks: Locks;
+  bystanders: Bystanders;
+  limits: ShellSettings['snapshot'];
+}
+
+export function createLedger({ folder, snapshots, locks, bystanders, limits }: LedgerOptions): Ledger {
+  const [running, outcomes] = [records.runningIn(folder), join(folder, 'outcomes')];
+  const folderOf = (id: string): string => join(running, id);
+  const fileFor = (kind: 'index' | 'placeholders', root: string): string => join(folder, kind, hashOf(root));
+  const inTurn = <Result>(root: string, work: () => Promise<Result>) => locks.hold(`commands in ${root}`, work);
+  const trees = new LRUCache<string, Pick<Baseline, 'tree' | 'at'>>({
+    maxSize: 500_000,
+    sizeCalculation: ({ tree }) => tree.size + 100,
+  });
+  const ours = new Set<string>();
+
+  async function keepBaseline(own: string, ground: Ground, found: Survey): Promise<Baseline> {
+    const { root } = ground;
+    const known = stillKept(snapshots, trees.get(root) ?? (await records.readBaseline(fileFor('index', root))));
+    const oversized = excessOf(found, limits) !== undefined;
+    const tree = oversized ? new Map() : await keepTree(snapshots, root, found, known);
+    const opaque = found.opaque.map((path) => path.toString('latin1'));
+    const baseline = { at: found.at, ground, tree, guarded: guardedIn(ground, found), opaque, oversized };
+    await records.writeBaseline(own, baseline);
+    return baseline;
+  }
+
+  /** Ends a command's record. Its outcome is kept for a while, since the run may yet crash before it has journalled it. */
+  async function settle(id: string, { deadBy, baseline }: { deadBy: number; baseline?: Baseline }): Promise<Aftermath> {
+    const own = folderOf(id);
+    const record = await records.readPending(own);
+    if (!record) return (await records.readJson<Aftermath>(join(outcomes, id))) ?? NOTHING;
+    const { root, sandboxed, command } = record;
+    const others = (await records.listPending(running)).filter((other) => other.root === root && other.id !== id);
+    const start = baseline ?? (await records.readBaseline(records.baselineFile(own)));
+
+    let aftermath = await records.readJson<Aftermath>(join(outcomes, id));
+    if (start && !aftermath) {
+      const commands = { own: command, others: others.map((other) => other.command) };
+      const circumstances = { snapshots, sandboxed, deadBy, commands, setAside: join(folder, 'set-aside', id) };
+      const { changes, refused, tree, guarded } = await examine(await records.amended(own, start), circumstances);
+      aftermath = { changes, refused };
+      const amendments = [
+        ...changes.map(({ path, after }) => ({ path, version: after })),
+        ...guarded.map((path) => ({ path, guarded: !sandboxed })),
+      ];
+      for (const other of others) await records.amend(folderOf(other.id), amendments);
+      if (changes.length + refused.length > 0) await writeAtomically(join(outcomes, id), JSON.stringify(aftermath));
+      trees.set(root, { tree, at: start.at });
+      if (tree.size >= WORTH_AN_INDEX) {
+        await replaceAtomically(fileFor('index', root), (index) => rename(records.baselineFile(own), index));
+      }
+    }
+    if (others.length === 0) await clearPlaceholders(root, fileFor('placeholders', root));
+    await rm(own, { recursive: true, force: true });
+    return aftermath ?? NOTHING;
+  }
+
+  const isAlive = (pending: records.Pending): boolean => ours.has(pending.id) || records.runsElsewhere(pending);
+
+  // A command dies with the process that runs it, so what changed after that process fell silent is someone else's.
+  const settleOrphan = ({ id, root, pulse }: records.Pending): Promise<Aftermath> =>
+    inTurn(root, () => settle(id, { deadBy: pulse + 2 * records.PULSE_MS }));
+
+  return {
+    async track({ id, command, sandboxed, ground: given }, work) {
+      const { root, hidden } = given;
+      const own = folderOf(id);
+      const beat = (): unknown => utimes(records.recordFile(own), new Date(), new Date()).catch(() => {});
+      const pulse = setInterval(beat, records.PULSE_MS);
+      let baseline: Baseline | undefined;
+
+      async function begin(): Promise<Footing> {
+        const record = { id, root, command, sandboxed, host: hostname(), pid: process.pid };
+        await writeAtomically(records.recordFile(own), JSON.stringify(record));
+        bystanders.commands.set(own, given);
+        const reserved = sandboxed ? [...STEERING, ...RESERVED, ...hidden] : [];
+        const placeholders = await placePlaceholders(root, reserved, fileFor('placeholders', root));
+        const { ground, found } = await surveyFully(given);
+        baseline = await keepBaseline(own, ground, found);
+        return { folder: own, ground, found, placeholders };
+      }
+
+      const end = (): Promise<Aftermath> => inTurn(root, () => settle(id, { deadBy: Infinity, baseline }));
+      ours.add(id);
+      try {
+        const result = await inTurn(root, begin)
+          .then(work)
+          .catch(async (error) => {
+            await end();
+            throw error;
+          });
+        return [result, await end()];
+      } finally {
+        clearInterval(pulse);
+        bystanders.commands.delete(own);
+        ours.delete(id);
+      }
+    },
+
+    async recover(id) {
+      const pending = await records.readPending(folderOf(id));
+      if (pending && isAlive(pending)) throw new RetryLater('The command is still running.');
+      return pending ? settleOrphan(pending) : settle(id, { deadBy: Infinity });
+    },
+
+    async sweep() {
+      for (const pending of await records.listPending(running)) if (!isAlive(pending)) await settleOrphan(pending);
+      for (const id of (await readdir(outcomes).catch(ifMissing)) ?? []) {
+        const { mtimeMs } = await stat(join(outcomes, id));
+        if (Date.now() - mtimeMs > OUTCOME_KEPT_MS) await rm(join(outcomes, id), { force: true });
+      }
+    },
+  };
+}

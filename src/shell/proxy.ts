@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
+import { connect, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Duplex, pipeline } from 'node:stream';
+import { messageOf, Problem } from '../domain/problem.ts';
+import { destinationOf, isListed, nameOf } from '../network/addresses.ts';
+import type { Gate } from '../network/gate.ts';
+
+const MOST_REFUSALS = 10;
+
+export interface Proxy {
+  socketPath: string;
+  /** The hosts that were asked for in vain. */
+  refused: Set<string>;
+  close(): Promise<void>;
+}
+
+/** An HTTP proxy on a unix socket, for one command. It connects only to listed hosts, and looks up no other name. */
+export async function startProxy(gate: Gate): Promise<Proxy> {
+  const refused = new Set<string>();
+  const sockets = new Set<Duplex>();
+  const held = <Stream extends Duplex>(socket: Stream): Stream => {
+    sockets.add(socket);
+    return socket.on('error', () => {}).on('close', () => sockets.delete(socket));
+  };
+
+  async function open(url: URL): Promise<Socket> {
+    const destination = destinationOf(url);
+    try {
+      if (!isListed(gate.rules, destination)) {
+        throw new Problem('address_refused', `${nameOf(destination)} is not listed under shell.hosts in dogged.yaml.`);
+      }
+      const socket = held(connect({ ...destination, lookup: await gate.admit(destination), allowHalfOpen: true }));
+      await once(socket, 'connect');
+      return socket;
+    } catch (error) {
+      if (error instanceof Problem && refused.size < MOST_REFUSALS) refused.add(nameOf(destination));
+      throw error;
+    }
+  }
+
+  const statusOf = (error: unknown): number => (error instanceof Problem ? 403 : 502);
+
+  async function forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const url = new URL(incoming.url ?? '');
+    const socket = await open(url);
+    const { 'proxy-connection': _, ...given } = incoming.headers;
+    const headers = { ...given, host: url.host, connection: 'close' };
+    const path = url.pathname + url.search;
+    const outgoing = request({ createConnection: () => socket, method: incoming.method, path, headers });
+    pipeline(incoming, outgoing, () => {});
+    const [answer] = (await once(outgoing, 'response')) as [IncomingMessage];
+    pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.rawHeaders), () => socket.destroy());
+  }
+
+  async function tunnel({ url }: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+    const upstream = await open(new URL(`http://${url}`));
+    client.write('HTTP/1.1 200 Connection established\r\n\r\n');
+    upstream.write(head);
+    pipeline(client, upstream, client, () => {});
+  }
+
+  const server = createServer({ requestTimeout: 0 }, (incoming, response) => {
+    forward(incoming, response).catch((error) => response.writeHead(statusOf(error)).end(`${messageOf(error)}\n`));
+  });
+  server.maxConnections = 256;
+  server.on('connection', held).on('connect', (incoming, client, head) => {
+    tunnel(incoming, client, head).catch((error) => client.end(`HTTP/1.1 ${statusOf(error)} Not connected\r\n\r\n`));
+  });
+
+  // Not in the home, whose path may be longer than a socket's can be.
+  const folder = await mkdtemp(join(tmpdir(), 'dogged-proxy-'));
+  const socketPath = join(folder, 'socket');
+  await once(server.listen(socketPath), 'listening');
+  return {
+    socketPath,
+    refused,
+    async close() {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+      await rm(folder, { recursive: true, force: true });
+    },
+  };
+}

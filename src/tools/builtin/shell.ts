@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import { QUIET_EXIT } from '../../domain/conduct.ts';
+import { Problem } from '../../domain/problem.ts';
+import { type FileChange, OUTCOME_UNKNOWN } from '../../domain/results.ts';
+import { count, oneLine, paragraphs } from '../../domain/text.ts';
+import { nameOf } from '../../network/addresses.ts';
+import type { Aftermath } from '../../shell/aftermath.ts';
+import { excessIn, groundOf } from '../../shell/ground.ts';
+import type { Launcher } from '../../shell/launcher.ts';
+import type { Ledger } from '../../shell/ledger.ts';
+import type { Sandbox } from '../../shell/sandbox.ts';
+import type { ShellSettings } from '../../shell/settings.ts';
+import { hashOf } from '../../workspace/snapshots.ts';
+import { builtIn, type CallContext, type Tool, type ToolOutput } from '../tool.ts';
+
+const PATHS_SHOWN = 20;
+
+export interface ShellServices {
+  settings: ShellSettings;
+  sandbox: Sandbox | { missing: string };
+  ledger: Ledger;
+  launch: Launcher;
+}
+
+const Input = z.strictObject({
+  command: z
+    .string()
+    .min(1)
+    .refine((command) => !command.includes('\0'), 'must have no NUL character'),
+  timeoutSeconds: z.number().positive().max(86_400).default(120),
+  unsandboxed: z
+    .boolean()
+    .optional()
+    .describe('Run with the whole machine and network, as `git commit` or `git push` needs. The user is asked first.'),
+});
+type Input = z.output<typeof Input>;
+
+type Ending = Awaited<ReturnType<Launcher>> & { timedOut: boolean };
+
+function listOf(paths: string[]): string {
+  const rest = paths.length > PATHS_SHOWN ? ` and ${count(paths.length - PATHS_SHOWN, 'other')}` : '';
+  return (
+    paths
+      .slice(0, PATHS_SHOWN)
+      .map((path) => oneLine(path))
+      .join(', ') + rest
+  );
+}
+
+function describeChanges(changes: FileChange[]): string {
+  const groups = {
+    Created: changes.filter(({ before }) => !before),
+    Changed: changes.filter(({ before, after }) => before && after),
+    Deleted: changes.filter(({ after }) => !after),
+  };
+  return Object.entries(groups)
+    .filter(([, group]) => group.length > 0)
+    .map(([verb, group]) => `[${verb}: ${listOf(group.map(({ path }) => path))}]`)
+    .join('\n');
+}
+
+function report(
+  verdict: Pick<ToolOutput, 'summary' | 'error'>,
+  text: string,
+  { changes, refused }: Aftermath,
+): ToolOutput {
+  const takenBack =
+    refused.length > 0 &&
+    `[Taken back, because the sandbox may not make or replace protected paths: ${listOf(refused)}. Use write_file or set \`unsandboxed\`; both ask the user.]`;
+  return {
+    summary: takenBack ? `${verdict.summary} What it did to protected paths was taken back.` : verdict.summary,
+    error: verdict.error ?? (takenBack ? 'protected_path' : undefined),
+    data: paragraphs(text, describeChanges(changes), takenBack),
+    changes: changes.length > 0 ? changes : undefined,
+  };
+}
+
+function verdictOn({ code, output, stopped, timedOut }: Ending, { timeoutSeconds }: Input, { changes }: Aftermath) {
+  if (stopped && timedOut) {
+    const summary = `Timed out after ${count(timeoutSeconds, 'second')}, and was stopped. Raise timeoutSeconds if it needs longer.`;
+    return { error: 'timeout', summary };
+  }
+  if (stopped) return { error: 'interrupted', summary: 'The command was interrupted, because the run was stopped.' };
+  const summary = `Exit code ${code}${output ? '' : ', with no output'}.`;
+  if (code === 0) return { summary };
+  return { summary, error: code === 1 && !output && changes.length === 0 ? QUIET_EXIT : 'exit_code' };
+}
+
+/** Explains the errors that the sandbox causes, which look like faults of the machine. */
+function adviceOn({ code, output, refusedHosts = [] }: Ending): string {
+  const isOffline = code !== 0 && /resolve host|EAI_AGAIN|ENETUNREACH|is unreachable|name resolution/i.test(output);
+  return paragraphs(
+    /Read-only file system|EROFS|resource busy/i.test(output) &&
+      '[In the sandbox, protected paths (.git, agents/, context.md and the like), memory/, logs/ and all outside the workspace are read-only. For a protected path, use write_file or set `unsandboxed`; both ask the user.]',
+    refusedHosts.length > 0 && `[The sandbox may not reach ${listOf(refusedHosts)}.]`,
+    (isOffline || refusedHosts.length > 0) &&
+      '[The sandbox reaches only the hosts that the operator lists. Use fetch_url or set `unsandboxed`; both ask the user.]',
+  );
+}
+
+function descriptionOf({ sandbox, settings }: ShellServices): string {
+  const network = settings.hosts.length > 0 ? `reaches only ${listOf(settings.hosts.map(nameOf))}` : 'has no network';
+  return paragraphs(
+    'Run a bash command in the workspace root, and get its exit code, its output and the files it changed. Each command starts afresh, with no input, and whatever it leaves running is ended with it. To read, search or edit a file, prefer the file tools.',
+    'missing' in sandbox
+      ? 'There is no sandbox here, so the user is asked about every command.'
+      : `It runs unasked in a sandbox that ${network}, sees only the workspace and the system's programs, and has an empty /tmp. Protected paths (.git, agents/, skills/, context.md, editor and CI settings), memory/ and logs/ are read-only, so \`git status\` and \`git diff\` work and \`git commit\` does not.`,
+  );
+}
+
+export function shell(services: ShellServices): Tool {
+  const { settings, sandbox, ledger, launch } = services;
+  const idOf = ({ idempotencyKey }: CallContext): string => hashOf(idempotencyKey).slice(0, 32);
+  const groundFor = ({ workspace, state }: CallContext) => groundOf(workspace, state.setup);
+
+  function confinementOf({ unsandboxed }: Input, { state }: CallContext): Sandbox | undefined {
+    if (!unsandboxed && !('missing' in sandbox)) return sandbox;
+    if (state.setup.trial) throw new Problem('no_sandbox', 'An evaluation runs only sandboxed commands.');
+    return undefined;
+  }
+
+  /** Why this command could not be undone, if it could not. */
+  async function riskOf(input: Input, context: CallContext): Promise<string | undefined> {
+    if (!confinementOf(input, context)) {
+      const why = 'missing' in sandbox ? `, because ${sandbox.missing}` : '';
+      return `It runs outside the sandbox${why}, with all the server's access to files and the network.`;
+    }
+    const excess = await excessIn(await groundFor(context), settings.snapshot);
+    return excess && `Its changes cannot be undone, because the workspace holds ${excess}.`;
+  }
+
+  return builtIn({
+    name: 'shell',
+    description: descriptionOf(services),
+    input: Input,
+    effect: 'write',
+    effectOf: async (input, context) => ((await riskOf(input, context)) ? 'external' : 'write'),
+    // A remembered approval covers one command, word for word.
+    grantKey: ({ command, unsandboxed = false }) => `${oneLine(command)} #${hashOf(`${unsandboxed} ${command}`)}`,
+    preview: async (input, context) => ({ text: paragraphs(`$ ${input.command}`, await riskOf(input, context)) }),
+
+    async run(input, context) {
+      const { command, timeoutSeconds } = input;
+      const confinement = confinementOf(input, context);
+      const tracked = { id: idOf(context), command, sandboxed: !!confinement, ground: await groundFor(context) };
+      const [ending, aftermath] = await ledger.track(tracked, async (footing) => {
+        const timeout = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
+        const signal = AbortSignal.any([context.signal, timeout]);
+        const exit = await launch(
+          { command, sandbox: confinement, online: !context.state.setup.trial, signal },
+          footing,
+        );
+        return { ...exit, timedOut: timeout.aborted };
+      });
+      const text = paragraphs(ending.output.trimEnd(), confinement && adviceOn(ending));
+      return report(verdictOn(ending, input, aftermath), text, aftermath);
+    },
+
+    async recover(_, context) {
+      const aftermath = await ledger.recover(idOf(context));
+      const summary = 'The command was interrupted when the server stopped, and was not run again.';
+      const advice = 'Its output is lost, and how far it got is unknown. Check before you run it again.';
+      const output = report({ error: 'interrupted', summary }, advice, aftermath);
+      return context.call.started?.effect === 'external' ? { ...output, error: OUTCOME_UNKNOWN } : output;
+    },
+  });
+}
