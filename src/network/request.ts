@@ -15,7 +15,7 @@ export const WebAddress = z
 export async function request<Result>(
   gate: Gate,
   url: URL,
-  init: RequestInit & { headers: Record<string, string> },
+  init: Omit<RequestInit, 'headers'> & { headers: Record<string, string> },
   read: (response: Response) => Promise<Result>,
 ): Promise<Result> {
   const undici = await import('undici');

@@ -63,9 +63,8 @@ function readOnlyPaths({ ground, found }: Footing): View['readOnly'] {
 }
 
 export function createLauncher({ settings, env, redact, gate, secret }: LauncherOptions): Launcher {
-  const variables = Object.entries(env).filter(
-    ([name, value = '']) => !OWN_VARIABLE.test(name) && redact(value) === value,
-  );
+  const foreign = Object.entries(env).filter(([name]) => !OWN_VARIABLE.test(name));
+  const variables = foreign.filter(([name, value = '']) => settings.env.includes(name) || redact(value) === value);
   const inherited = variables.filter(([name]) => [...HARMLESS_VARIABLES, ...settings.env].includes(name));
   const sandboxEnv = { LANG: 'C.UTF-8', ...UNATTENDED, ...Object.fromEntries(inherited) };
 

@@ -9,9 +9,28 @@ const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', 
 
 /** What programs need from /etc. The rest of it may hold secrets. */
 const SYSTEM_SETTINGS = [
-  ...['alternatives', 'ld.so.cache', 'ld.so.conf', 'ld.so.conf.d', 'passwd', 'group', 'nsswitch.conf', 'hosts'],
-  ...['localtime', 'timezone', 'os-release', 'protocols', 'services', 'mime.types', 'fonts', 'terminfo'],
-  ...['ssl/certs', 'ssl/cert.pem', 'ssl/openssl.cnf', 'pki/tls/certs', 'pki/ca-trust', 'ca-certificates'],
+  'alternatives',
+  'ld.so.cache',
+  'ld.so.conf',
+  'ld.so.conf.d',
+  'passwd',
+  'group',
+  'nsswitch.conf',
+  'hosts',
+  'localtime',
+  'timezone',
+  'os-release',
+  'protocols',
+  'services',
+  'mime.types',
+  'fonts',
+  'terminfo',
+  'ssl/certs',
+  'ssl/cert.pem',
+  'ssl/openssl.cnf',
+  'pki/tls/certs',
+  'pki/ca-trust',
+  'ca-certificates',
 ].map((name) => `/etc/${name}`);
 
 /** Where applications and their settings are kept among the system's programs. */
@@ -73,7 +92,7 @@ export async function findSandbox(env: NodeJS.ProcessEnv): Promise<Sandbox | { m
   if (!program) return { missing: 'bubblewrap (bwrap) is not installed' };
   const attempt = (args: string[]) =>
     execa(program, args, { reject: false, env: {}, extendEnv: false, timeout: 30_000 });
-  const { stdout: help = '' } = await attempt(['--help']);
+  const help = String((await attempt(['--help'])).stdout);
   const isolation = [...ISOLATION, '--as-pid-1', ...(help.includes('--disable-userns') ? ['--disable-userns'] : [])];
   const trial = await attempt([...isolation, ...systemMounts(), ...PRIVATE_MOUNTS, '/bin/sh', '-c', 'exit']);
   if (!trial.failed) return { program, isolation };
@@ -127,7 +146,12 @@ export function sandboxed({ program, isolation }: Sandbox, view: View, argv: str
     ...masksFor(view.secret, ['/usr', ...readable]),
     ...workspaceMounts(view),
     ...Object.entries(view.extras).flatMap(([inside, outside]) => ['--ro-bind', outside, inside]),
-    ...['--remount-ro', '/', '--chdir', view.root, '--info-fd', '4'],
+    '--remount-ro',
+    '/',
+    '--chdir',
+    view.root,
+    '--info-fd',
+    '4',
   ];
   return {
     argv: [program, '--args', '3', ...argv],
