@@ -12,6 +12,9 @@ const FORBIDDEN = new Set([
   'address_refused',
 ]);
 
+/** A command that exits with 1, prints nothing and changes nothing has answered "no", as grep does. It has not failed. */
+export const QUIET_EXIT = 'quiet_exit';
+
 const EXTERNAL_CALLS_KEPT = 10;
 
 /** How a run has behaved, for the guards and the policy to judge by. */
@@ -67,7 +70,7 @@ function noteResult(conduct: Conduct, { data }: RunEvent<'tool.finished'>, conve
   const call = findCall(conversation, data.callId);
   if (!call) return;
   if (data.status === 'ok') conduct.succeeded.add(data.tool);
-  if ((call.started?.effect ?? call.effect) === 'read' || data.status === 'denied') return;
+  if ((call.started?.effect ?? call.effect) === 'read' || data.status === 'denied' || data.code === QUIET_EXIT) return;
   const turn = conversation.latest?.turn ?? 0;
   // Only a call made after seeing the failure can make it good.
   const mended = [targetOf(call), `tool:${call.tool}`].filter(

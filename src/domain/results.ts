@@ -55,10 +55,12 @@ export function problemResult({ code, message, hint }: Problem): ToolResult {
   return { status: 'error', code, summary, text: paragraphs(summary !== message && message, hint) };
 }
 
+export const OUTCOME_UNKNOWN = 'outcome_unknown';
+
 export function outcomeUnknown(cause: string): ToolResult {
   return {
     status: 'unknown',
-    code: 'outcome_unknown',
+    code: OUTCOME_UNKNOWN,
     summary: `The outcome is unknown: ${cause}`,
     text: 'The call may or may not have taken effect. Check before you repeat it; if you cannot check, tell the user.',
   };

@@ -82,7 +82,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   onClose(() => temporal.close());
   const engine = await createEngine(temporal, store, log);
 
-  const foundations: Foundations = { home, workspace, env, settings, log, store, temporal, engine, say, onClose };
+  const foundations: Foundations = { port, home, workspace, env, settings, log, store, temporal, engine, say, onClose };
   const services = await wireServices(foundations);
   await wireTools(foundations, services, options.tools);
 

@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { AccessSettings } from '../domain/access-settings.ts';
 import { GuardSettings } from '../domain/guard-settings.ts';
 import { ModelSettings } from '../model/settings.ts';
+import { HostRules } from '../network/addresses.ts';
+import { ShellSettings } from '../shell/settings.ts';
 import { ToolRules } from '../tools/catalog.ts';
 import { McpServers } from '../tools/mcp/settings.ts';
 import { parseYaml, readDocument } from '../workspace/documents.ts';
@@ -16,6 +18,9 @@ const Sections = z.strictObject({
   mcpServers: McpServers,
   toolModules: z.array(z.string().min(1)).default([]),
   tools: ToolRules,
+  shell: ShellSettings.prefault({}),
+  fetch: z.strictObject({ hosts: HostRules }).prefault({}),
+  webhooks: z.strictObject({ hosts: HostRules }).prefault({}),
   guards: GuardSettings.prefault({}),
 });
 

@@ -16,8 +16,8 @@ import { createCatalog } from '../tools/catalog.ts';
 import { moreTools } from '../tools/kinds.ts';
 import { offeredTools, planCall } from '../tools/offer.ts';
 import { createCallRunner } from '../tools/runner.ts';
-import { createSnapshots } from '../workspace/snapshots.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
+import { openSnapshots, wireShell } from './features/shell.ts';
 import { configuredScripts } from './features/tools.ts';
 import { withinRights } from './features/users.ts';
 import type { Settings } from './settings.ts';
@@ -28,6 +28,8 @@ import type { TemporalEngine } from './temporal/engine.ts';
 export interface Foundations {
   home: string;
   workspace: string;
+  /** The API's. */
+  port: number;
   env: NodeJS.ProcessEnv;
   settings: Settings;
   log: Logger;
@@ -43,13 +45,13 @@ export interface Foundations {
 /** What the API and the worker share. */
 export async function wireServices(foundations: Foundations): Promise<Services> {
   const { home, workspace, env, settings, log, store, engine } = foundations;
-  const snapshots = createSnapshots(join(home, 'snapshots'));
+  const { snapshots, locks, bystanders } = openSnapshots(foundations);
   const workspaces = await openWorkspaces({
     folder: workspace,
     trials: join(home, 'trials'),
     snapshots,
     scripts: await configuredScripts(foundations),
-    locks: store.locks,
+    locks,
   });
   const models = createModels(settings, {
     apiKey: env.ANTHROPIC_API_KEY?.trim() || undefined,
@@ -69,6 +71,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   };
 
   catalog.add(coreTools(services));
+  await wireShell(foundations, services, bystanders);
   catalog.add(delegation(services));
   store.outbox.reactions.push(...familyReactions(services));
   store.outbox.reactions.push(keepStatistics(store));

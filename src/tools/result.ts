@@ -1,6 +1,6 @@
 import type { Call } from '../domain/conversation.ts';
 import { codeOf, messageOf, Problem } from '../domain/problem.ts';
-import { problemResult, SHOWN_LENGTH, shorten, type ToolResult } from '../domain/results.ts';
+import { OUTCOME_UNKNOWN, problemResult, SHOWN_LENGTH, shorten, type ToolResult } from '../domain/results.ts';
 import { clip, oneLine, paragraphs } from '../domain/text.ts';
 import type { Store } from '../store/index.ts';
 import type { ToolOutput } from './tool.ts';
@@ -38,8 +38,9 @@ export async function storeOutput(
     mediaType,
     attachment: await attachments.put(runId, bytes),
   });
+  const failure = error === OUTCOME_UNKNOWN ? 'unknown' : 'error';
   return {
-    status: error ? 'error' : 'ok',
+    status: error ? failure : 'ok',
     code: error,
     summary: oneLine(summary, 500),
     text: shorten(whole, call.id) || undefined,

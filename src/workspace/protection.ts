@@ -42,7 +42,7 @@ export const EXECUTED = [
 export type Protection = 'steering' | 'reserved' | 'executed';
 
 /** One spelling for all those that some file system takes for the same name. */
-function fold(path: string): string {
+export function fold(path: string): string {
   const plain = path.normalize('NFKC').replace(/\p{Default_Ignorable_Code_Point}/gu, '');
   return plain.toUpperCase().toLowerCase();
 }
