@@ -17,4 +17,10 @@ export interface HistoryTables {
   };
   /** A copy of `run_metadata` that outlives the run. */
   spend_metadata: { run_id: string; name: string; value: string };
+  /** The snapshot contents that each run's journal names. */
+  run_contents: { run_id: string; hash: string };
+  /** What deleted runs have left outside the database, until it is gone too. */
+  remains: { id: string; data: string };
+  schedules: { id: string; scope: string | null; data: string };
+  schedule_launches: { schedule_id: string; at: string; data: string };
 }

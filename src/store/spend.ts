@@ -62,7 +62,15 @@ export const indexSpend: Projection = (db, { id, setup }, { type, at, data }) =>
   if (!('usage' in data && 'model' in data)) return undefined;
   const { model, usage } = data;
   if (promptTokens(usage) + usage.outputTokens === 0) return undefined;
-  return insertCharge(db, { runId: id, at, agent: setup.agent.name, model, user: setup.user, scope: setup.scope, usage });
+  return insertCharge(db, {
+    runId: id,
+    at,
+    agent: setup.agent.name,
+    model,
+    user: setup.user,
+    scope: setup.scope,
+    usage,
+  });
 };
 
 function keyOf(db: Database, by: SpendGrouping): Expression<unknown> {

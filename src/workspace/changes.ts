@@ -6,6 +6,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { conflict, type Problem } from '../domain/problem.ts';
 import type { FileChange, FileVersion } from '../domain/results.ts';
 import { count } from '../domain/text.ts';
+import { sameVersion } from '../domain/undo.ts';
 import { flush } from './atomic.ts';
 import { type Snapshots, versionOf } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
@@ -21,9 +22,7 @@ export function fileChanged(path: string): Problem {
   });
 }
 
-export function sameVersion(a: FileVersion | null, b: FileVersion | null): boolean {
-  return a?.hash === b?.hash && a?.mode === b?.mode;
-}
+export { sameVersion };
 
 /**
  * Takes each file from `before` to `after`, in order. One that is already there is left alone, so doing this again

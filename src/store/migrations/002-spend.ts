@@ -1,6 +1,6 @@
 import type { Migration } from 'kysely';
 
-/** Neither table refers to `runs`: what was spent stays on record when its run is deleted. */
+/** Spend, which stays on record when its run is deleted, and what deleting a run needs to know. */
 export const spend: Migration = {
   async up({ schema }) {
     let calls = schema.createTable('spend').addColumn('run_id', 'text').addColumn('scope', 'text');
@@ -20,6 +20,20 @@ export const spend: Migration = {
       .addColumn('name', 'text', (column) => column.notNull())
       .addColumn('value', 'text', (column) => column.notNull())
       .addPrimaryKeyConstraint('spend_metadata_key', ['run_id', 'name'])
+      .execute();
+
+    await schema
+      .createTable('run_contents')
+      .addColumn('run_id', 'text', (column) => column.notNull().references('runs.id').onDelete('cascade'))
+      .addColumn('hash', 'text', (column) => column.notNull())
+      .addPrimaryKeyConstraint('run_contents_key', ['run_id', 'hash'])
+      .execute();
+    await schema.createIndex('run_contents_by_hash').on('run_contents').column('hash').execute();
+
+    await schema
+      .createTable('remains')
+      .addColumn('id', 'text', (column) => column.primaryKey())
+      .addColumn('data', 'text', (column) => column.notNull())
       .execute();
   },
 };

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { conflict } from '../domain/problem.ts';
+import { hasEnded } from '../domain/run.ts';
+import { forgetRemains, listRemains, type Remains, removeRuns } from '../store/remains.ts';
+import { removeLog } from '../workspace/logs.ts';
+import { assertMay } from './access.ts';
+import { defineOperation } from './operation.ts';
+import { withRunFiles } from './restore.ts';
+import { OneRun } from './runs.ts';
+import type { Services } from './services.ts';
+import { removeUploads } from './uploads.ts';
+
+/** What cannot be cleared yet stays on record for `sweepRemains`. */
+async function clear(services: Services, remains: Remains): Promise<void> {
+  const { store, workspaces, background, log } = services;
+  const { id, agent, trial } = remains;
+  try {
+    if (!trial) {
+      const workspace = await workspaces.of(remains);
+      await withRunFiles(services, id, () => removeLog(workspace, agent, id));
+      await removeUploads(workspace, id);
+    }
+    await background.eraseWorkflows(id);
+    await forgetRemains(store.db, id);
+  } catch (error) {
+    log.warn({ runId: id, err: error }, 'What a deleted run left could not all be removed yet.');
+  }
+}
+
+/** Finishes the deletions that a crash, or something that was in use, held up. */
+export async function sweepRemains(services: Services, signal: AbortSignal): Promise<void> {
+  for (const remains of await listRemains(services.store.db)) if (!signal.aborted) await clear(services, remains);
+}
+
+/** Deletes an ended run and its sub-agents, with all their data but their spend. Returns their ids. */
+export async function deleteRun(services: Services, runId: string): Promise<string[]> {
+  const { store } = services;
+  const left = await withRunFiles(services, runId, async () => {
+    const { parentId } = (await store.journal.read(runId)).setup;
+    const parent = parentId ? await store.runs.head(parentId) : undefined;
+    if (parent && !hasEnded(parent.status)) {
+      throw conflict('wrong_status', `The run is a sub-agent of ${parentId}, which is unfinished and may need it.`);
+    }
+    const runs: Omit<Remains, 'contents'>[] = [];
+    for (const id of await store.runs.family(runId)) {
+      const { setup, updatedAt, restoring } = await store.journal.read(id);
+      if (restoring) throw conflict('wrong_status', `The files of ${id} are still being put back.`);
+      runs.push({ id, agent: setup.agent.name, scope: setup.scope, trial: setup.trial, endedAt: updatedAt });
+    }
+    return removeRuns(store.db, runs);
+  });
+  for (const { id } of left) store.journal.forget(id);
+  for (const remains of left) await clear(services, remains);
+  return left.map(({ id }) => id);
+}
+
+export const deleteOperations = [
+  defineOperation({
+    name: 'runs.delete',
+    description: 'Delete an ended run and its sub-agents for good: journals, uploads, logs and the means to undo them.',
+    route: 'DELETE /v1/runs/:id',
+    input: OneRun,
+    output: z.object({ deleted: z.array(z.string()).describe('The run and its sub-agents.') }),
+    effect: 'external',
+    role: 'member',
+    humanOnly: 'A journal is the record of what an agent did.',
+    async handler({ id }, context) {
+      await assertMay(context, id, 'steer');
+      return { deleted: await deleteRun(context, id) };
+    },
+  }),
+] as const;

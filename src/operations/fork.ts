@@ -1,0 +1,134 @@
+import { z } from 'zod';
+import { actorOf } from '../domain/actor.ts';
+import { Limits } from '../domain/agent.ts';
+import { abandonCall } from '../domain/calls.ts';
+import { openCalls } from '../domain/conversation.ts';
+import { conflict, Problem } from '../domain/problem.ts';
+import { createAftermath } from '../domain/rewind.ts';
+import type { RunSetup } from '../domain/run.ts';
+import type { RunState } from '../domain/state.ts';
+import { paragraphs } from '../domain/text.ts';
+import { SCRIPTED_MODEL } from '../model/scripted.ts';
+import { fileHistories } from '../store/file-history.ts';
+import { createFork } from '../store/forks.ts';
+import type { Store } from '../store/index.ts';
+import { findTurn, type TurnBounds } from '../store/turns.ts';
+import { assertVisible, getRun, RunView } from './access.ts';
+import { admit } from './allowance.ts';
+import { bindToParent } from './children.ts';
+import { defineOperation, Id, type OperationContext } from './operation.ts';
+import { finishRestore, planRestore, withRunFiles } from './restore.ts';
+import { assertMaySetLimits, OneRun } from './runs.ts';
+import { earlierRun, idempotencyOf, newRunId, Words } from './start-run.ts';
+
+const ForkRequest = OneRun.extend({
+  afterTurn: z.int().min(0).describe('The last turn to keep. 0 keeps only the goal.'),
+  message: Words.optional().describe('Said to the fork, in place of any message that followed the turn.'),
+  model: Id.optional().describe("A tier or a model id, in place of the source's."),
+  restoreFiles: z.boolean().default(false).describe('Put the files back as they were after that turn.'),
+  limits: Limits.partial().optional().describe("Replace the source's."),
+});
+type ForkRequest = z.output<typeof ForkRequest>;
+
+async function setupOf(
+  context: OperationContext,
+  id: string,
+  source: RunState,
+  request: ForkRequest,
+): Promise<RunSetup> {
+  const { models, caller, guards } = context;
+  if (source.setup.trial) throw conflict('not_forkable', "An evaluation's run has no workspace to go on in.");
+  assertMaySetLimits(context, request.limits);
+  const model = request.model ? models.resolve(request.model) : source.setup.model;
+  const script = model === source.setup.model ? source.setup.script : undefined;
+  if (model !== SCRIPTED_MODEL) models.assertReachable();
+  else if (!script) throw new Problem('invalid_input', 'model: the scripted model serves only the demo.');
+
+  const limits = { ...source.limits, ...request.limits };
+  const own = { user: caller.user, key: null, parentId: null, rootId: id, lineage: undefined };
+  const setup = await bindToParent(context, { ...source.setup, ...own, model, script, limits, guards });
+  if (setup.scope !== source.setup.scope) throw conflict('not_forkable', 'A run can fork only runs of its own scope.');
+  return admit(context, setup, request.limits);
+}
+
+/** What the source and its sub-agents did after the turn, in words, and every tool's latest calls that went out. */
+async function aftermathOf(
+  { runs, events, journal }: Store,
+  sourceId: string,
+  end: TurnBounds['end'],
+): Promise<{ text: string; sent: Record<string, string[]> }> {
+  const aftermath = createAftermath();
+  const sent = new Map<string, string[]>();
+  for (const id of await runs.family(sourceId)) {
+    const after = id === sourceId ? end.seq : 0;
+    for await (const event of events.scan(id, { types: ['tool.started', 'tool.finished'], after })) {
+      if (event.at >= end.at) aftermath.add(event);
+    }
+    const { conduct } = await journal.read(id);
+    for (const [tool, { calls }] of conduct.external) sent.set(tool, [...(sent.get(tool) ?? []), ...calls]);
+  }
+  return { text: aftermath.describe(), sent: Object.fromEntries(sent) };
+}
+
+/** Stores the fork, and returns its id. */
+async function storeFork(context: OperationContext, request: ForkRequest): Promise<string> {
+  const { store, caller } = context;
+  const { afterTurn, message } = request;
+  const once = idempotencyOf(context, request);
+  const earlier = await earlierRun(context, once);
+  if (earlier) return earlier;
+
+  const id = newRunId();
+  // A copy, since the source may be moving on.
+  const source = { ...(await store.journal.read(request.id)) };
+  const setup = await setupOf(context, id, source, request);
+  const { end, heard, nextMessage } = await findTurn(store.events, source, afterTurn);
+  const through = message && nextMessage ? nextMessage - 1 : heard;
+  const restore = request.restoreFiles
+    ? await planRestore(context, source, 'fork', await fileHistories(store, source.id, end))
+    : undefined;
+  const { text, sent } = await aftermathOf(store, source.id, end);
+  const notice = paragraphs(
+    `This is now ${id}, a fork of ${source.id} from this point.`,
+    afterTurn < source.turns && `That run had later turns, which you do not see. ${text}`,
+  );
+
+  await createFork(store, {
+    id,
+    once,
+    setup: { ...setup, forkOf: { runId: source.id, afterTurn, seq: through } },
+    source: { id: source.id, through },
+    close(tx) {
+      for (const call of openCalls(tx.state.conversation)) {
+        abandonCall(tx, call, `it was still open in ${source.id}, which may yet finish it.`);
+      }
+    },
+    open(tx) {
+      tx.emit('run.forked', { from: source.id, afterTurn, notice, sent });
+      if (restore?.changes.length) tx.emit('files.restoring', restore);
+      if (message) tx.emit('message.received', { text: message, by: actorOf(caller) });
+    },
+  });
+  return id;
+}
+
+export const forkOperations = [
+  defineOperation({
+    name: 'runs.fork',
+    description:
+      'Start a new run from a turn of another, with a new message, and optionally another model or the files as they were then.',
+    route: 'POST /v1/runs/:id/fork',
+    status: 201,
+    input: ForkRequest,
+    output: RunView,
+    effect: 'external',
+    role: 'member',
+    async handler(request, context) {
+      await assertVisible(context, request.id);
+      const id = await withRunFiles(context, request.id, () => storeFork(context, request));
+      await withRunFiles(context, id, () => finishRestore(context, id));
+      await context.engine.wake(id);
+      return getRun(context, id);
+    },
+  }),
+] as const;

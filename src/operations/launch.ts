@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import { Problem } from '../domain/problem.ts';
+import type { Status } from '../domain/run.ts';
+import { Bounds, Cron, type Launch, TimeZone, withinBounds } from '../domain/schedule.ts';
+import { type ScheduleQueries, scheduleQueries } from '../store/schedules.ts';
+import type { OperationContext } from './operation.ts';
+import type { Services } from './services.ts';
+import { RunRequest, startRun } from './start-run.ts';
+
+/** What a user says of a schedule: when, and the run to start. */
+export const ScheduleRequest = z.strictObject({
+  name: z.string().trim().min(1).max(200).optional(),
+  cron: Cron.describe('Minute, hour, day, month and weekday: "0 16 * * FRI" is Fridays at 16:00.'),
+  timezone: TimeZone.default('UTC').describe('The IANA time zone that `cron` is read in, such as Europe/Berlin.'),
+  overlap: z.enum(['allow', 'skip']).default('allow').describe('What to do while an earlier run is unfinished.'),
+  paused: z.boolean().default(false),
+  ...RunRequest.omit({ files: true }).shape,
+});
+
+export const Schedule = z.object({
+  id: z.string(),
+  ...ScheduleRequest.shape,
+  scope: z.string().nullable(),
+  user: z.string().describe('Whose rights its runs have: whoever last changed it.'),
+  bounds: Bounds.optional().describe('Set once an agent has made or changed it: what that run was held to.'),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+});
+export type Schedule = z.output<typeof Schedule>;
+
+const UNFINISHED: Status[] = ['queued', 'running', 'waiting', 'paused'];
+
+export function schedulesIn({ store }: Services): ScheduleQueries<Schedule> {
+  return scheduleQueries(store);
+}
+
+/** Runs `work` while nothing else changes or launches the schedule. */
+export function withSchedule<Result>({ store }: Services, id: string, work: () => Promise<Result>): Promise<Result> {
+  return store.locks.hold(`schedule ${id}`, work);
+}
+
+/** Starts a run of the schedule as the context's caller, and returns its id. */
+export function startScheduled(context: OperationContext, schedule: Schedule, at: string): Promise<string> {
+  const request = z.object(RunRequest.shape).parse({ ...schedule, scope: schedule.scope ?? undefined });
+  const tags = { scheduleId: schedule.id, scheduledAt: at };
+  return startRun(context, request, {
+    adjust: (setup) => withinBounds({ ...setup, metadata: { ...setup.metadata, ...tags } }, schedule.bounds),
+  });
+}
+
+async function launch(services: Services, schedule: Schedule, at: string, signal: AbortSignal): Promise<Launch> {
+  const { store, timetable } = services;
+  const { id, user, scope } = schedule;
+  const started = (runId: string): Launch => ({ at, outcome: 'started', runId, reason: null });
+  const skipped = (reason: string): Launch => ({ at, outcome: 'skipped', runId: null, reason });
+
+  const [earlier] = await store.runs.ids({
+    user,
+    scope,
+    metadata: [
+      ['scheduledAt', at],
+      ['scheduleId', id],
+    ],
+  });
+  if (earlier) return started(earlier);
+  if (await timetable.hasComeAgain(id, at)) return skipped('Dogged was not running then, and a later time has come.');
+  if (schedule.overlap === 'skip') {
+    const [unfinished] = await store.runs.ids({ scope, status: UNFINISHED, metadata: [['scheduleId', id]] });
+    if (unfinished) return skipped(`${unfinished} was still unfinished.`);
+  }
+  try {
+    const context = { ...services, caller: await services.rightsOf(user), signal, idempotencyKey: `${id} ${at}` };
+    return started(await startScheduled(context, schedule, at));
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { at, outcome: 'failed', runId: null, reason: error.message };
+  }
+}
+
+/** Acts on one of a schedule's times. However often it is tried, it starts one run at most, and leaves a record. */
+export function launchScheduled(services: Services, id: string, at: string, signal: AbortSignal): Promise<void> {
+  const schedules = schedulesIn(services);
+  return withSchedule(services, id, async () => {
+    const schedule = await schedules.find(id);
+    if (!schedule) await services.timetable.remove(id);
+    else if (!schedule.paused) await schedules.recordLaunch(id, await launch(services, schedule, at, signal));
+  });
+}
+
+/** Makes Temporal's schedules those of the store, where a crash or a lost database has left them apart. */
+export async function syncSchedules(services: Services): Promise<void> {
+  const schedules = schedulesIn(services);
+  for (const { id } of await schedules.list()) {
+    await withSchedule(services, id, async () => {
+      const schedule = await schedules.find(id);
+      if (schedule) await services.timetable.put(schedule);
+    }).catch((error) =>
+      services.log.warn({ scheduleId: id, err: error }, 'A schedule could not be given to Temporal yet.'),
+    );
+  }
+}

@@ -1,0 +1,97 @@
+import { actorOf, type Caller, hasRole } from '../domain/actor.ts';
+import type { DataOf } from '../domain/events.ts';
+import { Problem } from '../domain/problem.ts';
+import type { FileVersion } from '../domain/results.ts';
+import type { RunState } from '../domain/state.ts';
+import {
+  assertAtRest,
+  type NetChange,
+  netChange,
+  type RecordedChange,
+  restoreNotice,
+  reversed,
+  sameVersion,
+} from '../domain/undo.ts';
+import { protectionOf } from '../workspace/protection.ts';
+import { changedSince, forEachFile, restoreFiles, versionAt } from '../workspace/restore.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { OperationContext } from './operation.ts';
+import type { Services } from './services.ts';
+
+export type Restore = DataOf<'files.restoring'>;
+
+/** A change that still stands. It is in `conflict` where taking it back would lose someone else's work. */
+export interface StandingChange extends NetChange {
+  conflict: boolean;
+}
+
+function judge(history: RecordedChange[], now: FileVersion | null): StandingChange[] {
+  const net = netChange(history, now);
+  if (!net || sameVersion(now, net.before)) return [];
+  return [{ ...net, conflict: net.interleaved || !sameVersion(now, net.after) }];
+}
+
+/** Compares each file's history with the file as it is now. */
+export async function standingChanges(
+  workspace: Workspace,
+  histories: Map<string, RecordedChange[]>,
+): Promise<StandingChange[]> {
+  const changes = await forEachFile([...histories], async ([path, history]) =>
+    judge(history, await versionAt(workspace, path)),
+  );
+  return changes.flat().sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** An old version of a protected file steers later runs as much as a new one would. */
+async function assertUnprotected(caller: Caller, workspace: Workspace, changes: StandingChange[]): Promise<void> {
+  if (!caller.agent && hasRole(caller, 'approver')) return;
+  const guarded = await workspace.protectedPaths();
+  const found = changes.find(({ path }) => protectionOf(guarded, { path, asked: path }));
+  if (!found) return;
+  throw new Problem('forbidden', `${found.path} is protected. Only a person who may approve can put it back.`, {
+    status: 403,
+  });
+}
+
+/** How to take back the changes in `histories`. Throws where the caller may not, or someone's work is in the way. */
+export async function planRestore(
+  context: OperationContext,
+  run: RunState,
+  reason: Restore['reason'],
+  histories: Map<string, RecordedChange[]>,
+): Promise<Restore> {
+  const { store, workspaces, caller } = context;
+  for (const id of await store.runs.family(run.id)) assertAtRest(await store.journal.read(id));
+  const workspace = await workspaces.of(run.setup);
+  const standing = await standingChanges(workspace, histories);
+  await assertUnprotected(caller, workspace, standing);
+  const conflicts = standing.filter(({ conflict }) => conflict).map(({ path }) => path);
+  if (conflicts.length > 0) throw changedSince(conflicts);
+  return { reason, changes: standing.map(reversed), tidySince: run.createdAt, by: actorOf(caller) };
+}
+
+/** Runs `work` while nothing else puts back the run's files, writes its log or deletes it. */
+export function withRunFiles<Result>({ store }: Services, runId: string, work: () => Promise<Result>): Promise<Result> {
+  return store.locks.hold(`files of ${runId}`, work);
+}
+
+/** Carries out the run's `files.restoring`, if one is open, and returns why it failed. Call it in `withRunFiles`. */
+export async function finishRestore(
+  { store, workspaces, engine }: Services,
+  runId: string,
+): Promise<Problem | undefined> {
+  const { restoring, setup } = await store.journal.read(runId);
+  if (!restoring) return undefined;
+  const problem = await restoreFiles(await workspaces.of(setup), restoring.data);
+  const text = restoreNotice(restoring.data, problem?.message);
+  await store.journal.update(
+    runId,
+    (tx) => {
+      tx.emit('files.restored', { error: problem?.message });
+      if (text) tx.emit('notice.sent', { text });
+    },
+    { wake: true },
+  );
+  await engine.wake(runId);
+  return problem;
+}

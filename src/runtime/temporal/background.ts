@@ -1,0 +1,55 @@
+import { type Client, isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { ulid } from 'ulid';
+import { messageOf, Problem } from '../../domain/problem.ts';
+import type { Background } from '../../operations/background.ts';
+import type { Temporal } from './connect.ts';
+
+const PATIENCE_MS = 15_000;
+
+export const GRPC = { invalidArgument: 3, notFound: 5 };
+
+/** The gRPC error in or behind an error of the SDK, if it has the given status. */
+export function grpcError(error: unknown, code: number): { details: string } | undefined {
+  return [error, (error as Error).cause].filter(isGrpcServiceError).find((each) => Number(each.code) === code);
+}
+
+/** Asks Temporal within a deadline. Any failure that `work` has not explained is Temporal's. */
+export async function ask<Result>(client: Client, work: () => Promise<Result>, ms = PATIENCE_MS): Promise<Result> {
+  try {
+    return await client.withDeadline(Date.now() + ms, work);
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    throw new Problem('temporal_unreachable', `Temporal did not answer: ${messageOf(error)}`, { status: 503 });
+  }
+}
+
+export function createBackground({ client, namespace, taskQueue }: Temporal): Background {
+  const start = (type: string, workflowId: string, argument: unknown): Promise<void> =>
+    ask(client, async () => {
+      await client.workflow.start(type, { workflowId, taskQueue, args: [argument] }).catch((error) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      });
+    });
+
+  const erase = (workflowId: string, runId?: string): Promise<unknown> =>
+    ask(client, () =>
+      client.workflowService
+        .deleteWorkflowExecution({ namespace, workflowExecution: { workflowId, runId } })
+        .catch((error) => grpcError(error, GRPC.notFound) ?? Promise.reject(error)),
+    );
+
+  return {
+    actOnMany: (action) => start('actOnMany', `bulk_${ulid().toLowerCase()}`, action),
+    restoreFiles: (runId, seq) => start('restoreFiles', `${runId}-restore-${seq}`, runId),
+    async eraseWorkflows(id) {
+      // Temporal's lists lag behind, so the latest execution may not be on one yet.
+      await erase(id);
+      const executions = await ask(client, async () => {
+        const found = [];
+        for await (const each of client.workflow.list({ query: `WorkflowId STARTS_WITH '${id}'` })) found.push(each);
+        return found;
+      });
+      for (const { workflowId, runId } of executions) await erase(workflowId, runId);
+    },
+  };
+}

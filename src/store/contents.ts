@@ -1,0 +1,44 @@
+import type { RunEvent } from '../domain/events.ts';
+import type { FileChange } from '../domain/results.ts';
+import { preparedChanges } from '../domain/undo.ts';
+import type { Database, Projection } from './schema.ts';
+
+/** Well below what either database takes as the parameters of one statement. */
+const AT_ONCE = 1000;
+
+export function inBatches<Item>(items: Item[], size = AT_ONCE): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}
+
+function changesIn({ type, data }: RunEvent): FileChange[] {
+  if (type === 'tool.prepared') return preparedChanges(data);
+  return type === 'tool.finished' || type === 'files.restoring' ? (data.changes ?? []) : [];
+}
+
+async function insertContents(db: Database, run_id: string, hashes: string[]): Promise<void> {
+  for (const batch of inBatches(hashes)) {
+    await db
+      .insertInto('run_contents')
+      .values(batch.map((hash) => ({ run_id, hash })))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
+
+/** Notes which snapshot contents a run needs, so that deleting another run need not read every journal. */
+export const indexContents: Projection = (db, { id }, event) => {
+  const hashes = changesIn(event).flatMap(({ before, after }) => [before?.hash ?? [], after?.hash ?? []].flat());
+  return hashes.length > 0 ? insertContents(db, id, hashes) : undefined;
+};
+
+/** Those of the given contents that no run needs. */
+export async function unneeded(db: Database, hashes: string[]): Promise<string[]> {
+  const rest = new Set(hashes);
+  for (const batch of inBatches(hashes)) {
+    const needed = await db.selectFrom('run_contents').select('hash').distinct().where('hash', 'in', batch).execute();
+    for (const { hash } of needed) rest.delete(hash);
+  }
+  return [...rest];
+}
