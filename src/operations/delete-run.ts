@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { openCalls } from '../domain/conversation.ts';
 import { conflict } from '../domain/problem.ts';
 import { hasEnded } from '../domain/run.ts';
+import { unneeded } from '../store/contents.ts';
 import { forgetRemains, listRemains, type Remains, removeRuns } from '../store/remains.ts';
 import { removeLog } from '../workspace/logs.ts';
 import { assertMay } from './access.ts';
@@ -9,6 +11,29 @@ import { withRunFiles } from './restore.ts';
 import { OneRun } from './runs.ts';
 import type { Services } from './services.ts';
 import { removeUploads } from './uploads.ts';
+
+/** Longer than anything but a tool call holds on to a content without naming it in a journal. */
+const GRACE_MS = 600_000;
+
+/** A content that has been kept again since this time may be about to be named by a journal. */
+async function safeHorizon({ store }: Services, endedAt: string): Promise<number> {
+  let horizon = Math.max(Date.parse(endedAt), Date.now() - GRACE_MS);
+  for (const id of await store.runs.ids({ status: ['running', 'paused'] })) {
+    const { conversation } = await store.journal.read(id);
+    const writing = openCalls(conversation).some(({ started }) => started && started.effect !== 'read');
+    if (writing && conversation.awakeAt) horizon = Math.min(horizon, Date.parse(conversation.awakeAt));
+  }
+  return horizon;
+}
+
+/** Returns whether every content that no other run needs is gone. */
+async function collectContents(services: Services, { contents, endedAt }: Remains): Promise<boolean> {
+  if (contents.length === 0) return true;
+  // In this order: a call that ends between the two steps has named its contents by the second.
+  const horizon = await safeHorizon(services, endedAt);
+  const spare = await unneeded(services.store.db, contents);
+  return spare.map((hash) => services.workspaces.shared.snapshots.discard(hash, horizon)).every(Boolean);
+}
 
 /** What cannot be cleared yet stays on record for `sweepRemains`. */
 async function clear(services: Services, remains: Remains): Promise<void> {
@@ -20,8 +45,9 @@ async function clear(services: Services, remains: Remains): Promise<void> {
       await withRunFiles(services, id, () => removeLog(workspace, agent, id));
       await removeUploads(workspace, id);
     }
+    const collected = await collectContents(services, remains);
     await background.eraseWorkflows(id);
-    await forgetRemains(store.db, id);
+    if (collected) await forgetRemains(store.db, id);
   } catch (error) {
     log.warn({ runId: id, err: error }, 'What a deleted run left could not all be removed yet.');
   }
