@@ -4,6 +4,7 @@ import { codeOf, Problem } from '../domain/problem.ts';
 import { VERSION } from '../workspace/packaged.ts';
 import { addBackupCommands } from './backup.ts';
 import { addOperationCommands } from './operations.ts';
+import { addReplayCommand } from './replay.ts';
 import { addRunCommand } from './run.ts';
 import { addServeCommands } from './serve.ts';
 import { addSetupCommands } from './setup.ts';
@@ -15,6 +16,7 @@ program.enablePositionalOptions().configureOutput({ outputError: (text, write) =
 addServeCommands(program);
 addBackupCommands(program);
 addRunCommand(program);
+addReplayCommand(program);
 addSetupCommands(program);
 addOperationCommands(program);
 

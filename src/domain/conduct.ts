@@ -119,6 +119,9 @@ export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: 
       break;
     case 'run.rewound':
     case 'run.forked':
+      for (const [tool, calls] of Object.entries('sent' in event.data ? event.data.sent : {})) {
+        conduct.external.set(tool, { calls });
+      }
       for (const record of conduct.external.values()) record.doubted = record.calls;
       conduct.wary ||= conduct.delegated;
       steppedIn();

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Actor } from './actor.ts';
 import { Limits } from './agent.ts';
-import { Effect, Sighting, ToolResult } from './results.ts';
+import { Effect, FileChange, Sighting, ToolResult } from './results.ts';
 import { PlanStep, Question, RunSetup, Standing } from './run.ts';
 import { Usage } from './usage.ts';
 
@@ -65,7 +65,20 @@ export const EventData = {
   'run.claimed': z.object({ execution: z.string().describe("Temporal's run id.") }),
   'run.cancelling': z.object({ by: Actor }),
   'run.rewound': z.object({ afterTurn: z.number(), toSeq: z.number(), notice: z.string() }),
-  'run.forked': z.object({ from: z.string(), afterTurn: z.number(), notice: z.string().optional() }),
+  'run.forked': z.object({
+    from: z.string(),
+    afterTurn: z.number(),
+    notice: z.string().optional(),
+    sent: z.record(z.string(), z.array(z.string())).describe("The source's latest external calls, by tool."),
+  }),
+  'source.status': Standing.describe('In a fork, a run.status of the run that it was copied from.'),
+  'files.restoring': z.object({
+    reason: z.enum(['undo', 'redo', 'fork']),
+    changes: z.array(FileChange),
+    tidySince: z.string().describe('Folders made since this time are removed when this empties them.'),
+    by: Actor,
+  }),
+  'files.restored': z.object({ error: z.string().optional().describe('Why every file was left as it was.') }),
   'limits.changed': z.object({ limits: Limits, by: Actor }),
   'model.replied': z.object({
     turn: z.number(),

@@ -11,7 +11,7 @@ export const DECIDE_SIGNAL = 'decide';
  */
 export type Position = number;
 
-export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused';
+export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused' | 'files';
 
 /** A sub-agent that a run waits for. */
 export interface Child {

@@ -73,6 +73,9 @@ export const RunSetup = z.object({
     })
     .optional()
     .describe('What a sub-agent inherits of how its parent has behaved.'),
+  forkOf: z
+    .object({ runId: z.string(), afterTurn: z.number(), seq: z.number().describe('Events up to this one are copies.') })
+    .optional(),
   files: z.array(z.string()).describe('Workspace paths of the files that came with the goal.'),
   limits: Limits,
   allow: z.array(z.array(z.string())).describe('Allow-lists of tools. A tool must be on every one.'),
@@ -120,6 +123,7 @@ export const Run = z.object({
     metadata: true,
     parentId: true,
     rootId: true,
+    forkOf: true,
     files: true,
     unattended: true,
   }).shape,
@@ -134,7 +138,7 @@ export function describeRun(
   { id, seq, createdAt, setup }: Pick<Run, 'id' | 'seq' | 'createdAt'> & { setup: RunSetup },
   progress: Progress,
 ): Run {
-  const { goal, model, user, scope, key, metadata, parentId, rootId, files, unattended } = setup;
-  const fixed = { model, user, scope, key, metadata, parentId, rootId, files, unattended };
+  const { goal, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended } = setup;
+  const fixed = { model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended };
   return { id, goal, agent: setup.agent.name, ...progress, ...fixed, seq, createdAt };
 }

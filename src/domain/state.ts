@@ -27,6 +27,8 @@ export interface RunState {
   cancelling: boolean;
   /** The Temporal execution that may act for the run. */
   execution: string | null;
+  /** An undo that has begun and not ended. The run waits for it. */
+  restoring?: RunEvent<'files.restoring'>;
   setbacks: Setbacks;
   conduct: Conduct;
   /** The sub-agents, at any depth, that wait for a person. Only a root has any. */
@@ -95,11 +97,18 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
     case 'run.forked':
       changeStanding(state, QUEUED);
       state.waitingChildren.clear();
+      state.restoring = undefined;
       Object.assign(state, { usage: NO_USAGE, limits: state.setup.limits, setbacks: noSetbacks(), cancelling: false });
       break;
     case 'child.waiting':
       if (event.data.reason) state.waitingChildren.set(event.data.childId, event.data);
       else state.waitingChildren.delete(event.data.childId);
+      break;
+    case 'files.restoring':
+      state.restoring = event;
+      break;
+    case 'files.restored':
+      state.restoring = undefined;
       break;
     case 'limits.changed':
       state.limits = event.data.limits;

@@ -52,6 +52,7 @@ export function nextStep(state: RunState): Step {
     return { at, kind: 'end', status: standing.status, error };
   }
   if (standing.status === 'paused') return wait('paused');
+  if (state.restoring) return wait('files');
 
   if (open.length > 0) {
     const row = frontRow(open);

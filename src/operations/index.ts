@@ -3,6 +3,7 @@ import { approvalOperations } from './approvals.ts';
 import { eventOperations } from './events.ts';
 import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
+import { historyOperations } from './history.ts';
 import type { Operation } from './operation.ts';
 import { reportOperations } from './reports.ts';
 import { runOperations } from './runs.ts';
@@ -16,6 +17,7 @@ import { waitOperations } from './wait.ts';
 const all = [
   ...runOperations,
   ...waitOperations,
+  ...historyOperations,
   ...eventOperations,
   ...reportOperations,
   ...statsOperations,

@@ -6,6 +6,7 @@ import type { Models } from '../model/models.ts';
 import type { Store } from '../store/index.ts';
 import type { Catalog } from '../tools/catalog.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
+import type { Background, Timetable } from './background.ts';
 
 /** Temporal, as far as operations need it. */
 export interface Engine {
@@ -21,6 +22,8 @@ export interface Engine {
 export interface Services {
   store: Store;
   engine: Engine;
+  background: Background;
+  timetable: Timetable;
   workspaces: Workspaces;
   catalog: Catalog;
   models: Models;

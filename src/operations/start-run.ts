@@ -56,7 +56,7 @@ export function newRunId(): string {
   return `run_${nextUlid().toLowerCase()}`;
 }
 
-function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: RunRequest): Idempotency | undefined {
+export function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: object): Idempotency | undefined {
   if (idempotencyKey === undefined) return undefined;
   const sorted = (_: string, value: unknown): unknown =>
     value?.constructor === Object
@@ -68,7 +68,10 @@ function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: Ru
   };
 }
 
-async function earlierRun({ store }: OperationContext, once: Idempotency | undefined): Promise<string | undefined> {
+export async function earlierRun(
+  { store }: OperationContext,
+  once: Idempotency | undefined,
+): Promise<string | undefined> {
   const earlier = once && (await store.runs.byIdempotencyKey(once.key));
   if (!earlier || earlier.requestHash === once.requestHash) return earlier?.id;
   throw new Problem('idempotency_mismatch', 'This Idempotency-Key was already used with another request.', {
@@ -76,11 +79,15 @@ async function earlierRun({ store }: OperationContext, once: Idempotency | undef
   });
 }
 
-function setupOf(context: OperationContext, id: string, request: RunRequest, agent: Agent): RunSetup {
+export function assertKnownTools(context: OperationContext, request: Pick<RunRequest, 'tools' | 'ask'>): void {
   for (const field of ['tools', 'ask'] as const) {
     const unknown = unknownTool(context.catalog, request[field]);
     if (unknown) throw new Problem('invalid_input', `${field}: there is no tool ${JSON.stringify(unknown)}.`);
   }
+}
+
+function setupOf(context: OperationContext, id: string, request: RunRequest, agent: Agent): RunSetup {
+  assertKnownTools(context, request);
   return {
     goal: request.goal,
     agent,

@@ -17,12 +17,15 @@ import { moreTools } from '../tools/kinds.ts';
 import { offeredTools, planCall } from '../tools/offer.ts';
 import { createCallRunner } from '../tools/runner.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
+import { historyReactions, startHistoryWork } from './features/history.ts';
 import { openSnapshots, wireShell } from './features/shell.ts';
 import { configuredScripts } from './features/tools.ts';
 import { withinRights } from './features/users.ts';
 import type { Settings } from './settings.ts';
+import { createBackground } from './temporal/background.ts';
 import type { Temporal } from './temporal/connect.ts';
 import type { TemporalEngine } from './temporal/engine.ts';
+import { createTimetable } from './temporal/timetable.ts';
 
 /** What a process has opened before any feature is wired. */
 export interface Foundations {
@@ -61,6 +64,8 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   const services: Services = {
     store,
     engine,
+    background: createBackground(foundations.temporal),
+    timetable: createTimetable(foundations.temporal),
     workspaces,
     catalog,
     models,
@@ -75,14 +80,17 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   catalog.add(delegation(services));
   store.outbox.reactions.push(...familyReactions(services));
   store.outbox.reactions.push(keepStatistics(store));
+  store.outbox.reactions.push(...historyReactions(services));
   return services;
 }
 
 /** What the worker runs. */
-export function wireActivities({ engine }: Foundations, services: Services): object {
+export function wireActivities(foundations: Foundations, services: Services): object {
+  const { engine } = foundations;
   const { store, catalog } = services;
 
   return {
+    ...startHistoryWork(foundations, services),
     ...createRunActivities(
       withinRights(services, {
         store,

@@ -2,11 +2,13 @@ import type { Redact } from '../domain/text.ts';
 import { type ApprovalQueries, createApprovalQueries, indexApprovals } from './approvals.ts';
 import { type Attachments, createAttachments } from './attachments.ts';
 import type { Backend } from './backend.ts';
+import { indexContents } from './contents.ts';
 import { createEventReader, type EventReader } from './events.ts';
 import { createGrants, type Grants, indexGrants } from './grants.ts';
 import { createJournal, type Journal } from './journal.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
 import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
+import { createSpendQueries, indexSpend, type SpendQueries } from './spend.ts';
 import { createStatisticsQueries, type StatisticsQueries } from './statistics.ts';
 import { createTokens, type Tokens } from './tokens.ts';
 import { createUsers, type Users } from './users.ts';
@@ -22,6 +24,7 @@ export interface Store extends Backend {
   grants: Grants;
   stats: StatisticsQueries;
   outbox: Outbox;
+  spend: SpendQueries;
   /** Hides the server's keys and tokens. Every event passes through it. */
   redact: Redact;
 }
@@ -29,7 +32,7 @@ export interface Store extends Backend {
 export function createStore(backend: Backend, redact: Redact): Store {
   const events = createEventReader(backend.db);
   const outbox = createOutbox(backend.db);
-  const projections = [indexMetadata, indexApprovals, indexGrants, outbox.project];
+  const projections = [indexMetadata, indexSpend, indexContents, indexApprovals, indexGrants, outbox.project];
   return {
     ...backend,
     journal: createJournal(backend, events, redact, projections),
@@ -42,6 +45,7 @@ export function createStore(backend: Backend, redact: Redact): Store {
     approvals: createApprovalQueries(backend.db),
     attachments: createAttachments(backend.db),
     stats: createStatisticsQueries(backend.db),
+    spend: createSpendQueries(backend.db),
     redact,
   };
 }

@@ -34,6 +34,8 @@ export interface Journal {
     decide: (tx: Transaction) => Result,
     options?: { wake?: boolean; patience?: AbortSignal },
   ): Promise<Result>;
+  /** Runs `decide` on a state from `readAt`, and returns what it emits for the caller to store. */
+  draft(state: RunState, decide: (tx: Transaction) => void): Entry[];
   /** Drops what is cached of a run that has been deleted. */
   forget(runId: string): void;
 }
@@ -57,6 +59,19 @@ export function createJournal(
     // The Messages API refuses a whole request over one lone surrogate.
     const json = redact(LONE_SURROGATE.test(plain) ? JSON.stringify(data, wellFormed) : plain);
     return { json, event: { seq, type, at: new Date(now).toISOString(), data: JSON.parse(json) } as RunEvent };
+  }
+
+  function transactionOn(state: RunState, entries: Entry[]): Transaction {
+    const now = Date.now();
+    return {
+      state,
+      now,
+      emit(type, data) {
+        const entry = entryOf(state.seq + 1, now, type, data);
+        entries.push(entry);
+        advance(state, entry.event);
+      },
+    };
   }
 
   async function replay(runId: string, through?: number): Promise<RunState> {
@@ -111,15 +126,7 @@ export function createJournal(
         if ((commit.entries[0]?.event.seq ?? 0) <= state.seq) doubtful.delete(commit);
       }
       const entries: Entry[] = [];
-      const tx: Transaction = {
-        state,
-        now: Date.now(),
-        emit(type, data) {
-          const entry = entryOf(state.seq + 1, tx.now, type, data);
-          entries.push(entry);
-          advance(state, entry.event);
-        },
-      };
+      const tx = transactionOn(state, entries);
       let stored = false;
       try {
         const result = decide(tx);
@@ -156,6 +163,11 @@ export function createJournal(
       const doubtful = new Set<never>();
       const attempt = () => turns.hold(runId, () => update(runId, decide, wake, doubtful));
       return patience ? patiently(patience, attempt) : attempt();
+    },
+    draft(state, decide) {
+      const entries: Entry[] = [];
+      decide(transactionOn(state, entries));
+      return entries;
     },
     forget: (runId) => void states.delete(runId),
   };

@@ -1,1 +1,2 @@
 export { agentRun } from './agent-run.ts';
+export { actOnMany, launchSchedule, restoreFiles } from './background.ts';

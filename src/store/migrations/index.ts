@@ -2,6 +2,8 @@ import { type Migration, Migrator } from 'kysely';
 import { Problem } from '../../domain/problem.ts';
 import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
+import { spend } from './002-spend.ts';
+import { schedules } from './003-schedules.ts';
 import { users } from './005-users.ts';
 import { statistics } from './006-statistics.ts';
 import { vitals } from './010-vitals.ts';
@@ -14,6 +16,8 @@ export interface ColumnTypes {
 function allMigrations(types: ColumnTypes): Record<string, Migration> {
   return {
     '001-journal': journal(types),
+    '002-spend': spend,
+    '003-schedules': schedules,
     '005-users': users,
     '006-statistics': statistics,
     '010-vitals': vitals,
