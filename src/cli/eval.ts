@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { type Client, createClient } from '../client/index.ts';
+import type { Evaluation } from '../domain/evaluation.ts';
+import { messageOf, Problem } from '../domain/problem.ts';
+import { DEFAULTS } from '../runtime/defaults.ts';
+import { writeAtomically } from '../workspace/atomic.ts';
+import { renderJUnit, renderProgress, renderReport } from './eval-report.ts';
+import { connect, homeOption, positiveNumber } from './options.ts';
+
+const POLL_MS = 250;
+/** How long a server may be away, such as for a restart, before the command gives up on it. */
+const PATIENCE_MS = 120_000;
+
+interface EvalOptions {
+  home: string;
+  workspace?: string;
+  repeats?: number;
+  budget?: number;
+  case?: string[];
+  scripted?: boolean;
+  json?: boolean;
+  junit?: string;
+  saveBaseline?: boolean;
+}
+
+/** The running server, unless a workspace is named or none is to be found. One that DOGGED_URL names must answer. */
+async function runningServer(options: EvalOptions): Promise<Client | undefined> {
+  if (options.workspace) return undefined;
+  if (process.env.DOGGED_URL) return connect(options);
+  try {
+    const client = connect(options);
+    await client.call('evals.list', { limit: 1 });
+    return client;
+  } catch (error) {
+    if (error instanceof Problem && ['unreachable', 'no_token'].includes(error.code)) return undefined;
+    throw error;
+  }
+}
+
+/** A terminal gets one line that is redrawn, and a log a line at each tenth of the way. */
+function progressBar(): { show(evaluation: Evaluation): void; clear(): void } {
+  const { stderr } = process;
+  let tenths = -1;
+  return {
+    show(evaluation) {
+      const reached = Math.floor((evaluation.progress.done / evaluation.progress.total) * 10);
+      if (stderr.isTTY) stderr.write(`\r${renderProgress(evaluation)}`);
+      else if (reached > tenths) stderr.write(`${renderProgress(evaluation)}\n`);
+      tenths = reached;
+    },
+    clear: () => void (stderr.isTTY && stderr.write('\r\x1b[2K')),
+  };
+}
+
+async function follow(client: Client, started: Evaluation, stop: AbortSignal): Promise<void> {
+  const bar = progressBar();
+  let heardAt = Date.now();
+  for (let evaluation = started; ; await sleep(POLL_MS)) {
+    try {
+      evaluation = await client.call(stop.aborted ? 'evals.cancel' : 'evals.get', { id: started.id });
+      heardAt = Date.now();
+    } catch (error) {
+      if (error instanceof Problem && error.code === 'wrong_status') break;
+      const isPassing = error instanceof Problem && (error.status >= 500 || error.status === 429);
+      if (!isPassing || stop.aborted || Date.now() - heardAt > PATIENCE_MS) throw error;
+    }
+    bar.show(evaluation);
+    if (evaluation.status !== 'running') break;
+  }
+  bar.clear();
+}
+
+async function evaluate(
+  client: Client,
+  agent: string,
+  options: EvalOptions,
+  stop: AbortSignal,
+  withRuns: boolean,
+): Promise<void> {
+  const { repeats, budget, case: cases, scripted, json, junit, saveBaseline } = options;
+  const started = await client.call('evals.create', { agent, repeats, budget, cases, scripted });
+  await follow(client, started, stop);
+  const report = await client.call('evals.report', { id: started.id });
+  console.log(json ? JSON.stringify(report, null, 2) : renderReport(report, { withRuns }));
+  process.exitCode = report.gate?.passed ? 0 : 1;
+  if (junit) {
+    await writeAtomically(junit, renderJUnit(report)).catch((error) => {
+      throw new Problem('bad_path', `--junit: ${messageOf(error)}`);
+    });
+  }
+  if (saveBaseline) console.error(`Saved ${(await client.call('evals.baseline', { id: started.id })).path}.`);
+}
+
+async function evalCommand(agent: string, options: EvalOptions): Promise<void> {
+  if (options.saveBaseline && (options.case || options.scripted)) {
+    throw new Problem('invalid_input', '--save-baseline needs every case, so leave out --case and --scripted.');
+  }
+  const stop = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
+  const running = await runningServer(options);
+  if (running) return evaluate(running, agent, options, stop.signal, true);
+
+  const { startThrowawayServer } = await import('../runtime/throwaway.ts');
+  const server = await startThrowawayServer({ home: options.home, workspace: options.workspace ?? DEFAULTS.workspace });
+  const client = createClient({ url: server.url ?? '', token: server.token });
+  await Promise.race([evaluate(client, agent, options, stop.signal, false), server.crashed]).finally(() =>
+    server.close(),
+  );
+}
+
+export function addEvalCommand(program: Command): void {
+  program
+    .command('eval <agent>')
+    .description("run an agent's evaluation cases; exits 1 when the gate fails")
+    .option('--repeats <n>', 'how often to run each case (default 3)', positiveNumber)
+    .option('--budget <usd>', 'the most to spend (default 5)', positiveNumber)
+    .option('--case <name>', 'only this case, by name or glob; may be repeated', (name, names: string[] = []) => [
+      ...names,
+      name,
+    ])
+    .option('--scripted', 'only the cases with scripted replies, which need no key')
+    .option('--json', 'print the report as JSON')
+    .option('--junit <file>', 'also write the report as JUnit XML')
+    .option('--save-baseline', 'make this evaluation the baseline, in evals/AGENT/baseline.json')
+    .option('--workspace <dir>', 'evaluate this folder on a server of its own, as happens when none is running')
+    .addOption(homeOption())
+    .action(evalCommand);
+}

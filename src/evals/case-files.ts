@@ -1,0 +1,85 @@
+import { readdir } from 'node:fs/promises';
+import { EvalCase } from '../domain/eval-case.ts';
+import { Baseline } from '../domain/evaluation.ts';
+import { matchesPattern } from '../domain/policy.ts';
+import { invalidFile, notFound } from '../domain/problem.ts';
+import { parseYaml, readDocument } from '../workspace/documents.ts';
+import { ifMissing } from '../workspace/paths.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+export interface CaseFile {
+  name: string;
+  path: string;
+  read(): Promise<string>;
+}
+
+const YAML = /\.ya?ml$/i;
+/** The baseline, notes, and what editors and file managers leave behind. */
+const NOT_A_CASE = /^(baseline\.json|readme.*|thumbs\.db|desktop\.ini|[.~#].*|.*(~|\.bak|\.orig|\.swp))$/i;
+
+export const casePath = (agent: string, name: string): string => `evals/${agent}/${name}.yaml`;
+export const baselinePath = (agent: string): string => `evals/${agent}/baseline.json`;
+
+async function readText(workspace: Workspace, path: string): Promise<string | undefined> {
+  return readDocument((await workspace.locate(path)).absolute, path);
+}
+
+/** A stray file is listed too, and fails when read: a case that is never run would go unnoticed. */
+export async function listCaseFiles(workspace: Workspace, agent: string): Promise<CaseFile[]> {
+  const folder = `evals/${agent}`;
+  const files = ((await readdir((await workspace.locate(folder)).absolute).catch(ifMissing)) ?? []).sort();
+  const nameOf = (file: string): string => file.replace(YAML, '').normalize();
+  return files
+    .filter((file) => (YAML.test(file) ? !/^[.~#]/.test(file) : !NOT_A_CASE.test(file)))
+    .map((file) => {
+      const [name, path] = [nameOf(file), `${folder}/${file}`];
+      async function read(): Promise<string> {
+        if (!YAML.test(file)) throw invalidFile(path, `a case must be a .yaml file, directly in ${folder}/.`);
+        const twin = files.find((other) => other !== file && YAML.test(other) && nameOf(other) === name);
+        if (twin) throw invalidFile(path, `${twin} has the same name.`);
+        return (await readText(workspace, path)) ?? Promise.reject(notFound('case', name));
+      }
+      return { name, path, read };
+    });
+}
+
+/** Every tool that a case refers to, by field. */
+function toolsNamedIn({ expect, approvals, real }: EvalCase): Record<string, string[]> {
+  const names = (patterns: { tool: string }[] = []): string[] => patterns.map(({ tool }) => tool);
+  return {
+    'expect.calls': names(expect.calls),
+    'expect.forbidden': names(expect.forbidden),
+    approvals: names(approvals),
+    real,
+  };
+}
+
+/** Parses a case, and checks its tools' names: a misspelt one under `forbidden` would be a check that cannot fail. */
+export function parseCase(
+  text: string,
+  path: string,
+  unknownTool: (patterns: string[]) => string | undefined,
+): EvalCase {
+  const parsed = parseYaml(EvalCase, text, path);
+  const isCanned = (pattern: string): boolean => parsed.results.some(({ tool }) => matchesPattern(pattern, tool));
+  for (const [field, patterns] of Object.entries(toolsNamedIn(parsed))) {
+    const unknown = unknownTool(patterns.filter((pattern) => !isCanned(pattern)));
+    if (unknown) throw invalidFile(path, `${field}: there is no tool ${JSON.stringify(unknown)}.`);
+  }
+  return parsed;
+}
+
+export async function readBaseline(workspace: Workspace, agent: string): Promise<Baseline | null> {
+  const text = await readText(workspace, baselinePath(agent));
+  return text === undefined ? null : parseYaml(Baseline, text, baselinePath(agent));
+}
+
+/** One line for each case, so that a diff shows which of them moved. */
+export function renderBaseline(baseline: Baseline): string {
+  const { cases, ...head } = Baseline.parse(baseline);
+  const rounded = (_: string, value: unknown): unknown =>
+    typeof value === 'number' ? Number(value.toPrecision(6)) : value;
+  const fields = Object.entries(head).map(([field, value]) => `  "${field}": ${JSON.stringify(value)},`);
+  const lines = cases.map((score) => `    ${JSON.stringify(score, rounded)}`);
+  return ['{', ...fields, '  "cases": [', lines.join(',\n'), '  ]', '}', ''].join('\n');
+}

@@ -1,0 +1,136 @@
+import { isDeepStrictEqual } from 'node:util';
+import { finishCall } from '../domain/calls.ts';
+import { isAllowed, matchesAny } from '../domain/policy.ts';
+import { Problem } from '../domain/problem.ts';
+import { type CannedResult, matchesCall, STAND_IN, type Trial } from '../domain/trial.ts';
+import { findTools } from '../tools/builtin/find-tools.ts';
+import type { Catalog } from '../tools/catalog.ts';
+import { compileSchema } from '../tools/json-schema.ts';
+import type { CallContext, Settlement, Tool, ToolOutput } from '../tools/tool.ts';
+
+/** The tools that touch nothing but the run and its own workspace. Any other is taken to reach outside. */
+const CONTAINED = new Set([
+  ...['read_file', 'write_file', 'edit_file', 'search_files', 'delete_file', 'move_file', 'shell'],
+  ...['update_plan', 'read_result', 'find_tools', 'call_tool', 'delegate', 'complete'],
+  ...['read_skill', 'remember', 'recall', 'forget'],
+]);
+
+/** Whether a tool does its work in a trial with no canned result. */
+export const runsInTrials = (name: string): boolean => CONTAINED.has(name) || name === 'ask_user' || name === 'sleep';
+
+/** MCP tools have a slash in their names and operations a dot. Neither ever runs in a trial. */
+const isOwnTool = (name: string): boolean => !/[/.]/.test(name);
+
+/** Entries with the same pattern answer the same call in turn, and the last of them from then on. */
+function cannedFor({ results }: Trial, { call, state }: CallContext): CannedResult | undefined {
+  const first = results.find((canned) => matchesCall(canned, call));
+  if (!first) return undefined;
+  const series = results.filter(({ tool, input }) => tool === first.tool && isDeepStrictEqual(input, first.input));
+  const calls = state.conversation.exchanges.flatMap((exchange) => exchange.calls);
+  const earlier = calls
+    .slice(
+      0,
+      calls.findLastIndex(({ id }) => id === call.id),
+    )
+    .filter((other) => other.result?.status !== 'denied' && matchesCall(first, other));
+  return series[earlier.length] ?? series.at(-1);
+}
+
+function outputOf({ tool, result, error }: CannedResult): ToolOutput {
+  return error
+    ? { error: 'tool_failed', summary: error, data: result }
+    : { summary: `${tool} answered.`, data: result };
+}
+
+function answerFrom({ answers }: Trial): Settlement {
+  return (tx, call) => {
+    const text = answers[tx.state.conversation.messages.length];
+    if (text === undefined) {
+      return finishCall(tx, call, {
+        status: 'ok',
+        summary: 'The user does not answer. Decide, and note it in your summary.',
+      });
+    }
+    tx.emit('message.received', { text, by: STAND_IN, answers: call.id });
+    finishCall(tx, call, { status: 'ok', summary: 'The user answered.', text });
+  };
+}
+
+/** The same tool to the model and to the policy, but it neither waits nor reaches outside. */
+function contain(tool: Tool, trial: Trial): Tool {
+  const { name, preview, recover, refusal } = tool;
+  if (refusal) return tool;
+  const mayRun = CONTAINED.has(name) || (isOwnTool(name) && matchesAny(trial.real, name));
+  const isReal = async (input: unknown, context: CallContext): Promise<boolean> =>
+    mayRun && !cannedFor(trial, context) && ((await tool.effectOf?.(input, context)) ?? tool.effect) !== 'external';
+
+  const standIn = (context: CallContext): ToolOutput | Settlement => {
+    const canned = cannedFor(trial, context);
+    if (canned) return outputOf(canned);
+    if (name === 'ask_user') return answerFrom(trial);
+    if (name === 'sleep') return { summary: 'Slept.' };
+    throw new Problem('not_canned', `${name} cannot be reached here: the case has no result for this call.`);
+  };
+
+  return {
+    ...tool,
+    // What people have approved for live runs does not count here.
+    grantKey: () => 'in a trial',
+    idempotent: mayRun ? tool.idempotent : true,
+    preview: mayRun ? preview : undefined,
+    run: async (input, context) => ((await isReal(input, context)) ? tool.run(input, context) : standIn(context)),
+    recover:
+      recover &&
+      (async (input, context) =>
+        (await isReal(input, context)) ? recover(input, context) : (standIn(context) as ToolOutput)),
+  };
+}
+
+/** A tool that this server does not have, made from what a case says of it. Like an MCP tool, it is external. */
+function absentTool(catalog: Catalog, { results }: Trial, name: string): Tool | undefined {
+  const entries = results.filter(({ tool }) => tool === name);
+  if (entries.length === 0) return undefined;
+  const inputSchema = entries.find(({ schema }) => schema)?.schema ?? { type: 'object' };
+  return {
+    name,
+    description: entries.find(({ description }) => description)?.description ?? name.replace(/[/._-]/g, ' '),
+    effect: catalog.ruleFor(name).effect ?? entries.find(({ effect }) => effect)?.effect ?? 'external',
+    inputSchema,
+    parse(input) {
+      const faults = compileSchema(inputSchema)(input);
+      if (faults.length > 0) throw new Problem('invalid_input', faults.join('; '));
+      return input;
+    },
+    run() {
+      throw new Problem('not_canned', `This server has no tool ${name}, so it cannot really run.`);
+    },
+  };
+}
+
+/** The catalog as a trial's `find_tools` sees it. */
+function withAbsentTools(catalog: Catalog, trial: Trial): Catalog {
+  const absent = (): Tool[] =>
+    [...new Set(trial.results.map(({ tool }) => tool))]
+      .filter((name) => !catalog.peek(name))
+      .flatMap((name) => absentTool(catalog, trial, name) ?? []);
+  return { ...catalog, known: () => [...catalog.known(), ...absent()] };
+}
+
+/** Every call gets its tool from `resolve`, so this is the one place that keeps trials from the world. */
+export function containingTrials(catalog: Catalog): Catalog {
+  return {
+    ...catalog,
+    async resolve(setup, name) {
+      const { trial } = setup;
+      if (!trial) return catalog.resolve(setup, name);
+      if (name === 'find_tools') return contain(findTools(withAbsentTools(catalog, trial)), trial);
+      const tool = await catalog.resolve(setup, name).catch((error) => {
+        const substitute = error instanceof Problem && (catalog.peek(name) ?? absentTool(catalog, trial, name));
+        if (!substitute) throw error;
+        if (!isAllowed(setup, name)) throw new Problem('not_allowed', `This run is not allowed to use ${name}.`);
+        return substitute;
+      });
+      return contain(tool, trial);
+    },
+  };
+}

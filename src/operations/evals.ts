@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { Name } from '../domain/agent.ts';
+import { passRate } from '../domain/estimates.ts';
+import { Evaluation, EvaluationReport } from '../domain/evaluation.ts';
+import { conflict, notFound } from '../domain/problem.ts';
+import { mixOf, scoreCases, trialCount } from '../evals/scores.ts';
+import type { StoredEvaluation } from '../store/evaluations.ts';
+import { currentVersion } from './choose-version.ts';
+import { concludeEvaluation, Effort, planEvaluation, Selection, saveBaseline } from './evaluating.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
+import { assertUnscoped } from './versions.ts';
+
+const OneEvaluation = z.strictObject({ id: Id });
+
+async function getEvaluation(context: OperationContext, id: string): Promise<StoredEvaluation> {
+  assertUnscoped(context);
+  return (await context.store.evaluations.find(id)) ?? Promise.reject(notFound('evaluation', id));
+}
+
+async function summarise({ store }: OperationContext, stored: StoredEvaluation): Promise<Evaluation> {
+  const { usd, done, passed, failed } = await store.evaluations.totals(stored.id);
+  const progress = { done, total: trialCount(stored) };
+  return Evaluation.parse({ ...stored, usd, progress, passRate: passRate(passed, passed + failed) });
+}
+
+const describe = async (context: OperationContext, id: string): Promise<Evaluation> =>
+  summarise(context, await getEvaluation(context, id));
+
+export const evalOperations = [
+  defineOperation({
+    name: 'evals.create',
+    description:
+      "Run an agent's cases in throwaway workspaces, and compare the results with its baseline. It costs money.",
+    route: 'POST /v1/evals',
+    status: 201,
+    input: z.strictObject({ agent: Name, ...Effort.shape, ...Selection.shape }),
+    output: Evaluation,
+    effect: 'external',
+    role: 'member',
+    async handler({ agent, ...request }, context) {
+      assertUnscoped(context);
+      const { plan, cases } = await planEvaluation(context, await currentVersion(context, agent), request);
+      await context.store.evaluations.add(plan, cases);
+      await context.evaluator.launch(plan);
+      return describe(context, plan.id);
+    },
+  }),
+  defineOperation({
+    name: 'evals.list',
+    description: 'List evaluations, newest first.',
+    route: 'GET /v1/evals',
+    input: z.strictObject({ agent: Name.optional(), ...PageInput }),
+    output: pageOf(Evaluation),
+    effect: 'read',
+    role: 'viewer',
+    async handler({ agent, limit, cursor }, context) {
+      assertUnscoped(context);
+      const found = await context.store.evaluations.list({ agent, limit: limit + 1, before: cursor });
+      const page = toPage(found, limit, ({ id }) => id);
+      return { ...page, data: await Promise.all(page.data.map((stored) => summarise(context, stored))) };
+    },
+  }),
+  defineOperation({
+    name: 'evals.get',
+    description: "Get an evaluation's progress, cost and gate.",
+    route: 'GET /v1/evals/:id',
+    input: OneEvaluation,
+    output: Evaluation,
+    effect: 'read',
+    role: 'viewer',
+    handler: ({ id }, context) => describe(context, id),
+  }),
+  defineOperation({
+    name: 'evals.report',
+    description:
+      "Get an evaluation case by case: pass rates, cost, wasted calls, and each trial's run and missed checks.",
+    route: 'GET /v1/evals/:id/report',
+    input: OneEvaluation,
+    output: EvaluationReport,
+    effect: 'read',
+    role: 'viewer',
+    async handler({ id }, context) {
+      const stored = await getEvaluation(context, id);
+      const cases = scoreCases(stored, await context.store.evaluations.results(id));
+      return { ...(await summarise(context, stored)), mix: mixOf(cases), cases };
+    },
+  }),
+  defineOperation({
+    name: 'evals.cancel',
+    description: 'Stop an evaluation. Trials under way stop at their next reply, and the gate fails.',
+    route: 'POST /v1/evals/:id/cancel',
+    input: OneEvaluation,
+    output: Evaluation,
+    effect: 'external',
+    role: 'member',
+    async handler({ id }, context) {
+      const { status } = await getEvaluation(context, id);
+      if (status === 'completed') throw conflict('wrong_status', 'The evaluation has already ended.');
+      await concludeEvaluation(context, id, 'cancelled');
+      return describe(context, id);
+    },
+  }),
+  defineOperation({
+    name: 'evals.baseline',
+    description: "Make an evaluation the agent's baseline, in evals/AGENT/baseline.json.",
+    route: 'POST /v1/evals/:id/baseline',
+    input: OneEvaluation,
+    output: z.object({ path: z.string() }),
+    effect: 'external',
+    role: 'approver',
+    humanOnly: 'It sets the bar that candidates must meet.',
+    handler: async ({ id }, context) => ({ path: await saveBaseline(context, await getEvaluation(context, id)) }),
+  }),
+  defineOperation({
+    name: 'evals.delete',
+    description: "Delete an evaluation that has ended. Its trials' runs and the baseline are kept.",
+    route: 'DELETE /v1/evals/:id',
+    input: OneEvaluation,
+    output: OneEvaluation,
+    effect: 'external',
+    role: 'approver',
+    async handler({ id }, context) {
+      const { status } = await getEvaluation(context, id);
+      if (status === 'running')
+        throw conflict('wrong_status', 'The evaluation is running.', { hint: 'Cancel it first.' });
+      await context.store.evaluations.remove(id);
+      return { id };
+    },
+  }),
+] as const;

@@ -1,0 +1,169 @@
+import { rm } from 'node:fs/promises';
+import { SYSTEM } from '../domain/actor.ts';
+import { sum } from '../domain/estimates.ts';
+import type { EvalCase } from '../domain/eval-case.ts';
+import type { EvaluationPlan, TrialResult } from '../domain/evaluation.ts';
+import { requestCancel } from '../domain/lifecycle.ts';
+import { Problem } from '../domain/problem.ts';
+import { hasEnded, type RunSetup, type Standing } from '../domain/run.ts';
+import type { Trial } from '../domain/trial.ts';
+import { missedChecks } from '../evals/checks.ts';
+import { JUDGING, missedRubric } from '../evals/judge.ts';
+import { callsIn, standingEvents } from '../evals/made-calls.ts';
+import { caseOfTrial } from '../evals/scores.ts';
+import { SCRIPTED_MODEL } from '../model/scripted.ts';
+import { followRun } from '../store/follow.ts';
+import { readReport } from '../store/reports.ts';
+import { writeAtomically } from '../workspace/atomic.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { checkAgent } from './load-agent.ts';
+import type { Services } from './services.ts';
+import { RunRequest, startRun } from './start-run.ts';
+
+/** Failures that say nothing about the agent. */
+const OUTAGE = /^(no_model|model_(unavailable|rate_limited|auth|spend_limit|not_found)|workflow_ended)$/;
+
+/** One run of one case. */
+interface Sitting extends Services {
+  plan: EvaluationPlan;
+  position: number;
+  evalCase: EvalCase;
+  trial: Trial;
+  workspace: Workspace;
+  signal: AbortSignal;
+}
+
+const unfinished = (why: string): Problem => new Problem('unfinished', why);
+
+/** Records what the trial has cost, and returns what is left to spend. Throws where nothing more may be. */
+async function budgetLeft({ store: { evaluations }, plan, position, trial }: Sitting): Promise<number> {
+  if (!(await evaluations.isRunning(plan.id))) throw unfinished('The evaluation was cancelled.');
+  const usd = sum((await evaluations.runsOf(trial.id)).map(({ usage }) => usage.usd));
+  if (usd > 0) await evaluations.noteTrial(plan.id, position, usd);
+  const left = plan.budget - (await evaluations.totals(plan.id)).usd;
+  if (left <= 0) throw unfinished(`The budget of ${plan.budget} USD ran out.`);
+  return left;
+}
+
+async function begin(sitting: Sitting): Promise<string> {
+  const { plan, evalCase, trial, workspace } = sitting;
+  const { goal, metadata, limits, replies, files } = evalCase;
+  const left = await budgetLeft(sitting);
+  for (const [path, content] of Object.entries(files)) {
+    const bytes = typeof content === 'string' ? content : Buffer.from(content.base64, 'base64');
+    await writeAtomically((await workspace.locate(path)).absolute, bytes);
+  }
+  function adjust(setup: RunSetup): RunSetup {
+    if (setup.version !== plan.version)
+      throw unfinished('The skills, the model or Dogged changed during the evaluation.');
+    const usd = Math.min(setup.limits.usd, left);
+    return {
+      ...setup,
+      trial,
+      limits: { ...setup.limits, usd },
+      ...(replies && { model: SCRIPTED_MODEL, script: replies }),
+    };
+  }
+  const context = { ...sitting, caller: await sitting.rightsOf(plan.user) };
+  const agent = checkAgent(sitting, plan.agent, plan.source);
+  return startRun(context, RunRequest.parse({ goal, metadata, limits }), { agent, adjust });
+}
+
+/** Returns how the run stands once it has ended, or could go on only with a person's help. */
+async function watch(sitting: Sitting, runId: string): Promise<Standing> {
+  const done = new AbortController();
+  try {
+    for await (const { type, data } of followRun(
+      sitting.store,
+      runId,
+      0,
+      AbortSignal.any([sitting.signal, done.signal]),
+    )) {
+      // Trials run side by side, so their own limits do not bound their sum.
+      if (type === 'model.replied') await budgetLeft(sitting);
+      if (type !== 'run.status') continue;
+      if (data.reason === 'limit') await budgetLeft(sitting);
+      if (hasEnded(data.status) || data.status === 'paused' || data.reason === 'answer') return data;
+    }
+  } finally {
+    done.abort();
+  }
+  sitting.signal.throwIfAborted();
+  throw unfinished("The trial's run was deleted.");
+}
+
+async function reasonsAgainst(sitting: Sitting): Promise<string[]> {
+  const { store, models, plan, evalCase, trial, workspace, signal } = sitting;
+  const runIds = async (): Promise<string[]> => (await store.evaluations.runsOf(trial.id)).map(({ id }) => id);
+  const runId = await store.locks.hold(trial.id, async () => (await runIds())[0] ?? begin(sitting));
+  const standing = await watch(sitting, runId);
+  if (standing.status === 'cancelled') throw unfinished("The trial's run was cancelled.");
+  if (standing.error && OUTAGE.test(standing.error.code)) throw unfinished(standing.error.message);
+
+  const { expect } = evalCase;
+  const journals = await Promise.all((await runIds()).map((id) => standingEvents(store, id)));
+  const missed = await missedChecks(expect, { standing, calls: journals.flatMap(callsIn), workspace });
+  // The judge is paid only once the free checks pass.
+  if (missed.length > 0 || !expect.rubric) return missed;
+  await budgetLeft(sitting);
+  return missedRubric(store, models, { runId, model: plan.judge, rubric: expect.rubric, signal });
+}
+
+async function sit(sitting: Sitting): Promise<void> {
+  const { store, plan, position, trial } = sitting;
+  const { verdict, reasons } = await reasonsAgainst(sitting).then(
+    (missed) => ({ verdict: missed.length > 0 ? ('failed' as const) : ('passed' as const), reasons: missed }),
+    (error) =>
+      error instanceof Problem ? { verdict: 'unfinished' as const, reasons: [error.message] } : Promise.reject(error),
+  );
+  const runs = await store.evaluations.runsOf(trial.id);
+  const reports = await Promise.all(runs.map(({ id }) => readReport(store.events, id)));
+  const spent = sum(runs.map(({ usage }) => usage.usd));
+  const result: TrialResult = {
+    verdict,
+    reasons,
+    runId: runs[0]?.id ?? null,
+    usd: spent - (reports[0]?.usdByPurpose[JUDGING] ?? 0),
+    turns: sum(runs.map(({ turns }) => turns)),
+    seconds: sum(runs.map(({ usage }) => usage.ms)) / 1000,
+    wastedCalls: sum(reports.map(({ totals }) => totals.wasted)),
+  };
+  await store.evaluations.noteTrial(plan.id, position, spent, result);
+}
+
+/** Stops what is left of the trial, and only then removes its workspace, which a live run would make again. */
+async function clearAway({ store, engine, trial, workspace, signal }: Sitting): Promise<void> {
+  for (const { id, status } of await store.evaluations.runsOf(trial.id)) {
+    if (hasEnded(status)) continue;
+    await store.journal.update(id, (tx) => hasEnded(tx.state.standing.status) || requestCancel(tx, SYSTEM), {
+      wake: true,
+    });
+    await engine.wake(id);
+    for await (const _ of followRun(store, id, (await store.runs.head(id))?.seq ?? 0, signal));
+  }
+  signal.throwIfAborted();
+  await rm(workspace.root, { recursive: true, force: true });
+}
+
+/** Takes one trial to its result, from wherever an earlier attempt left it. Returns whether to start more. */
+export async function runTrial(
+  services: Services,
+  id: string,
+  position: number,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { evaluations } = services.store;
+  const plan = await evaluations.find(id);
+  if (!plan) return false;
+  const evalCase = await evaluations.caseAt(id, caseOfTrial(plan, position));
+  const { results, real, approvals, answers } = evalCase;
+  const trial = { id: `${id}-${position}`, results, real, approvals, answers };
+  const workspace = await services.workspaces.of({ scope: null, trial });
+  const sitting = { ...services, plan, position, evalCase, trial, workspace, signal };
+
+  if (!(await evaluations.hasResult(id, position))) await sit(sitting);
+  await clearAway(sitting);
+  // One trial that did not finish fails the gate, so more would only cost money.
+  const { done, passed, failed } = await evaluations.totals(id);
+  return done === passed + failed;
+}
