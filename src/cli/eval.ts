@@ -49,7 +49,9 @@ function progressBar(): { show(evaluation: Evaluation): void; clear(): void } {
       else if (reached > tenths) stderr.write(`${renderProgress(evaluation)}\n`);
       tenths = reached;
     },
-    clear: () => void (stderr.isTTY && stderr.write('\r\x1b[2K')),
+    clear() {
+      if (stderr.isTTY) stderr.write('\r\x1b[2K');
+    },
   };
 }
 
@@ -115,10 +117,7 @@ export function addEvalCommand(program: Command): void {
     .description("run an agent's evaluation cases; exits 1 when the gate fails")
     .option('--repeats <n>', 'how often to run each case (default 3)', positiveNumber)
     .option('--budget <usd>', 'the most to spend (default 5)', positiveNumber)
-    .option('--case <name>', 'only this case, by name or glob; may be repeated', (name, names: string[] = []) => [
-      ...names,
-      name,
-    ])
+    .option('--case <names...>', 'only these cases, by name or glob')
     .option('--scripted', 'only the cases with scripted replies, which need no key')
     .option('--json', 'print the report as JSON')
     .option('--junit <file>', 'also write the report as JUnit XML')

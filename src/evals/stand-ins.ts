@@ -10,9 +10,23 @@ import type { CallContext, Settlement, Tool, ToolOutput } from '../tools/tool.ts
 
 /** The tools that touch nothing but the run and its own workspace. Any other is taken to reach outside. */
 const CONTAINED = new Set([
-  ...['read_file', 'write_file', 'edit_file', 'search_files', 'delete_file', 'move_file', 'shell'],
-  ...['update_plan', 'read_result', 'find_tools', 'call_tool', 'delegate', 'complete'],
-  ...['read_skill', 'remember', 'recall', 'forget'],
+  'read_file',
+  'write_file',
+  'edit_file',
+  'search_files',
+  'delete_file',
+  'move_file',
+  'shell',
+  'update_plan',
+  'read_result',
+  'find_tools',
+  'call_tool',
+  'delegate',
+  'complete',
+  'read_skill',
+  'remember',
+  'recall',
+  'forget',
 ]);
 
 /** Whether a tool does its work in a trial with no canned result. */

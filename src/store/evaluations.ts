@@ -85,7 +85,9 @@ export function createEvaluationQueries(db: Database, redact: Redact): Evaluatio
         .where('status', '=', 'running')
         .execute();
     },
-    remove: async (id) => void (await db.deleteFrom('evaluations').where('id', '=', id).execute()),
+    async remove(id) {
+      await db.deleteFrom('evaluations').where('id', '=', id).execute();
+    },
     async caseAt(id, position) {
       const { data } = await db
         .selectFrom('evaluation_cases')

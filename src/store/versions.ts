@@ -34,7 +34,9 @@ export function createVersionQueries(db: Database): VersionQueries {
       }
       return (await query.execute()).map(({ data }) => JSON.parse(data));
     },
-    remove: async (id) => void (await db.deleteFrom('agent_versions').where('id', '=', id).execute()),
+    async remove(id) {
+      await db.deleteFrom('agent_versions').where('id', '=', id).execute();
+    },
   };
 }
 
