@@ -1,5 +1,6 @@
 // The whole loop: run, report, case, better prompt, gate, canary.
 import { expect, test } from '@jest/globals';
+import { createClient } from '../src/client/index.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { call, callTool, complete } from './support/model.ts';
@@ -150,7 +151,8 @@ test('a version follows the definition and the skills, not how the file was save
   await app.call('instructions.save', { id: 'plain', text: 'Answer in Welsh.' });
   expect((await runOf(script.goal, 'plain')).version).toBe(first);
   expect(promptOf(script.requests.at(-1))).toContain('Answer in Welsh.');
-  const other = await app.signIn({ role: 'member' });
+  await app.call('users.create', { name: 'analyst' });
+  const other = createClient({ url: app.url, token: (await app.call('tokens.create', { user: 'analyst' })).token });
   await app.until(await other.call('runs.create', { goal: script.goal, agent: 'plain' }), 'completed');
   expect(promptOf(script.requests.at(-1))).not.toContain('Welsh');
   expect((await other.call('instructions.list', {})).data).toEqual([]);
