@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { codeOf, Problem } from '../domain/problem.ts';
 import { VERSION } from '../workspace/packaged.ts';
 import { addBackupCommands } from './backup.ts';
+import { addEvalCommand } from './eval.ts';
 import { addOperationCommands } from './operations.ts';
 import { addReplayCommand } from './replay.ts';
 import { addRunCommand } from './run.ts';
@@ -17,6 +18,7 @@ addServeCommands(program);
 addBackupCommands(program);
 addRunCommand(program);
 addReplayCommand(program);
+addEvalCommand(program);
 addSetupCommands(program);
 addOperationCommands(program);
 

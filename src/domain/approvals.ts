@@ -6,6 +6,7 @@ import { ApprovalRequest, type Decision } from './events.ts';
 import { conflict } from './problem.ts';
 import type { RunState, Transaction } from './state.ts';
 import { awaitsApproval } from './steps.ts';
+import { STAND_IN, scriptedDecision } from './trial.ts';
 
 export const Approval = ApprovalRequest.omit({ fingerprint: true, saw: true }).extend({
   runId: z.string(),
@@ -26,7 +27,8 @@ export function requestApproval(tx: Transaction, call: Call, asking: Asking): vo
   const id = `${runId}-${seq + 1}`;
   const expiresAt = setup.approvalSeconds ? new Date(tx.now + setup.approvalSeconds * 1000).toISOString() : null;
   tx.emit('approval.requested', { id, callId: call.id, tool: call.tool, input: call.input, ...asking, expiresAt });
-  if (setup.unattended) settle(tx, call, id, deny('The run is unattended, so nobody can approve this.'), SYSTEM);
+  if (setup.trial) settle(tx, call, id, scriptedDecision(setup.trial, call), STAND_IN);
+  else if (setup.unattended) settle(tx, call, id, deny('The run is unattended, so nobody can approve this.'), SYSTEM);
 }
 
 /** The call that an approval holds. Throws once the approval is settled. */

@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { Agent, Limits } from './agent.ts';
 import { GuardSettings } from './guard-settings.ts';
 import { ScriptedReply } from './script.ts';
+import { Trial } from './trial.ts';
 import { Usage } from './usage.ts';
+import { CanaryDraw } from './version.ts';
 
 export const Status = z.enum(['queued', 'running', 'waiting', 'paused', 'completed', 'failed', 'cancelled']);
 export type Status = z.infer<typeof Status>;
@@ -57,6 +59,9 @@ export type Metadata = z.infer<typeof Metadata>;
 export const RunSetup = z.object({
   goal: z.string(),
   agent: Agent,
+  version: z.string().describe("The agent's version."),
+  canary: CanaryDraw.optional(),
+  instructions: z.string().optional().describe("The user's own, added to the agent's prompt."),
   model: z.string(),
   user: z.string(),
   scope: z.string().nullable(),
@@ -83,10 +88,9 @@ export const RunSetup = z.object({
   approvalSeconds: z.number().optional(),
   unattended: z.boolean(),
   guards: GuardSettings,
-  trial: z
-    .object({ id: z.string() })
-    .optional()
-    .describe('Set for a run of an evaluation, which has a throwaway workspace and no effect outside it.'),
+  trial: Trial.optional().describe(
+    'Set for a run of an evaluation, which has a throwaway workspace and no effect outside it.',
+  ),
   script: z.array(ScriptedReply).optional().describe('Replies that stand in for the model.'),
 });
 export type RunSetup = z.infer<typeof RunSetup>;
@@ -116,6 +120,7 @@ export const Run = z.object({
   id: z.string(),
   ...RunSetup.pick({
     goal: true,
+    version: true,
     model: true,
     user: true,
     scope: true,
@@ -128,6 +133,7 @@ export const Run = z.object({
     unattended: true,
   }).shape,
   agent: z.string(),
+  trial: z.boolean().describe('Whether it belongs to an evaluation.'),
   ...Progress.shape,
   seq: z.number().describe('The seq of the last event.'),
   createdAt: z.string(),
@@ -138,7 +144,7 @@ export function describeRun(
   { id, seq, createdAt, setup }: Pick<Run, 'id' | 'seq' | 'createdAt'> & { setup: RunSetup },
   progress: Progress,
 ): Run {
-  const { goal, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended } = setup;
-  const fixed = { model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended };
-  return { id, goal, agent: setup.agent.name, ...progress, ...fixed, seq, createdAt };
+  const { goal, version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended } = setup;
+  const fixed = { version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended };
+  return { id, goal, agent: setup.agent.name, ...progress, ...fixed, trial: !!setup.trial, seq, createdAt };
 }

@@ -44,8 +44,8 @@ export const workspaceOutline: Section = async ({ workspace }) =>
 
 export function recentRuns(runs: RunQueries): Section {
   return async ({ state: { id, setup } }) => {
-    if (setup.parentId) return undefined;
-    const filter = { status: [...ENDINGS], scope: setup.scope, user: setup.user, parentId: null };
+    if (setup.parentId || setup.trial) return undefined;
+    const filter = { status: [...ENDINGS], scope: setup.scope, user: setup.user, parentId: null, withoutTrials: true };
     const lines = (await runs.list(filter, { limit: 5, before: id })).map(
       ({ id: runId, createdAt, goal, result, status }) => {
         return `${runId}, ${createdAt.slice(0, 10)}, ${status === 'completed' ? result?.outcome : status}: ${oneLine(goal, 160)}`;
@@ -86,9 +86,11 @@ export async function writeBriefing(
   sections: Section[],
 ): Promise<Omit<DataOf<'run.briefed'>, 'tools'>> {
   const { state } = context;
+  const { agent, instructions } = state.setup;
+  const personal = instructions && `This user's own instructions to you:\n${instructions}`;
   const parts = await Promise.all(sections.map((section) => section(context)));
   return {
-    system: paragraphs(state.setup.agent.prompt, requirementsOf(state), builtInPrompt('rules')),
+    system: paragraphs(agent.prompt, personal, requirementsOf(state), builtInPrompt('rules')),
     opening: paragraphs(...parts, circumstances(state, new Date()), 'The goal:'),
   };
 }

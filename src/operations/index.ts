@@ -1,9 +1,13 @@
 import { agentOperations } from './agents.ts';
 import { approvalOperations } from './approvals.ts';
+import { candidateOperations } from './candidates.ts';
+import { caseOperations } from './cases.ts';
+import { evalOperations } from './evals.ts';
 import { eventOperations } from './events.ts';
 import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
 import { historyOperations } from './history.ts';
+import { instructionOperations } from './instructions.ts';
 import type { Operation } from './operation.ts';
 import { reportOperations } from './reports.ts';
 import { runOperations } from './runs.ts';
@@ -12,6 +16,7 @@ import { statsOperations } from './stats.ts';
 import { tokenOperations } from './tokens.ts';
 import { toolOperations } from './tools.ts';
 import { userOperations } from './users.ts';
+import { versionOperations } from './versions.ts';
 import { waitOperations } from './wait.ts';
 
 const all = [
@@ -25,6 +30,11 @@ const all = [
   ...grantOperations,
   ...agentOperations,
   ...skillOperations,
+  ...versionOperations,
+  ...instructionOperations,
+  ...candidateOperations,
+  ...caseOperations,
+  ...evalOperations,
   ...toolOperations,
   ...fileOperations,
   ...userOperations,

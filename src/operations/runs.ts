@@ -36,7 +36,14 @@ export function filterOf(
     pair.slice(0, pair.indexOf(':')),
     pair.slice(pair.indexOf(':') + 1),
   ]);
-  return { ...rest, since: utc(since), until: utc(until), metadata: pairs, visibleTo: caller };
+  return {
+    ...rest,
+    since: utc(since),
+    until: utc(until),
+    metadata: pairs,
+    visibleTo: caller,
+    withoutTrials: !rest.parentId,
+  };
 }
 
 export function assertMaySetLimits({ caller }: OperationContext, limits: unknown): void {

@@ -1,6 +1,8 @@
 import type { Logger } from 'pino';
 import type { AccessSettings } from '../domain/access-settings.ts';
 import type { Caller } from '../domain/actor.ts';
+import type { EvalSettings } from '../domain/eval-settings.ts';
+import type { EvaluationPlan } from '../domain/evaluation.ts';
 import type { GuardSettings } from '../domain/guard-settings.ts';
 import type { Models } from '../model/models.ts';
 import type { Store } from '../store/index.ts';
@@ -19,11 +21,18 @@ export interface Engine {
   pageOf(runId: string): string | null;
 }
 
+export interface Evaluator {
+  settings: EvalSettings;
+  /** Starts a stored evaluation's workflow. Like `wake`, it never fails: what does not get through is sent later. */
+  launch(plan: EvaluationPlan): Promise<void>;
+}
+
 export interface Services {
   store: Store;
   engine: Engine;
   background: Background;
   timetable: Timetable;
+  evaluator: Evaluator;
   workspaces: Workspaces;
   catalog: Catalog;
   models: Models;

@@ -10,8 +10,9 @@ import { hashOf } from '../workspace/snapshots.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
 import { admit } from './allowance.ts';
 import { bindToParent } from './children.ts';
+import { chooseVersion } from './choose-version.ts';
 import { demoFor } from './demo.ts';
-import { loadAgent, unknownTool } from './load-agent.ts';
+import { unknownTool } from './load-agent.ts';
 import { Id, type OperationContext } from './operation.ts';
 import { removeUploads, saveUploads, Uploads } from './uploads.ts';
 
@@ -86,11 +87,12 @@ export function assertKnownTools(context: OperationContext, request: Pick<RunReq
   }
 }
 
-function setupOf(context: OperationContext, id: string, request: RunRequest, agent: Agent): RunSetup {
+function setupOf(context: OperationContext, id: string, request: RunRequest, agent: Agent, version: string): RunSetup {
   assertKnownTools(context, request);
   return {
     goal: request.goal,
     agent,
+    version,
     model: context.models.resolve(agent.model),
     user: context.caller.user,
     scope: scopeFor(context, request.scope),
@@ -120,9 +122,11 @@ export async function startRun(
   if (earlier) return earlier;
 
   const id = newRunId();
-  const asked = setupOf(context, id, request, options.agent ?? (await loadAgent(context, request.agent)));
-  const bound = await bindToParent(context, options.adjust?.(asked) ?? asked, options.awaitedBy);
-  const setup = await admit(context, bound, request.limits);
+  const setup = await chooseVersion(context, options.agent ?? request.agent, async (agent, version) => {
+    const asked = setupOf(context, id, request, agent, version);
+    const bound = await bindToParent(context, options.adjust?.(asked) ?? asked, options.awaitedBy);
+    return admit(context, bound, request.limits);
+  });
   const demo = setup.model === SCRIPTED_MODEL && !setup.script ? demoFor(id) : undefined;
   if (setup.model !== SCRIPTED_MODEL) models.assertReachable();
   const taken = await keyConflict(context, setup);

@@ -30,6 +30,8 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
   tools?: ToolDefinition[];
   /** Where a process with no API answers GET /healthz, on loopback. */
   healthPort?: number;
+  /** Where dogged.yaml is, and where its relative paths start. Default: the home. */
+  settingsFolder?: string;
   /** Default `process.env`. */
   env?: NodeJS.ProcessEnv;
   /** Gets what the operator should be told at start-up. By default it is logged. */
@@ -59,7 +61,8 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');
 
-  const settings = await readSettings(home);
+  const { settingsFolder = home } = options;
+  const settings = await readSettings(settingsFolder);
   const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
   const redact = redactor([
     token,
@@ -84,7 +87,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   const foundations: Foundations = { port, home, workspace, env, settings, log, store, temporal, engine, say, onClose };
   const services = await wireServices(foundations);
-  await wireTools(foundations, services, options.tools);
+  await wireTools({ ...foundations, home: settingsFolder }, services, options.tools);
 
   const running = worker
     ? await startWorker(temporal, wireActivities(foundations, services), settings.concurrency, log)

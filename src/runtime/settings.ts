@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { AccessSettings } from '../domain/access-settings.ts';
+import { EvalSettings } from '../domain/eval-settings.ts';
 import { GuardSettings } from '../domain/guard-settings.ts';
 import { ModelSettings } from '../model/settings.ts';
 import { HostRules } from '../network/addresses.ts';
@@ -21,6 +22,7 @@ const Sections = z.strictObject({
   shell: ShellSettings.prefault({}),
   fetch: z.strictObject({ hosts: HostRules }).prefault({}),
   webhooks: z.strictObject({ hosts: HostRules }).prefault({}),
+  evals: EvalSettings.prefault({}),
   guards: GuardSettings.prefault({}),
 });
 

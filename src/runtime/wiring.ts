@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
+import { createEvaluationActivities } from '../activities/evaluation-activities.ts';
 import { createRunActivities } from '../activities/run-activities.ts';
+import { containingTrials } from '../evals/stand-ins.ts';
 import { contextFiles, recentRuns, workspaceOutline } from '../model/briefing.ts';
 import { createModels } from '../model/models.ts';
 import { createTurnTaker } from '../model/turn.ts';
@@ -17,6 +19,7 @@ import { moreTools } from '../tools/kinds.ts';
 import { offeredTools, planCall } from '../tools/offer.ts';
 import { createCallRunner } from '../tools/runner.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
+import { wireEvaluator } from './features/evals.ts';
 import { historyReactions, startHistoryWork } from './features/history.ts';
 import { openSnapshots, wireShell } from './features/shell.ts';
 import { configuredScripts } from './features/tools.ts';
@@ -66,6 +69,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
     engine,
     background: createBackground(foundations.temporal),
     timetable: createTimetable(foundations.temporal),
+    evaluator: wireEvaluator(foundations),
     workspaces,
     catalog,
     models,
@@ -91,6 +95,7 @@ export function wireActivities(foundations: Foundations, services: Services): ob
 
   return {
     ...startHistoryWork(foundations, services),
+    ...createEvaluationActivities(services),
     ...createRunActivities(
       withinRights(services, {
         store,
@@ -104,7 +109,7 @@ export function wireActivities(foundations: Foundations, services: Services): ob
           offeredTools: (state) => offeredTools(catalog, state),
           planCall: (state, use) => planCall(catalog, state, use),
         }),
-        runCall: createCallRunner({ ...services, grantFor: store.grants.covering }),
+        runCall: createCallRunner({ ...services, catalog: containingTrials(catalog), grantFor: store.grants.covering }),
         decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
       }),
     ),

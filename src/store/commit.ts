@@ -45,7 +45,7 @@ async function appendEvents({ db, projections }: Writer, state: RunState, entrie
 }
 
 export async function insertRun(writer: Writer, state: RunState, created: Entry, once?: Idempotency): Promise<void> {
-  const { agent, user, scope, parentId, rootId } = state.setup;
+  const { agent, user, scope, parentId, rootId, trial } = state.setup;
   await writer.db
     .insertInto('runs')
     .values({
@@ -55,6 +55,7 @@ export async function insertRun(writer: Writer, state: RunState, created: Entry,
       scope,
       parent_id: parentId,
       root_id: rootId,
+      trial_id: trial?.id,
       idempotency_key: once?.key,
       request_hash: once?.requestHash,
       wake_seq: state.seq,

@@ -2,16 +2,25 @@ import type { Redact } from '../domain/text.ts';
 import { type ApprovalQueries, createApprovalQueries, indexApprovals } from './approvals.ts';
 import { type Attachments, createAttachments } from './attachments.ts';
 import type { Backend } from './backend.ts';
+import { type CandidateQueries, createCandidateQueries } from './candidates.ts';
 import { indexContents } from './contents.ts';
+import { createEvaluationQueries, type EvaluationQueries } from './evaluations.ts';
 import { createEventReader, type EventReader } from './events.ts';
 import { createGrants, type Grants, indexGrants } from './grants.ts';
 import { createJournal, type Journal } from './journal.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
+import { createProposedCaseQueries, type ProposedCaseQueries } from './proposed-cases.ts';
 import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
 import { createSpendQueries, indexSpend, type SpendQueries } from './spend.ts';
 import { createStatisticsQueries, type StatisticsQueries } from './statistics.ts';
 import { createTokens, type Tokens } from './tokens.ts';
 import { createUsers, type Users } from './users.ts';
+import {
+  createInstructionQueries,
+  createVersionQueries,
+  type InstructionQueries,
+  type VersionQueries,
+} from './versions.ts';
 
 export interface Store extends Backend {
   journal: Journal;
@@ -25,6 +34,11 @@ export interface Store extends Backend {
   stats: StatisticsQueries;
   outbox: Outbox;
   spend: SpendQueries;
+  versions: VersionQueries;
+  instructions: InstructionQueries;
+  candidates: CandidateQueries;
+  evaluations: EvaluationQueries;
+  proposedCases: ProposedCaseQueries;
   /** Hides the server's keys and tokens. Every event passes through it. */
   redact: Redact;
 }
@@ -46,6 +60,11 @@ export function createStore(backend: Backend, redact: Redact): Store {
     attachments: createAttachments(backend.db),
     stats: createStatisticsQueries(backend.db),
     spend: createSpendQueries(backend.db),
+    versions: createVersionQueries(backend.db),
+    instructions: createInstructionQueries(backend.db),
+    candidates: createCandidateQueries(backend.db),
+    evaluations: createEvaluationQueries(backend.db, redact),
+    proposedCases: createProposedCaseQueries(backend.db),
     redact,
   };
 }

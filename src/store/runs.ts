@@ -17,6 +17,8 @@ export interface RunFilter {
   since?: string;
   until?: string;
   metadata?: [name: string, value: string][];
+  /** Leaves out the runs of evaluations. */
+  withoutTrials?: boolean;
   /** Leaves out what this caller may not see. */
   visibleTo?: Caller;
 }
@@ -73,6 +75,7 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
       equals('runs.scope', scope),
       equals('runs.parent_id', parentId),
       equals('runs.root_id', rootId),
+      filter.withoutTrials && eb('runs.trial_id', 'is', null),
       since && eb('runs.created_at', '>=', since),
       until && eb('runs.created_at', '<', until),
       visibleTo?.scopes && eb.or(visibleTo.scopes.map((name) => eb('runs.scope', '=', name))),

@@ -5,13 +5,14 @@ import type { EventType, RunEvent } from '../domain/events.ts';
 import type { Status } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import type { HistoryTables } from './history-tables.ts';
+import type { QualityTables } from './quality-tables.ts';
 import type { StatisticsTables } from './statistics.ts';
 
 /**
  * The tables. JSON is stored as text, because the prompt cache depends on the order of keys, and times as
  * ISO 8601 text, so that SQLite and PostgreSQL run the same queries.
  */
-export interface Tables extends HistoryTables, StatisticsTables {
+export interface Tables extends HistoryTables, QualityTables, StatisticsTables {
   /** The journal: the only record. `runs`, `run_metadata` and `approvals` are written with it, as indexes. */
   events: { run_id: string; seq: number; type: EventType; call_id: string | null; at: string; data: string };
   runs: {
@@ -24,6 +25,7 @@ export interface Tables extends HistoryTables, StatisticsTables {
     scope: string | null;
     parent_id: string | null;
     root_id: string;
+    trial_id: string | null;
     /** The run's `key` while it is unfinished. It is unique. */
     held_key: string | null;
     idempotency_key: string | null;

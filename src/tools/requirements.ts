@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { matchesPattern } from '../domain/policy.ts';
 import type { RunResult } from '../domain/run.ts';
+import type { RunState } from '../domain/state.ts';
 import { clip, paragraphs } from '../domain/text.ts';
-import { consult, parseAnswer } from '../model/aside.ts';
+import { type Aside, consult, parseAnswer } from '../model/aside.ts';
 import { tagged } from '../model/briefing.ts';
 import type { Models } from '../model/models.ts';
 import { transcriptOf } from '../model/transcript.ts';
@@ -12,7 +13,25 @@ import type { CallContext } from './tool.ts';
 
 const LONGEST_EVIDENCE = 200_000;
 
-const Verdict = z.strictObject({ reason: z.string(), passed: z.boolean() });
+export const Verdict = z.strictObject({ reason: z.string(), passed: z.boolean() });
+
+/** What a judge is asked about a run's work. */
+export async function rubricAside(
+  models: Models,
+  model: string,
+  rubric: string,
+  { setup, conversation }: RunState,
+  result: RunResult | null,
+): Promise<Aside> {
+  const budget = Math.min(LONGEST_EVIDENCE, (await models.profile(model)).window);
+  const material = paragraphs(
+    tagged('rubric', rubric),
+    tagged('goal', clip(setup.goal, budget >> 2)),
+    tagged('work', paragraphs(conversation.recap, transcriptOf(conversation.exchanges, budget))),
+    tagged('result', clip(JSON.stringify(result), budget >> 2)),
+  );
+  return { model, instructions: builtInPrompt('judge'), material, schema: Verdict };
+}
 
 async function judge(
   models: Models,
@@ -20,15 +39,7 @@ async function judge(
   result: RunResult,
   { state, lease, once }: CallContext,
 ): Promise<string[]> {
-  const { setup, conversation } = state;
-  const budget = Math.min(LONGEST_EVIDENCE, (await models.profile(setup.model)).window);
-  const material = paragraphs(
-    tagged('rubric', rubric),
-    tagged('goal', clip(setup.goal, budget >> 2)),
-    tagged('work', paragraphs(conversation.recap, transcriptOf(conversation.exchanges, budget))),
-    tagged('result', clip(JSON.stringify(result), budget >> 2)),
-  );
-  const aside = { model: setup.model, instructions: builtInPrompt('judge'), material, schema: Verdict };
+  const aside = await rubricAside(models, state.setup.model, rubric, state, result);
   const verdict = parseAnswer(Verdict, await once(() => consult(models, lease, 'rubric', aside)));
   if (!verdict) return ['The judge gave no verdict on the rubric.'];
   return verdict.passed ? [] : [`The judge found the rubric unmet: ${verdict.reason}`];

@@ -1,2 +1,3 @@
 export { agentRun } from './agent-run.ts';
 export { actOnMany, launchSchedule, restoreFiles } from './background.ts';
+export { evaluation } from './evaluation.ts';

@@ -6,6 +6,8 @@ import { spend } from './002-spend.ts';
 import { schedules } from './003-schedules.ts';
 import { users } from './005-users.ts';
 import { statistics } from './006-statistics.ts';
+import { versions } from './008-versions.ts';
+import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
 
 /** The one column type that the two databases spell differently. */
@@ -20,6 +22,8 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '003-schedules': schedules,
     '005-users': users,
     '006-statistics': statistics,
+    '008-versions': versions,
+    '009-evaluations': evaluations,
     '010-vitals': vitals,
   };
 }
