@@ -1,5 +1,6 @@
 // Browsers run this file too, so nothing that it imports may need Node.
 import { textOf, unwrapCall } from './conversation.ts';
+import { foundNothing } from './discovery.ts';
 import type { Block, CallPlan, RunEvent } from './events.ts';
 import { createPlanReview } from './plan-review.ts';
 import type { CallCounts, PathStep, Report, ReportedCall } from './report.ts';
@@ -111,7 +112,7 @@ export function createReporter(
   }
 
   function addResult(event: RunEvent<'tool.finished'>): void {
-    const { callId, status, code, summary, text } = event.data;
+    const { callId, status, code, summary } = event.data;
     const [call, step] = [open.get(callId), path.at(-1)];
     if (!call || !step) return;
     const wasted = waste.judge({ ...call, result: event.data });
@@ -133,7 +134,7 @@ export function createReporter(
     if (wasted) keepLast(tally.wastedCalls, reported);
     if (hasFailed(event.data)) keepLast(tally.failedCalls, reported);
     if (status === 'denied') keepLast(tally.deniedCalls, { ...reported, reason: call.reason ?? null });
-    if (tool === 'find_tools' && status === 'ok' && (!text || summary.startsWith('No tool'))) {
+    if (foundNothing(event.data)) {
       keepLast(tally.emptySearches, oneLine((call.input as { query: string }).query, 300));
     }
   }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { actorOf } from '../domain/actor.ts';
 import { Feedback, Report } from '../domain/report.ts';
+import { keepRemark } from '../memory/learning.ts';
 import { readReport } from '../store/reports.ts';
 import { assertVisible } from './access.ts';
 import { defineOperation } from './operation.ts';
@@ -26,7 +27,7 @@ export const reportOperations = [
     description: "Rate a run. A bad rating's comment becomes a memory, word for word.",
     route: 'POST /v1/runs/:id/feedback',
     input: OneRun.extend({ rating: Feedback.shape.rating, comment: z.string().max(20_000).optional() }),
-    output: Feedback,
+    output: Feedback.extend({ memoryId: z.string().nullable().describe('The memory that holds the comment.') }),
     effect: 'external',
     role: 'member',
     humanOnly: 'Ratings decide what is remembered and which version of an agent is kept.',
@@ -34,10 +35,14 @@ export const reportOperations = [
       await assertVisible(context, id);
       const { journal, redact } = context.store;
       const given = { rating, comment: comment?.trim() ? redact(comment) : undefined, by: actorOf(context.caller) };
-      return journal.update(id, (tx) => {
+      const [run, at] = await journal.update(id, (tx) => {
         tx.emit('feedback.given', given);
-        return { ...given, at: tx.state.updatedAt };
+        return [tx.state, tx.state.updatedAt] as const;
       });
+      const memory = given.comment
+        ? await keepRemark(context.memories, run, { user: context.caller.user, rating, text: given.comment })
+        : undefined;
+      return { ...given, at, memoryId: memory?.id ?? null };
     },
   }),
 ] as const;

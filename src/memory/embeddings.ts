@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { MemorySettings } from '../domain/memory.ts';
+import { messageOf } from '../domain/problem.ts';
+import { head, type Redact } from '../domain/text.ts';
+import { batchesOf, type MemoryRecords } from '../store/memories.ts';
+import { type Memory, searchedText } from './file.ts';
+
+const LONGEST_TEXT = 2000;
+const TEXTS_AT_A_TIME = 32;
+/** How long a search waits for the endpoint before it goes by full text and the vectors that it has. */
+const PATIENCE_MS = 2000;
+const BATCH_TIMEOUT_MS = 60_000;
+const REST_AFTER_FAULT_MS = 30_000;
+
+const Answer = z.object({
+  data: z.array(z.object({ index: z.number().optional(), embedding: z.array(z.number()).min(1) })),
+});
+
+export interface Embeddings {
+  /** The memories whose meaning is close to the query's, with their cosines. It is empty while the endpoint is down. */
+  similar(query: string, memories: Memory[], records: MemoryRecords): Promise<Map<Memory, number>>;
+}
+
+interface EmbeddingOptions extends NonNullable<MemorySettings['embeddings']> {
+  key: string | undefined;
+  redact: Redact;
+  log: Logger;
+  /** Aborts at shutdown. */
+  signal: AbortSignal;
+}
+
+function dot(a: Float32Array, b: Float32Array): number {
+  let sum = 0;
+  for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);
+  return sum;
+}
+
+function unitVector(numbers: number[]): Float32Array {
+  const vector = Float32Array.from(numbers);
+  const length = Math.sqrt(dot(vector, vector)) || 1;
+  return vector.map((part) => part / length);
+}
+
+export function createEmbeddings({
+  url,
+  model,
+  minSimilarity,
+  key,
+  redact,
+  log,
+  signal,
+}: EmbeddingOptions): Embeddings {
+  /** A memory is here from when its vector is first sought, so that two searches do not both pay for it. */
+  const vectors = new WeakMap<Memory, Float32Array | 'sought'>();
+  let restsUntil = 0;
+
+  async function embed(texts: string[], timeoutMs: number): Promise<Float32Array[]> {
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+      body: JSON.stringify({ model, input: texts.map((text) => head(redact(text), LONGEST_TEXT).toWellFormed()) }),
+      signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMs)]),
+    });
+    const body = await response.text();
+    if (!response.ok) throw new Error(`It answered ${response.status}: ${head(redact(body), 200)}`);
+    const { data } = Answer.parse(JSON.parse(body));
+    if (data.length !== texts.length) throw new Error(`It gave ${data.length} vectors for ${texts.length} texts.`);
+    return data.sort((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => unitVector(embedding));
+  }
+
+  function rest(error: unknown): undefined {
+    restsUntil = Date.now() + REST_AFTER_FAULT_MS;
+    if (!signal.aborted) log.warn(`The embeddings endpoint failed, so search is by full text. ${messageOf(error)}`);
+  }
+
+  async function fill(missing: Memory[], records: MemoryRecords): Promise<void> {
+    for (const memory of missing) vectors.set(memory, 'sought');
+    try {
+      const stored = await records.vectors(
+        model,
+        missing.map(({ print }) => print),
+      );
+      const byPrint = new Map(stored.map(({ print, vector }) => [print, vector]));
+      for (const memory of missing) {
+        const bytes = byPrint.get(memory.print);
+        if (bytes) vectors.set(memory, new Float32Array(Uint8Array.from(bytes).buffer));
+      }
+      const fresh = missing.filter(({ print }) => !byPrint.has(print));
+      for (const batch of batchesOf(fresh, TEXTS_AT_A_TIME)) {
+        const made = await embed(batch.map(searchedText), BATCH_TIMEOUT_MS);
+        const rows = batch.map((memory, at) => ({ memory, vector: made[at] as Float32Array }));
+        for (const { memory, vector } of rows) vectors.set(memory, vector);
+        await records.saveVectors(
+          model,
+          rows.map(({ memory, vector }) => ({ print: memory.print, vector: Buffer.from(vector.buffer) })),
+        );
+      }
+    } finally {
+      for (const memory of missing) if (vectors.get(memory) === 'sought') vectors.delete(memory);
+    }
+  }
+
+  return {
+    async similar(query, memories, records) {
+      const found = new Map<Memory, number>();
+      if (memories.length === 0 || Date.now() < restsUntil) return found;
+      const filling = fill(
+        memories.filter((memory) => !vectors.has(memory)),
+        records,
+      ).catch(rest);
+      const [[wanted] = []] = await Promise.all([
+        embed([query], PATIENCE_MS).catch(rest),
+        Promise.race([filling, sleep(PATIENCE_MS, undefined, { ref: false })]),
+      ]);
+      if (!wanted) return found;
+      for (const memory of memories) {
+        const vector = vectors.get(memory);
+        const cosine = typeof vector === 'object' && vector.length === wanted.length ? dot(vector, wanted) : -1;
+        if (cosine >= minSimilarity) found.set(memory, cosine);
+      }
+      return found;
+    },
+  };
+}

@@ -1,0 +1,76 @@
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import type { MemorySettings } from '../domain/memory.ts';
+import type { RunSetup } from '../domain/run.ts';
+import type { Store } from '../store/index.ts';
+import { type MemoryRecords, memoryRecords } from '../store/memories.ts';
+import type { Workspaces } from '../workspace/workspace.ts';
+import { createEmbeddings } from './embeddings.ts';
+import { MEMORY_FOLDER } from './file.ts';
+import { type Folder, openFolder } from './folder.ts';
+import { createShelf, type Shelf } from './shelf.ts';
+
+const MOST_OPEN_FOLDERS = 200;
+
+export interface Memories {
+  settings: MemorySettings;
+  /** The memories of a run, or of a scope. */
+  of(setup: Pick<RunSetup, 'scope' | 'trial'>): Promise<Shelf>;
+  /** Starts the workflow that the daily Schedule starts, for one scope. */
+  startUpkeep(scope: string | null): Promise<void>;
+  close(): void;
+}
+
+interface MemoryOptions extends Pick<Memories, 'settings' | 'startUpkeep'> {
+  store: Store;
+  workspaces: Workspaces;
+  embeddingsKey: string | undefined;
+  log: Logger;
+}
+
+/** A trial leaves nothing in the store. */
+const NO_RECORDS: MemoryRecords = {
+  uses: async () => [],
+  vectors: async () => [],
+  saveUses: async () => {},
+  dropUses: async () => {},
+  saveVectors: async () => {},
+  keepVectors: async () => {},
+};
+
+export function createMemories(options: MemoryOptions): Memories {
+  const { store, workspaces, settings, embeddingsKey, log, startUpkeep } = options;
+  const { db, redact } = store;
+  const closing = new AbortController();
+  const embeddings =
+    settings.embeddings &&
+    createEmbeddings({ ...settings.embeddings, key: embeddingsKey, redact, log, signal: closing.signal });
+  const folders = new LRUCache<string, Folder>({ max: MOST_OPEN_FOLDERS, dispose: (folder) => folder.close() });
+
+  function folderAt(root: string, part: 'active' | 'archive'): Folder {
+    const folder = folders.get(`${part}:${root}`) ?? openFolder(root, part, log);
+    folders.set(`${part}:${root}`, folder);
+    return folder;
+  }
+
+  return {
+    settings,
+    startUpkeep,
+    async of(setup) {
+      const workspace = await workspaces.of(setup);
+      const place = await workspace.locate(MEMORY_FOLDER);
+      return createShelf({
+        workspace,
+        place,
+        folder: (part) => folderAt(place.absolute, part),
+        records: setup.trial ? NO_RECORDS : memoryRecords(db, setup.scope),
+        embeddings: setup.trial ? undefined : embeddings,
+        redact,
+      });
+    },
+    close() {
+      closing.abort();
+      folders.clear();
+    },
+  };
+}

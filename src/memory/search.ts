@@ -1,0 +1,105 @@
+import type { MemoryView } from '../domain/memory.ts';
+import { isArchived, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
+import type { Shelf } from './shelf.ts';
+
+/** How many of the best matches are weighed by their strength. */
+const SHORTLIST = 100;
+
+/** A complaint counts for more than praise. */
+const WEIGHT_OF_RATING = { bad: 2, good: 0.5 };
+
+/** A use within this time of the last one is not worth a write. */
+const FRESH_MS = 3_600_000;
+
+export type Admits = (memory: Memory) => boolean;
+
+interface Scored {
+  memory: Memory;
+  score: number;
+}
+
+const bestFirst = (a: Scored, b: Scored): number =>
+  b.score - a.score || (a.memory.createdAt < b.memory.createdAt ? 1 : -1);
+
+async function usesOf({ records }: Shelf, memories: Memory[]) {
+  return new Map((await records.uses(memories.map(({ id }) => id))).map((use) => [use.id, use]));
+}
+
+/** Adds up the searches' scores, each as a share of its own best. */
+function fuse(...searches: Map<Memory, number>[]): Scored[] {
+  const sums = new Map<Memory, number>();
+  for (const scores of searches) {
+    const best = [...scores.values()].reduce((most, score) => Math.max(most, score), Number.MIN_VALUE);
+    for (const [memory, score] of scores) sums.set(memory, (sums.get(memory) ?? 0) + score / best);
+  }
+  return Array.from(sums, ([memory, sum]) => {
+    const { rating } = memory.front;
+    return { memory, score: sum * (rating ? WEIGHT_OF_RATING[rating] : 1) };
+  });
+}
+
+/** The memories that are relevant to a query, best first, each checked against its file. */
+export async function searchMemories(shelf: Shelf, query: string, admits: Admits, limit: number): Promise<Memory[]> {
+  const files = await shelf.read();
+  const byWords = files.index.search(query, admits);
+  const byMeaning = await shelf.embeddings?.similar(query, [...files.memories.values()].filter(admits), shelf.records);
+  const shortlist = fuse(byWords, byMeaning ?? new Map())
+    .sort(bestFirst)
+    .slice(0, SHORTLIST);
+
+  const uses = await usesOf(
+    shelf,
+    shortlist.map(({ memory }) => memory),
+  );
+  for (const match of shortlist) match.score *= 1 + (uses.get(match.memory.id)?.strength ?? 1);
+  return files.verify(
+    shortlist
+      .sort(bestFirst)
+      .slice(0, limit)
+      .map(({ memory }) => memory),
+  );
+}
+
+/** A user's preferences, newest first. */
+export async function profileOf(shelf: Shelf, user: string, limit: number): Promise<Memory[]> {
+  const files = await shelf.read();
+  const own = [...files.memories.values()].filter(({ privateTo }) => privateTo === user);
+  return files.verify(own.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1)).slice(0, limit));
+}
+
+/** The memories with this subject, and those with none that name it. */
+export async function memoriesAbout(shelf: Shelf, subject: string, admits: Admits): Promise<Memory[]> {
+  const { memories, index } = await shelf.read();
+  const key = subjectKey(subject);
+  const filed = [...memories.values()].filter(({ front }) => subjectKey(front.subject) === key);
+  // The index stems words and drops punctuation, so by itself it would take "C" for "C++".
+  const naming = index
+    .mentioning(subject)
+    .filter(({ front, text }) => !front.subject && subjectKey(text).includes(key));
+  return [...filed, ...naming].filter(admits);
+}
+
+/** Records that a model was shown these. No file is written. */
+export async function noteHits(shelf: Shelf, memories: Memory[]): Promise<void> {
+  const uses = await usesOf(shelf, memories);
+  const recently = new Date(Date.now() - FRESH_MS).toISOString();
+  await shelf.refresh(memories.filter(({ id }) => (uses.get(id)?.usedAt ?? '') < recently));
+}
+
+export async function describeMemories(shelf: Shelf, memories: Memory[]): Promise<MemoryView[]> {
+  const uses = await usesOf(shelf, memories);
+  return memories.map(({ id, path, text, kind, front, privateTo, createdAt }) => ({
+    id,
+    path: `${MEMORY_FOLDER}/${path}`,
+    text,
+    kind,
+    subject: front.subject ?? null,
+    user: privateTo ?? front.user ?? null,
+    source: front.source ?? null,
+    rating: front.rating ?? null,
+    archived: isArchived({ id }),
+    createdAt,
+    lastUsedAt: uses.get(id)?.usedAt ?? null,
+    strength: uses.get(id)?.strength ?? 1,
+  }));
+}

@@ -1,0 +1,195 @@
+import { z } from 'zod';
+import { hasRole } from '../domain/actor.ts';
+import { MemoryKind, MemoryText, MemoryView, Subject } from '../domain/memory.ts';
+import { Problem } from '../domain/problem.ts';
+import { isArchived, isFor, type Memory, subjectKey } from '../memory/file.ts';
+import { type Admits, describeMemories, memoriesAbout, searchMemories } from '../memory/search.ts';
+import type { Shelf } from '../memory/shelf.ts';
+import { ageMemories } from '../memory/upkeep.ts';
+import { Scope, scopeFor } from './access.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
+import { summariesDue } from './upkeep.ts';
+
+const MemoryId = z.string().min(1).max(2000);
+const InScope = z.strictObject({ scope: Scope.optional().describe('Whose memory. Without it, the shared one.') });
+const OneMemory = InScope.extend({ id: MemoryId.describe('Its path within memory/, without ".md".') });
+
+const seesAll = ({ caller }: OperationContext): boolean => hasRole(caller, 'owner') && !caller.agent;
+
+/** A preference is its user's alone. Only an owner in person, who can read the files anyway, sees everyone's. */
+async function open(context: OperationContext, scope?: string): Promise<{ shelf: Shelf; admits: Admits }> {
+  const shelf = await context.memories.of({ scope: scopeFor(context, scope) });
+  return { shelf, admits: seesAll(context) ? () => true : isFor(context.caller.user) };
+}
+
+async function viewOf(shelf: Shelf, memory: Memory): Promise<MemoryView> {
+  return (await describeMemories(shelf, [memory]))[0] as MemoryView;
+}
+
+/** Nobody but an owner puts words into another user's mouth. */
+function assertMaySpeakFor(context: OperationContext, user: string | null | undefined): void {
+  if (!user || user === context.caller.user || seesAll(context)) return;
+  throw new Problem('forbidden', `Only an owner may write a memory in the name of ${user}.`, { status: 403 });
+}
+
+export const memoryOperations = [
+  defineOperation({
+    name: 'memories.list',
+    description: 'List long-term memories by kind, subject or user, and the files that cannot be read as one.',
+    route: 'GET /v1/memories',
+    input: InScope.extend({
+      kind: MemoryKind.optional(),
+      subject: Subject.optional(),
+      user: Id.optional(),
+      archived: z.boolean().default(false).describe('List the archive instead.'),
+      limit: PageInput.limit,
+      cursor: MemoryId.optional().describe('The `next` of the page before.'),
+    }),
+    output: pageOf(MemoryView).extend({
+      broken: z.array(z.object({ path: z.string(), error: z.string() })).describe('The first 100.'),
+    }),
+    effect: 'read',
+    role: 'viewer',
+    async handler({ scope, kind, subject, user, archived, ...paging }, context) {
+      const { shelf, admits } = await open(context, scope);
+      const files = await shelf.read(archived ? 'archive' : 'active');
+      const wanted = [...files.memories.values()]
+        .filter((memory) => admits(memory) && (!kind || memory.kind === kind))
+        .filter(({ front, privateTo }) => !user || (privateTo ?? front.user) === user)
+        .filter(({ front }) => !subject || subjectKey(front.subject) === subjectKey(subject));
+      const { data, next } = pageFrom(wanted, paging, ({ id }) => id);
+      return { data: await describeMemories(shelf, data), next, broken: files.broken().slice(0, 100) };
+    },
+  }),
+  defineOperation({
+    name: 'memories.search',
+    description: 'Search long-term memories, best first, as a run would. It does not count as a use.',
+    route: 'GET /v1/memory/search',
+    input: InScope.extend({
+      query: z.string().trim().min(1).max(10_000).describe('Words, or a goal.'),
+      limit: z.int().min(1).max(100).default(20),
+    }),
+    output: z.object({ data: z.array(MemoryView) }),
+    effect: 'read',
+    role: 'viewer',
+    agentUses: 'recall',
+    async handler({ scope, query, limit }, context) {
+      const { shelf, admits } = await open(context, scope);
+      return { data: await describeMemories(shelf, await searchMemories(shelf, query, admits, limit)) };
+    },
+  }),
+  defineOperation({
+    name: 'memories.create',
+    description: 'Write a long-term memory. The same one is never written twice.',
+    route: 'POST /v1/memories',
+    status: 201,
+    input: InScope.extend({
+      text: MemoryText.describe('What to remember.'),
+      kind: MemoryKind.default('conclusion'),
+      subject: Subject.optional(),
+      user: Id.optional().describe('Whose it is. By default yours.'),
+    }),
+    output: MemoryView,
+    effect: 'write',
+    role: 'member',
+    agentUses: 'remember',
+    async handler({ scope, text, kind, subject, user }, context) {
+      assertMaySpeakFor(context, user);
+      const { shelf } = await open(context, scope);
+      return viewOf(shelf, await shelf.add({ kind, subject, user: user ?? context.caller.user }, text));
+    },
+  }),
+  defineOperation({
+    name: 'memories.get',
+    description: 'Get one long-term memory, in full.',
+    route: 'GET /v1/memories/:id',
+    input: OneMemory,
+    output: MemoryView,
+    effect: 'read',
+    role: 'viewer',
+    async handler({ scope, id }, context) {
+      const { shelf, admits } = await open(context, scope);
+      return viewOf(shelf, await shelf.get(id, admits));
+    },
+  }),
+  defineOperation({
+    name: 'memories.update',
+    description: 'Change a long-term memory, archive it, or bring it back. A move gives it a new id.',
+    route: 'PATCH /v1/memories/:id',
+    input: OneMemory.extend({
+      text: MemoryText.optional(),
+      kind: MemoryKind.optional(),
+      subject: Subject.nullish(),
+      archived: z.boolean().optional(),
+    }),
+    output: MemoryView,
+    effect: 'external',
+    role: 'member',
+    async handler({ scope, id, text, archived, ...changes }, context) {
+      const { shelf, admits } = await open(context, scope);
+      let memory = await shelf.get(id, admits);
+      if (text !== undefined || Object.keys(changes).length > 0) {
+        const user = memory.privateTo ?? memory.front.user ?? context.caller.user;
+        if (changes.kind === 'preference' || memory.front.rating) assertMaySpeakFor(context, user);
+        memory = await shelf.rewrite(memory, { ...changes, user }, text);
+        await shelf.refresh([memory]);
+      }
+      if (archived === undefined || archived === isArchived(memory)) return viewOf(shelf, memory);
+      const [moved = id] = archived ? await shelf.archive([memory], 'forgotten') : [await shelf.restore(memory)];
+      return viewOf(shelf, await shelf.get(moved, admits));
+    },
+  }),
+  defineOperation({
+    name: 'memories.delete',
+    description: "Delete a long-term memory's file for good.",
+    route: 'DELETE /v1/memories/:id',
+    input: OneMemory,
+    output: z.object({ id: z.string() }),
+    effect: 'external',
+    role: 'member',
+    async handler({ scope, id }, context) {
+      const { shelf, admits } = await open(context, scope);
+      await shelf.remove(await shelf.get(id, admits));
+      return { id };
+    },
+  }),
+  defineOperation({
+    name: 'memories.invalidate',
+    description: 'Archive at once all memories about a subject that no longer holds, such as a withdrawn product.',
+    route: 'POST /v1/memory/invalidate',
+    input: InScope.extend({
+      subject: Subject,
+      reason: MemoryText.optional().describe('What holds now. It is remembered in their place.'),
+    }),
+    output: z.object({ archived: z.array(z.string()).describe('Their ids in the archive.') }),
+    effect: 'write',
+    role: 'member',
+    agentUses: 'forget',
+    async handler({ scope, subject, reason }, context) {
+      const { shelf, admits } = await open(context, scope);
+      const archived = await shelf.archive(await memoriesAbout(shelf, subject, admits), 'invalidated');
+      if (reason) await shelf.add({ kind: 'conclusion', subject, user: context.caller.user }, reason);
+      return { archived };
+    },
+  }),
+  defineOperation({
+    name: 'memories.upkeep',
+    description: 'Run the daily upkeep of memory now: decay all, archive the unused, and start summarising the old.',
+    route: 'POST /v1/memory/upkeep',
+    input: InScope,
+    output: z.object({
+      decayed: z.number(),
+      archived: z.number(),
+      summarising: z.number().describe('Memories handed to the agent `archivist`, which works on after this answer.'),
+    }),
+    effect: 'external',
+    role: 'approver',
+    async handler({ scope }, context) {
+      const { shelf } = await open(context, scope);
+      const aged = await ageMemories(shelf);
+      const summarising = (await summariesDue(context, shelf)).flat().length;
+      if (summarising > 0) await context.memories.startUpkeep(scopeFor(context, scope));
+      return { ...aged, summarising };
+    },
+  }),
+] as const;

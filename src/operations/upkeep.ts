@@ -1,0 +1,75 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { OWNER } from '../domain/actor.ts';
+import { Problem } from '../domain/problem.ts';
+import type { Memory } from '../memory/file.ts';
+import type { Shelf } from '../memory/shelf.ts';
+import { ageMemories, applySummaries, archivist, dueForSummary, summaryGoal } from '../memory/upkeep.ts';
+import { ifMissing } from '../workspace/paths.ts';
+import { hashOf } from '../workspace/snapshots.ts';
+import { Scope } from './access.ts';
+import type { Services } from './services.ts';
+import { RunRequest, startRun } from './start-run.ts';
+
+/** Bounds what one upkeep spends on a scope. The rest waits for the next. */
+const MOST_BATCHES = 10;
+const POLL_MS = 250;
+
+/** The batches that an upkeep would have summarised now. There are none without a model. */
+export async function summariesDue({ models }: Services, shelf: Shelf): Promise<Memory[][]> {
+  try {
+    models.assertReachable();
+  } catch {
+    return [];
+  }
+  return (await dueForSummary(shelf)).slice(0, MOST_BATCHES);
+}
+
+/** An ordinary run does the writing, so it is durable, can be read afterwards and is counted in spend. */
+async function summarise(services: Services, scope: string | null, batch: Memory[], upkeep: Upkeep): Promise<void> {
+  const { store, memories } = services;
+  const { signal } = upkeep;
+  const request = RunRequest.parse({ goal: summaryGoal(batch), scope: scope ?? undefined, unattended: true });
+  const user = batch[0]?.privateTo ?? OWNER.user;
+  // No run can be made for a user who is gone. Their preferences fall out of use, and are archived.
+  if (user !== OWNER.user && !(await store.users.find(user))) return;
+  const idempotencyKey = hashOf(JSON.stringify([upkeep.id, user, request]));
+  const runId = await startRun({ ...services, caller: OWNER, signal, idempotencyKey }, request, {
+    agent: archivist(memories.settings.model),
+    adjust: (setup) => ({ ...setup, user }),
+  });
+  const isWorking = async () => ['queued', 'running', 'waiting'].includes((await store.runs.head(runId))?.status ?? '');
+  while (await isWorking()) await sleep(POLL_MS, undefined, { signal });
+
+  const run = await store.runs.find(runId);
+  if (run?.status === 'completed') await applySummaries(await memories.of({ scope }), batch, run.result?.data, runId);
+}
+
+async function everyScope({ workspaces }: Services): Promise<(string | null)[]> {
+  const entries = await readdir(join(workspaces.shared.root, 'scopes'), { withFileTypes: true }).catch(ifMissing);
+  const folders = (entries ?? []).filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  return [null, ...folders.filter((name) => Scope.safeParse(name).success)];
+}
+
+interface Upkeep {
+  /** The same on every attempt, so that a retry finds the runs that it has started. */
+  id: string;
+  only?: { scope: string | null };
+  signal: AbortSignal;
+}
+
+/** Decays, archives and summarises. Trouble in one scope costs only that scope. */
+export async function keepUpMemory(services: Services, upkeep: Upkeep): Promise<void> {
+  for (const scope of upkeep.only ? [upkeep.only.scope] : await everyScope(services)) {
+    upkeep.signal.throwIfAborted();
+    try {
+      const shelf = await services.memories.of({ scope });
+      await ageMemories(shelf);
+      for (const batch of await summariesDue(services, shelf)) await summarise(services, scope, batch, upkeep);
+    } catch (error) {
+      if (!(error instanceof Problem) && !(error as NodeJS.ErrnoException).syscall) throw error;
+      services.log.warn({ scope, err: error }, 'The upkeep of memory failed for a scope.');
+    }
+  }
+}

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { MemoryKind, Subject } from '../../domain/memory.ts';
+import { count } from '../../domain/text.ts';
+import { MEMORIES_ARE_DATA, renderMemory } from '../../memory/briefing.ts';
+import { isArchived, isFor } from '../../memory/file.ts';
+import type { Memories } from '../../memory/index.ts';
+import { memoriesAbout, noteHits, searchMemories } from '../../memory/search.ts';
+import { fixedSource, type ToolSource } from '../catalog.ts';
+import { builtIn, type Tool } from '../tool.ts';
+
+/** Room for a paragraph or two, and not for a log. */
+const LONGEST_REMEMBERED = 4000;
+
+function remember(memories: Memories): Tool {
+  return builtIn({
+    name: 'remember',
+    description:
+      "Save a long-term memory for later runs: a user's preference, a conclusion or a lesson. One point each, in words that stand alone. Never logs, secrets, or what a file already says.",
+    input: z.strictObject({
+      text: z.string().trim().min(1).max(LONGEST_REMEMBERED),
+      subject: Subject.optional(),
+      kind: MemoryKind.default('conclusion'),
+    }),
+    effect: 'write',
+    idempotent: true,
+    async run({ text, subject, kind }, { state, user, runId }) {
+      const shelf = await memories.of(state.setup);
+      const { id } = await shelf.add({ kind, subject, user, source: runId }, text);
+      return { summary: `Remembered as ${id}.` };
+    },
+  });
+}
+
+function recall(memories: Memories): Tool {
+  return builtIn({
+    name: 'recall',
+    description: 'Search long-term memory for preferences, conclusions and lessons from earlier runs.',
+    input: z.strictObject({
+      query: z.string().trim().min(1).max(10_000).describe('Names and key words.'),
+      limit: z.int().min(1).max(50).default(10),
+    }),
+    effect: 'read',
+    async run({ query, limit }, { state, user }) {
+      const shelf = await memories.of(state.setup);
+      const found = await searchMemories(shelf, query, isFor(user), limit);
+      if (found.length === 0) return { summary: 'No memory matches. Try other words, or another language.' };
+      await noteHits(shelf, found);
+      return {
+        summary: `${count(found.length, 'memory', 'memories')}, best first.`,
+        data: [MEMORIES_ARE_DATA, ...found.map((memory) => renderMemory(memory, 20_000))].join('\n'),
+      };
+    },
+  });
+}
+
+function forget(memories: Memories): Tool {
+  return builtIn({
+    name: 'forget',
+    description:
+      'Forget a long-term memory that is wrong or unwanted, by its id, or invalidate all those about a subject. They are archived, and no later run sees them.',
+    input: z
+      .strictObject({
+        id: z.string().min(1).max(2000).optional().describe('As recall shows it.'),
+        subject: Subject.optional(),
+      })
+      .refine(({ id, subject }) => !id !== !subject, 'give either id or subject'),
+    effect: 'write',
+    idempotent: true,
+    async run({ id, subject }, { state, user, once }) {
+      const shelf = await memories.of(state.setup);
+      const admits = isFor(user);
+      const choose = async () =>
+        subject
+          ? memoriesAbout(shelf, subject, admits)
+          : [await shelf.get(id as string, (memory) => admits(memory) && !isArchived(memory))];
+      // A retry would not find those that are already archived, and would report a failure.
+      const ids = await once(async () => (await choose()).map((memory) => memory.id));
+      const active = (await shelf.read()).memories;
+      await shelf.archive(
+        ids.flatMap((each) => active.get(each) ?? []),
+        subject ? 'invalidated' : 'forgotten',
+      );
+      return { summary: `${count(ids.length, 'memory', 'memories')} forgotten.` };
+    },
+  });
+}
+
+export function memoryTools(memories: Memories): ToolSource {
+  return fixedSource(
+    "Long-term memory: `remember` a user's preference, a conclusion or a lesson that later runs will need, before you complete; `recall` more; `forget` what is wrong.",
+    [remember(memories), recall(memories), forget(memories)],
+  );
+}
