@@ -191,7 +191,7 @@ export function createReporter(
       seq,
       goal: clip(setup.goal, 2000),
       agent: setup.agent.name,
-      version: 'version' in setup ? String(setup.version) : '',
+      version: setup.version,
       model: setup.model,
       ...standing,
       confidence: standing.result?.confidence ?? null,
