@@ -31,6 +31,10 @@ export const AgentSettings = z.strictObject({
   tools: TypedToolPatterns.optional().describe('The only tools allowed, by name or glob.'),
   ask: TypedToolPatterns.default([]).describe('Tools that need approval, besides those that always do.'),
   approvalSeconds: ApprovalSeconds.optional().describe('An approval left open this long is denied.'),
+  memory: z
+    .union([z.boolean(), z.literal('explicit')], 'must be true, explicit or false')
+    .optional()
+    .describe('explicit: nothing is remembered unasked. false: nor is any memory given at the start.'),
   limits: Limits.partial().default({}),
   require: z
     .strictObject({

@@ -8,6 +8,7 @@ import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
 import { historyOperations } from './history.ts';
 import { instructionOperations } from './instructions.ts';
+import { memoryOperations } from './memories.ts';
 import type { Operation } from './operation.ts';
 import { reportOperations } from './reports.ts';
 import { runOperations } from './runs.ts';
@@ -26,6 +27,7 @@ const all = [
   ...eventOperations,
   ...reportOperations,
   ...statsOperations,
+  ...memoryOperations,
   ...approvalOperations,
   ...grantOperations,
   ...agentOperations,

@@ -4,6 +4,7 @@ import type { Caller } from '../domain/actor.ts';
 import type { EvalSettings } from '../domain/eval-settings.ts';
 import type { EvaluationPlan } from '../domain/evaluation.ts';
 import type { GuardSettings } from '../domain/guard-settings.ts';
+import type { Memories } from '../memory/index.ts';
 import type { Models } from '../model/models.ts';
 import type { Store } from '../store/index.ts';
 import type { Catalog } from '../tools/catalog.ts';
@@ -34,6 +35,7 @@ export interface Services {
   timetable: Timetable;
   evaluator: Evaluator;
   workspaces: Workspaces;
+  memories: Memories;
   catalog: Catalog;
   models: Models;
   guards: GuardSettings;

@@ -67,6 +67,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   const redact = redactor([
     token,
     env.ANTHROPIC_API_KEY?.trim(),
+    env.DOGGED_EMBEDDINGS_KEY?.trim(),
     ...topology.secrets,
     ...secretsOf(settings.mcpServers, env),
   ]);

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { AccessSettings } from '../domain/access-settings.ts';
 import { EvalSettings } from '../domain/eval-settings.ts';
 import { GuardSettings } from '../domain/guard-settings.ts';
+import { MemorySettings } from '../domain/memory.ts';
 import { ModelSettings } from '../model/settings.ts';
 import { HostRules } from '../network/addresses.ts';
 import { ShellSettings } from '../shell/settings.ts';
@@ -19,6 +20,7 @@ const Sections = z.strictObject({
   mcpServers: McpServers,
   toolModules: z.array(z.string().min(1)).default([]),
   tools: ToolRules,
+  memory: MemorySettings.prefault({}),
   shell: ShellSettings.prefault({}),
   fetch: z.strictObject({ hosts: HostRules }).prefault({}),
   webhooks: z.strictObject({ hosts: HostRules }).prefault({}),

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { createEvaluationActivities } from '../activities/evaluation-activities.ts';
 import { createRunActivities } from '../activities/run-activities.ts';
 import { containingTrials } from '../evals/stand-ins.ts';
+import { memorySection } from '../memory/briefing.ts';
 import { contextFiles, recentRuns, workspaceOutline } from '../model/briefing.ts';
 import { createModels } from '../model/models.ts';
 import { createTurnTaker } from '../model/turn.ts';
@@ -11,7 +12,6 @@ import { delegation } from '../operations/delegate.ts';
 import { familyReactions } from '../operations/family.ts';
 import type { Services } from '../operations/services.ts';
 import type { Store } from '../store/index.ts';
-import { keepStatistics } from '../store/reports.ts';
 import { coreTools } from '../tools/builtin/index.ts';
 import { skillList } from '../tools/builtin/read-skill.ts';
 import { createCatalog } from '../tools/catalog.ts';
@@ -21,6 +21,7 @@ import { createCallRunner } from '../tools/runner.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
 import { wireEvaluator } from './features/evals.ts';
 import { historyReactions, startHistoryWork } from './features/history.ts';
+import { memoryActivities, openMemories, wireMemory } from './features/memory.ts';
 import { openSnapshots, wireShell } from './features/shell.ts';
 import { configuredScripts } from './features/tools.ts';
 import { withinRights } from './features/users.ts';
@@ -71,6 +72,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
     timetable: createTimetable(foundations.temporal),
     evaluator: wireEvaluator(foundations),
     workspaces,
+    memories: openMemories(foundations, workspaces),
     catalog,
     models,
     guards: settings.guards,
@@ -83,7 +85,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   await wireShell(foundations, services, bystanders);
   catalog.add(delegation(services));
   store.outbox.reactions.push(...familyReactions(services));
-  store.outbox.reactions.push(keepStatistics(store));
+  wireMemory(foundations, services);
   store.outbox.reactions.push(...historyReactions(services));
   return services;
 }
@@ -96,6 +98,7 @@ export function wireActivities(foundations: Foundations, services: Services): ob
   return {
     ...startHistoryWork(foundations, services),
     ...createEvaluationActivities(services),
+    ...memoryActivities(foundations, services),
     ...createRunActivities(
       withinRights(services, {
         store,
@@ -105,7 +108,14 @@ export function wireActivities(foundations: Foundations, services: Services): ob
         },
         takeTurn: createTurnTaker({
           ...services,
-          sections: [contextFiles, moreTools(catalog), skillList, workspaceOutline, recentRuns(store.runs)],
+          sections: [
+            contextFiles,
+            moreTools(catalog),
+            skillList,
+            workspaceOutline,
+            recentRuns(store.runs),
+            memorySection(services),
+          ],
           offeredTools: (state) => offeredTools(catalog, state),
           planCall: (state, use) => planCall(catalog, state, use),
         }),

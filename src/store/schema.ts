@@ -5,6 +5,7 @@ import type { EventType, RunEvent } from '../domain/events.ts';
 import type { Status } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import type { HistoryTables } from './history-tables.ts';
+import type { MemoryTables } from './memories.ts';
 import type { QualityTables } from './quality-tables.ts';
 import type { StatisticsTables } from './statistics.ts';
 
@@ -12,7 +13,7 @@ import type { StatisticsTables } from './statistics.ts';
  * The tables. JSON is stored as text, because the prompt cache depends on the order of keys, and times as
  * ISO 8601 text, so that SQLite and PostgreSQL run the same queries.
  */
-export interface Tables extends HistoryTables, QualityTables, StatisticsTables {
+export interface Tables extends HistoryTables, MemoryTables, QualityTables, StatisticsTables {
   /** The journal: the only record. `runs`, `run_metadata` and `approvals` are written with it, as indexes. */
   events: { run_id: string; seq: number; type: EventType; call_id: string | null; at: string; data: string };
   runs: {

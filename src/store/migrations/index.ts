@@ -6,6 +6,7 @@ import { spend } from './002-spend.ts';
 import { schedules } from './003-schedules.ts';
 import { users } from './005-users.ts';
 import { statistics } from './006-statistics.ts';
+import { memory } from './007-memory.ts';
 import { versions } from './008-versions.ts';
 import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
@@ -22,6 +23,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '003-schedules': schedules,
     '005-users': users,
     '006-statistics': statistics,
+    '007-memory': memory(types),
     '008-versions': versions,
     '009-evaluations': evaluations,
     '010-vitals': vitals,
