@@ -51,7 +51,7 @@ export async function withLease<Result>(
           if (tx.state.execution !== execution) throw new RetryLater('The execution no longer holds the run.');
           return decide(tx);
         },
-        { patience: yielded.signal },
+        { patience: yielded.signal, recent: true },
       )
       .catch((error) => {
         throw error instanceof Problem || error instanceof RetryLater

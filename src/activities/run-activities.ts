@@ -45,13 +45,14 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
       await work().catch(async (error) => {
         if (!(await store.journal.read(claimant.runId)).cancelling) throw error;
       });
-      return store.journal.update(claimant.runId, (tx) => {
+      const conclude = (tx: Transaction): Answer => {
         if (tx.state.execution === claimant.execution) {
           passDeadlines(tx);
           if (tx.state.cancelling) endCancelled(tx);
         }
         return answer(tx);
-      });
+      };
+      return store.journal.update(claimant.runId, conclude, { recent: true });
     });
   }
 

@@ -92,8 +92,8 @@ export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: 
       conduct.external.set(event.data.tool, { calls: latest, doubted });
       break;
     }
-    case 'tool.waiting':
-      conduct.delegated ||= event.data.reason === 'child';
+    case 'run.delegating':
+      conduct.delegated = true;
       break;
     case 'tool.finished':
       noteResult(conduct, event, conversation);

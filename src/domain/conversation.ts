@@ -22,7 +22,7 @@ export interface Note {
   text: string;
 }
 
-/** One turn: the notes that the request brought, the reply, and its calls. */
+/** One turn: the notes that the request brought, the reply, and its calls. To change what it showed is to replace it. */
 export interface Exchange {
   seq: number;
   turn: number;
@@ -95,8 +95,11 @@ function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model
 }
 
 /** Any change to earlier content voids the signatures of the thinking that follows it. */
-function dropThinking({ exchanges }: Conversation): void {
-  for (const exchange of exchanges) exchange.reply = exchange.reply.filter((block) => !isThinking(block));
+function dropThinking(conversation: Conversation): void {
+  conversation.exchanges = conversation.exchanges.map((exchange) => ({
+    ...exchange,
+    reply: exchange.reply.filter((block) => !isThinking(block)),
+  }));
 }
 
 function dropMedia({ exchanges }: Conversation): void {

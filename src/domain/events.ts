@@ -112,6 +112,7 @@ export const EventData = {
   'approval.requested': ApprovalRequest,
   'approval.decided': Decision.extend({ id: z.string(), ...ofCall, by: Actor }),
   'approval.withdrawn': z.object({ id: z.string(), ...ofCall }),
+  'run.delegating': z.object({}).describe('The run starts its first sub-agent.'),
   'child.waiting': z.object({
     childId: z.string(),
     reason: z

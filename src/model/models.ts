@@ -9,6 +9,7 @@ import { createPaces, type Pace } from './pace.ts';
 import { usageOf } from './prices.ts';
 import { SCRIPTED_MODEL, scriptedFetch } from './scripted.ts';
 import type { ModelSettings } from './settings.ts';
+import { createTransport } from './transport.ts';
 
 export interface ModelProfile {
   window: number;
@@ -32,6 +33,8 @@ export type Answer = Answered | { usage: Usage; fault: Fault };
 export interface CallOptions {
   signal?: AbortSignal;
   onDelta?(kind: Delta['data']['kind'], text: string): void;
+  /** The request, already encoded, in place of what the SDK would make of it. */
+  body?: Buffer;
   /** Answers in place of the model. */
   scripted?: ScriptedReply;
 }
@@ -60,7 +63,14 @@ export function createModels(
   { apiKey, baseUrl }: { apiKey?: string; baseUrl?: string },
 ): Models {
   // Temporal does the retrying, so that it is durable and visible. A local server may want no key; the SDK does.
-  const client = new Anthropic({ apiKey: apiKey ?? 'none', authToken: null, baseURL: baseUrl, maxRetries: 0 });
+  const client = new Anthropic({
+    apiKey: apiKey ?? 'none',
+    authToken: null,
+    baseURL: baseUrl,
+    maxRetries: 0,
+    fetch: createTransport(),
+    openTelemetry: false,
+  });
 
   function assertReachable(): void {
     if (apiKey || baseUrl) return;
@@ -95,13 +105,14 @@ export function createModels(
       };
     },
 
-    async call(request, { signal, onDelta, scripted } = {}) {
+    async call(request, { signal, onDelta, body, scripted } = {}) {
       if (!scripted) assertReachable();
       const began = performance.now();
-      const stream = (scripted ? client.withOptions({ fetch: scriptedFetch(scripted) }) : client).messages.stream(
-        request,
-        { signal },
-      );
+      const { messages } = scripted ? client.withOptions({ fetch: scriptedFetch(scripted) }) : client;
+      const stream = messages.stream(request, {
+        signal,
+        ...(body && { body, headers: { 'content-type': 'application/json' } }),
+      });
       let counted: Anthropic.Usage | undefined;
       stream.on('streamEvent', (event, snapshot) => {
         counted = snapshot.usage;

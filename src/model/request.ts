@@ -1,4 +1,4 @@
-import type { Call, Conversation, Note } from '../domain/conversation.ts';
+import type { Call, Conversation, Exchange, Note } from '../domain/conversation.ts';
 import type { Block } from '../domain/events.ts';
 import { renderResult } from '../domain/results.ts';
 import type { RunState } from '../domain/state.ts';
@@ -8,70 +8,95 @@ import type { ModelProfile, ModelRequest } from './models.ts';
 const USUAL_MAX_TOKENS = 32_000;
 const CACHED = { cache_control: { type: 'ephemeral' } } as const;
 
-/** A request whose images and PDFs are still to be loaded. */
+/** What a request is made from, fixed at one moment. */
 export interface Draft {
+  runId: string;
+  /** The request, but for its messages. */
   request: ModelRequest;
-  media: { source: { data: string }; attachment: string }[];
+  opening: Block[];
+  exchanges: Exchange[];
+  unread: Note[];
 }
 
 const text = (words: string): Block => ({ type: 'text', text: words });
 
-function resultBlock({ id, result }: Call, media: Draft['media']): Block {
-  if (!result) throw new Error(`The call ${id} has no result, so the model cannot be asked yet.`);
-  const block = { type: 'tool_result', tool_use_id: id };
-  if (result.status !== 'ok') return { ...block, content: renderResult(result), is_error: true };
-  if (!result.media?.length) return { ...block, content: renderResult(result) };
-  const attached = result.media.map(({ mediaType, attachment }) => {
-    const source = { type: 'base64', media_type: mediaType, data: '' };
-    media.push({ source, attachment });
-    return { type: mediaType === 'application/pdf' ? 'document' : 'image', source };
-  });
-  return { ...block, content: [text(renderResult(result)), ...attached] };
+function openingOf(goal: string, { briefing, recap }: Conversation): Block[] {
+  return [briefing?.opening, goal, recap].flatMap((part) => (part ? text(part) : []));
 }
 
-/** Each request is the one before it with more at the end. Thinking signatures and the prompt cache both need that. */
-function messagesOf(
-  goal: string,
-  { briefing, recap, exchanges, unread }: Conversation,
-  media: Draft['media'],
-): object[] {
-  const messages: object[] = [];
-  const said = (notes: Note[]): Block[] => notes.map((note) => text(note.text));
-  let pending = [briefing?.opening, goal, recap].flatMap((part) => (part ? text(part) : []));
-  for (const { heard, reply, calls } of exchanges) {
-    pending.push(...said(heard));
-    if (reply.length === 0) continue;
-    messages.push({ role: 'user', content: pending }, { role: 'assistant', content: reply });
-    pending = calls.map((call) => resultBlock(call, media));
-  }
-  pending.push(...said(unread));
-  return [...messages, { role: 'user', content: pending.with(-1, { ...(pending.at(-1) as Block), ...CACHED }) }];
-}
-
-export function draftRequest({ setup, conversation, setbacks }: RunState, profile: ModelProfile): Draft {
+export function draftRequest({ id, setup, conversation, setbacks }: RunState, profile: ModelProfile): Draft {
   const { system = '', tools = [] } = conversation.briefing ?? {};
   const { effort } = setup.agent;
-  const media: Draft['media'] = [];
-  const request = {
+  const request: ModelRequest = {
     model: setup.model,
-    max_tokens: setbacks.trail.includes('max_tokens')
-      ? profile.maxTokens
-      : Math.min(USUAL_MAX_TOKENS, profile.maxTokens),
-    system: [{ ...text(system), ...CACHED }],
-    tools,
+    max_tokens: Math.min(setbacks.trail.includes('max_tokens') ? Infinity : USUAL_MAX_TOKENS, profile.maxTokens),
     ...(profile.thinking && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(effort && { output_config: { effort } }),
-    messages: messagesOf(setup.goal, conversation, media),
+    tools: tools as ModelRequest['tools'],
+    system: [{ type: 'text', text: system, ...CACHED }],
+    messages: [],
   };
-  return { request: request as ModelRequest, media };
+  return {
+    runId: id,
+    request,
+    opening: openingOf(setup.goal, conversation),
+    exchanges: [...conversation.exchanges],
+    unread: [...conversation.unread],
+  };
 }
 
-export async function loadMedia(
-  { request, media }: Draft,
-  attachments: Attachments,
-  runId: string,
-): Promise<ModelRequest> {
-  for (const { source, attachment } of media)
-    source.data = (await attachments.get(runId, attachment)).toString('base64');
-  return request;
+/**
+ * Returns what turns a draft into the body of a request. Each request is the one before it with more at the end, as
+ * thinking signatures and the prompt cache need, so a past turn is encoded once and its bytes are used again.
+ */
+export function createEncoder(attachments: Attachments): (draft: Draft) => Promise<Buffer> {
+  const encoded = new WeakMap<Exchange, Buffer>();
+
+  async function resultBlock(runId: string, { id, result }: Call): Promise<Block> {
+    if (!result) throw new Error(`The call ${id} has no result, so the model cannot be asked yet.`);
+    const block = { type: 'tool_result', tool_use_id: id, content: renderResult(result) };
+    if (result.status !== 'ok') return { ...block, is_error: true };
+    if (!result.media?.length) return block;
+    const media = result.media.map(async ({ mediaType, attachment }) => ({
+      type: mediaType === 'application/pdf' ? 'document' : 'image',
+      source: {
+        type: 'base64',
+        media_type: mediaType,
+        data: (await attachments.get(runId, attachment)).toString('base64'),
+      },
+    }));
+    return { ...block, content: [text(block.content), ...(await Promise.all(media))] };
+  }
+
+  return async ({ runId, request, opening, exchanges, unread }) => {
+    const { messages: _, ...settings } = request;
+    const parts = [Buffer.from(`${JSON.stringify({ stream: true, ...settings }).slice(0, -1)},"messages":[`)];
+    let previous: Exchange | undefined;
+    let notes: Note[] = [];
+
+    /** What the user's side says next: the results of the reply before, or the opening, and then any notes. */
+    const userBlocks = async (): Promise<Block[]> => [
+      ...(previous ? await Promise.all(previous.calls.map((call) => resultBlock(runId, call))) : opening),
+      ...notes.map((note) => text(note.text)),
+    ];
+
+    for (const exchange of exchanges) {
+      notes.push(...exchange.heard);
+      if (exchange.reply.length === 0) continue;
+      if (!encoded.has(exchange)) {
+        const pair = [
+          { role: 'user', content: await userBlocks() },
+          { role: 'assistant', content: exchange.reply },
+        ];
+        encoded.set(exchange, Buffer.from(`${JSON.stringify(pair).slice(1, -1)},`));
+      }
+      parts.push(encoded.get(exchange) as Buffer<ArrayBuffer>);
+      [previous, notes] = [exchange, []];
+    }
+
+    notes.push(...unread);
+    const blocks = await userBlocks();
+    const last = { role: 'user', content: blocks.with(-1, { ...(blocks.at(-1) as Block), ...CACHED }) };
+    return Buffer.concat([...parts, Buffer.from(`${JSON.stringify(last)}]}`)]);
+  };
 }

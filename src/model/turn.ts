@@ -13,7 +13,7 @@ import { type Section, writeBriefing } from './briefing.ts';
 import { compact, needsCompaction } from './compaction.ts';
 import type { Fault } from './faults.ts';
 import type { ModelProfile, Models } from './models.ts';
-import { draftRequest, loadMedia } from './request.ts';
+import { createEncoder, draftRequest } from './request.ts';
 import { callForRun } from './retry.ts';
 import { nextScriptedReply } from './scripted.ts';
 
@@ -55,6 +55,7 @@ function mend({ state, emit }: Transaction, fault: Fault, usage: Usage): void {
 /** One model call for a run, if its state calls for one, with whatever must come before it. */
 export function createTurnTaker(services: TurnServices): (lease: Lease) => Promise<void> {
   const { store, models, workspaces, sections, offeredTools, planCall } = services;
+  const encode = createEncoder(store.attachments);
 
   async function brief(lease: Lease, state: RunState): Promise<void> {
     const context = { state, workspace: await workspaces.of(state.setup), shared: workspaces.shared };
@@ -89,8 +90,8 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
         delta: { type: 'model.delta', data: { turn, attempt, kind, text: store.redact(text) } },
       });
 
-    const request = await loadMedia(draft, store.attachments, runId);
-    const answer = await callForRun(models, lease, request, { onDelta, scripted });
+    const { request } = draft;
+    const answer = await callForRun(models, lease, request, { body: await encode(draft), onDelta, scripted });
 
     await lease.update((tx) => {
       const { state } = tx;
@@ -107,7 +108,8 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
   }
 
   return async function takeTurn(lease) {
-    const shared = await store.runs.sharedBudget(lease.runId);
+    const inTree = await lease.update(({ state }) => state.setup.parentId !== null || state.conduct.delegated);
+    const shared = inTree ? await store.runs.sharedBudget(lease.runId) : undefined;
     const state = await lease.update((tx) => (mayThink(tx, shared) ? tx.state : undefined));
     if (!state) return;
     const profile = await models.profile(state.setup.model);

@@ -49,6 +49,7 @@ export async function bindToParent(
   if ((await store.runs.ids({ rootId })).length >= LARGEST_TREE)
     throw tooMany(`One goal may use ${LARGEST_TREE} runs in all.`);
 
+  await store.journal.update(parentId, (tx) => tx.state.conduct.delegated || tx.emit('run.delegating', {}));
   const wary = conduct.wary || [...conduct.external.values()].some(({ doubted }) => doubted);
   return {
     ...setup,

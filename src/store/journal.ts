@@ -1,3 +1,4 @@
+import { SqliteAdapter } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { DataOf, EventType, RunEvent } from '../domain/events.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
@@ -10,8 +11,15 @@ import type { Backend } from './backend.ts';
 import { type Entry, extendRun, type Idempotency, insertRun } from './commit.ts';
 import { patiently } from './errors.ts';
 import type { EventReader } from './events.ts';
+import { groupCommits, type Transact } from './group-commit.ts';
 import { createLocks } from './locks.ts';
 import type { Database, Projection } from './schema.ts';
+
+interface UpdateOptions {
+  wake?: boolean;
+  recent?: boolean;
+  patience?: AbortSignal;
+}
 
 export interface Journal {
   /** Stores a new run. `also` writes in the same transaction, before the workflow can see the run. */
@@ -27,13 +35,10 @@ export interface Journal {
   /**
    * Runs `decide` on the current state and stores what it emits, atomically. It runs again if another process
    * wrote first, so it must have no other effect. `wake` records that the workflow needs telling.
+   * `recent` spares a read where the caller has just done one and will hear of any news; an append is still checked.
    * A store that is unavailable is waited for until `patience` aborts, and the events are still stored once.
    */
-  update<Result>(
-    runId: string,
-    decide: (tx: Transaction) => Result,
-    options?: { wake?: boolean; patience?: AbortSignal },
-  ): Promise<Result>;
+  update<Result>(runId: string, decide: (tx: Transaction) => Result, options?: UpdateOptions): Promise<Result>;
   /** Runs `decide` on a state from `readAt`, and returns what it emits for the caller to store. */
   draft(state: RunState, decide: (tx: Transaction) => void): Entry[];
   /** Drops what is cached of a run that has been deleted. */
@@ -52,6 +57,8 @@ export function createJournal(
   // The cache is why a turn costs the same at any length: only new events are read.
   const states = new LRUCache<string, RunState>({ max: 1000, ttl: 120_000, updateAgeOnGet: true, ttlAutopurge: true });
   const turns = createLocks();
+  const transact: Transact =
+    db.getExecutor().adapter instanceof SqliteAdapter ? groupCommits(db) : (work) => db.transaction().execute(work);
 
   /** The event is parsed back from what is stored, so a cached state never differs from one read afresh. */
   function entryOf<Type extends EventType>(seq: number, now: number, type: Type, data: DataOf<Type>): Entry {
@@ -116,11 +123,11 @@ export function createJournal(
   async function update<Result>(
     runId: string,
     decide: (tx: Transaction) => Result,
-    wake: boolean,
+    { wake = false, recent = false }: UpdateOptions,
     doubtful: Set<{ entries: Entry[]; result: Result }>,
   ): Promise<Result> {
     for (;;) {
-      const state = await load(runId);
+      const state = (recent && states.get(runId)) || (await load(runId));
       for (const commit of doubtful) {
         if (await isStored(runId, commit.entries)) return commit.result;
         if ((commit.entries[0]?.event.seq ?? 0) <= state.seq) doubtful.delete(commit);
@@ -132,7 +139,7 @@ export function createJournal(
         const result = decide(tx);
         syncStatus(tx);
         if (entries.length === 0) return result;
-        stored = await db.transaction().execute(async (trx) => {
+        stored = await transact(async (trx) => {
           const extended = await extendRun({ db: trx, projections }, state, entries, wake);
           if (extended) doubtful.add({ entries, result });
           return extended;
@@ -151,7 +158,7 @@ export function createJournal(
     async create(id, setup, { once, also } = {}) {
       const created = entryOf(1, Date.now(), 'run.created', setup);
       const state = newState(id, created.event as RunEvent<'run.created'>);
-      await db.transaction().execute(async (trx) => {
+      await transact(async (trx) => {
         await insertRun({ db: trx, projections }, state, created, once);
         await also?.(trx);
       });
@@ -159,10 +166,10 @@ export function createJournal(
     },
     read: (runId) => turns.hold(runId, () => load(runId)),
     readAt: replay,
-    update(runId, decide, { wake = false, patience } = {}) {
+    update(runId, decide, options = {}) {
       const doubtful = new Set<never>();
-      const attempt = () => turns.hold(runId, () => update(runId, decide, wake, doubtful));
-      return patience ? patiently(patience, attempt) : attempt();
+      const attempt = () => turns.hold(runId, () => update(runId, decide, options, doubtful));
+      return options.patience ? patiently(options.patience, attempt) : attempt();
     },
     draft(state, decide) {
       const entries: Entry[] = [];

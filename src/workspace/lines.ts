@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
+import { createReadStream, readFileSync, statSync } from 'node:fs';
 
 const LF = 10;
+const CHUNK = 2 ** 18;
 const LONGEST_LINE = 16_000_000;
 
 export interface LineRange {
@@ -42,7 +43,12 @@ export async function readLines(
     lineSize = 0;
   }
 
-  for await (const chunk of createReadStream(absolute, { signal, highWaterMark: 2 ** 18 }) as AsyncIterable<Buffer>) {
+  // A stream's trips through the thread pool take many times as long as reading a small file does.
+  const isSmall = statSync(absolute).size <= CHUNK;
+  const chunks: AsyncIterable<Buffer> | Buffer[] = isSmall
+    ? [readFileSync(absolute)]
+    : createReadStream(absolute, { signal, highWaterMark: CHUNK });
+  for await (const chunk of chunks) {
     digest.update(chunk);
     for (let from = 0; from < chunk.length; ) {
       const lineFeed = chunk.indexOf(LF, from);

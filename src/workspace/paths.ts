@@ -1,4 +1,5 @@
-import { lstat, readdir, readlink } from 'node:fs/promises';
+import { lstatSync, type Stats } from 'node:fs';
+import { readdir, readlink } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { codeOf, Problem } from '../domain/problem.ts';
 
@@ -25,6 +26,15 @@ export function ifMissing(error: unknown): undefined {
   throw error;
 }
 
+/** What is at a path, if anything. It blocks, for far less time than a trip through the thread pool would take. */
+export function statsOf(path: string): Stats | undefined {
+  try {
+    return lstatSync(path);
+  } catch (error) {
+    return ifMissing(error);
+  }
+}
+
 /** macOS saves "é" as two code points and a model writes it as one. Both name the same file here. */
 async function spelling(folder: string, name: string): Promise<string> {
   if (name.normalize('NFC') === name.normalize('NFD')) return name;
@@ -40,7 +50,7 @@ export async function resolveLinks(from: string, path: string, followLast = true
     if (name === '..') current = dirname(current);
     if (name === '..' || name === '.' || name === '') continue;
     const next = join(current, await spelling(current, name));
-    const follow = (followLast || pending.length > 0) && (await lstat(next).catch(ifMissing))?.isSymbolicLink();
+    const follow = (followLast || pending.length > 0) && statsOf(next)?.isSymbolicLink();
     if (!follow) {
       current = next;
       continue;

@@ -24,6 +24,7 @@ const TUNING = [
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
   'matching.enableFairness=true',
+  'system.enableActivityEagerExecution=true',
 ];
 
 export interface EmbeddedTemporal {

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { readFile as readBytes, stat } from 'node:fs/promises';
+import { readFile as readBytes } from 'node:fs/promises';
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
 import { SHOWN_LENGTH } from '../../domain/results.ts';
 import { count } from '../../domain/text.ts';
 import { readLines } from '../../workspace/lines.ts';
-import { ifMissing, type Place } from '../../workspace/paths.ts';
+import { type Place, statsOf } from '../../workspace/paths.ts';
 import { hashOf } from '../../workspace/snapshots.ts';
 import { imageForModel } from '../media.ts';
 import { builtIn, type ToolOutput } from '../tool.ts';
@@ -73,7 +73,7 @@ export const readFile = builtIn({
   local: true,
   async run({ path, offset, limit = Infinity }, { workspace, signal }) {
     const place = await workspace.locate(path, { reading: true });
-    const stats = await stat(place.absolute).catch(ifMissing);
+    const stats = statsOf(place.absolute);
     if (!stats) throw missingFile(place);
     if (!stats.isFile()) {
       throw new Problem('not_a_file', `${path} is a folder or a device.`, {

@@ -1,0 +1,40 @@
+import type { Database } from './schema.ts';
+
+/** Runs `work` in a transaction, and resolves once that is on the disk. `work` may run again after a rollback. */
+export type Transact = <Result>(work: (trx: Database) => Promise<Result>) => Promise<Result>;
+
+interface Waiting {
+  work(trx: Database): Promise<unknown>;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** For a database with one writer, whose every commit blocks on the disk: work that arrives together is flushed once. */
+export function groupCommits(db: Database): Transact {
+  let waiting: Waiting[] = [];
+
+  async function commit(group: Waiting[]): Promise<void> {
+    const results: unknown[] = [];
+    try {
+      await db.transaction().execute(async (trx) => {
+        for (const { work } of group) results.push(await work(trx));
+      });
+      for (const [index, { resolve }] of group.entries()) resolve(results[index]);
+    } catch (error) {
+      // One member's failure is its own, so each is tried alone.
+      if (group.length === 1) group[0]?.reject(error);
+      else for (const member of group) await commit([member]);
+    }
+  }
+
+  function flush(): void {
+    const group = waiting;
+    waiting = [];
+    void commit(group);
+  }
+
+  return (work) =>
+    new Promise((resolve, reject) => {
+      if (waiting.push({ work, resolve, reject }) === 1) setImmediate(flush);
+    });
+}
