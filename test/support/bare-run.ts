@@ -48,6 +48,7 @@ export async function openBench(folder, model, tools = []) {
     const agent = { ...AgentSettings.parse({}), name: 'default', prompt: '' };
     const fixed = {
       agent,
+      version: 'test',
       model: 'claude-sonnet-5-6',
       user: 'owner',
       scope: null,
