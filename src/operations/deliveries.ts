@@ -1,0 +1,102 @@
+import { reachesScope } from '../domain/actor.ts';
+import type { RunEvent } from '../domain/events.ts';
+import { RetryLater } from '../domain/lease.ts';
+import { Problem } from '../domain/problem.ts';
+import { type Webhook, type WebhookEvent, webhookEventOf } from '../domain/webhooks.ts';
+import type { Reaction } from '../store/outbox.ts';
+import { post, type Receipt } from '../webhooks/post.ts';
+import { hashOf } from '../workspace/snapshots.ts';
+import { viewOf } from './access.ts';
+import type { Services } from './services.ts';
+
+/** With the waits below, about three days. */
+const MOST_ATTEMPTS = 80;
+export const LONGEST_WAIT_MS = 3_600_000;
+const GONE = 410;
+
+/** Whether the webhook is on, and its user may see the scope's runs as things stand now. */
+async function mayHear({ rightsOf }: Services, { enabled, user }: Webhook, scope: string | null): Promise<boolean> {
+  try {
+    return enabled && reachesScope(await rightsOf(user), scope);
+  } catch (error) {
+    if (error instanceof Problem) return false;
+    throw error;
+  }
+}
+
+async function bodyOf(
+  services: Services,
+  runId: string,
+  type: WebhookEvent,
+  event: RunEvent,
+): Promise<string | undefined> {
+  const { store } = services;
+  const found = await store.runs.find(runId);
+  if (!found) return undefined;
+  const data: Record<string, unknown> = { run: viewOf(services, found) };
+  if (event.type === 'approval.requested') data.approval = await store.approvals.find(event.data.id);
+  if (event.type === 'tool.waiting') data.question = event.data.question;
+  if (event.type === 'alert.raised') data.alert = event.data;
+  if (event.type === 'run.status') {
+    // The run may have been resumed since, and the body is about how it stopped.
+    const { by: _, ...standing } = event.data;
+    data.run = viewOf(services, { ...found, ...standing });
+  }
+  return JSON.stringify({ type, timestamp: event.at, data });
+}
+
+/** The same for one event and webhook however often it is worked out, and in the order of time. */
+function deliveryId(webhookId: string, runId: string, { at, seq }: RunEvent): string {
+  return `msg_${at.replace(/\D/g, '')}${hashOf(`${webhookId} ${runId} ${seq}`).slice(0, 16)}`;
+}
+
+/** Stores a delivery for each webhook that wants an event, and has `start` see it through. */
+export function announceEvents(services: Services, start: (deliveryId: string) => Promise<void>): Reaction {
+  const { webhooks } = services.store;
+  return {
+    wants: (event, { setup }) => webhookEventOf(event, setup) !== undefined,
+    async react(event, { id: runId, setup }) {
+      const type = webhookEventOf(event, setup) as WebhookEvent;
+      let body: string | undefined;
+      for (const webhook of await webhooks.list({ scope: setup.scope })) {
+        const subscribed = webhook.events.includes(type) && webhook.createdAt <= event.at;
+        if (!subscribed || !(await mayHear(services, webhook, setup.scope))) continue;
+        body ??= await bodyOf(services, runId, type, event);
+        if (body === undefined) return;
+        const id = deliveryId(webhook.id, runId, event);
+        await webhooks.enqueue({ id, webhookId: webhook.id, runId, type, createdAt: event.at }, body);
+        await start(id);
+      }
+    },
+  };
+}
+
+const WITHDRAWN: Receipt = {
+  responseStatus: null,
+  error: 'The webhook is off, or its user may no longer see the run.',
+  refused: true,
+};
+
+/** Makes one attempt at a delivery. Throws `RetryLater` where another is due. */
+export async function attemptDelivery(services: Services, id: string, signal: AbortSignal): Promise<void> {
+  const { store, webhookGate } = services;
+  const delivery = await store.webhooks.owed(id);
+  const target = delivery && (await store.webhooks.find(delivery.webhookId));
+  const run = delivery && (await store.runs.head(delivery.runId));
+  if (!delivery?.body || !target || !run) return;
+
+  const { webhook, secret } = target;
+  const message = { id, url: webhook.url, secret, body: delivery.body };
+  const receipt = (await mayHear(services, webhook, run.scope)) ? await post(webhookGate, message, signal) : WITHDRAWN;
+  const { responseStatus, error, refused, retryAfterMs = 0 } = receipt;
+  const attempts = delivery.attempts + 1;
+  const hopeless = refused || responseStatus === GONE || attempts >= MOST_ATTEMPTS;
+  const failure = hopeless ? 'failed' : 'pending';
+  await store.webhooks.record(id, { status: error ? failure : 'delivered', attempts, responseStatus, error });
+
+  const current = responseStatus === GONE && (await store.webhooks.find(webhook.id))?.webhook;
+  if (current && current.url === webhook.url) await store.webhooks.update({ ...current, enabled: false });
+  if (!error || hopeless) return;
+  const backoffMs = 1000 * 2 ** (attempts - 1) * (1 + Math.random() / 4);
+  throw new RetryLater(error, { delayMs: Math.round(Math.min(Math.max(backoffMs, retryAfterMs), LONGEST_WAIT_MS)) });
+}
