@@ -7,6 +7,7 @@ import type { Services } from '../operations/services.ts';
 import { type Authenticate, requireToken } from './auth.ts';
 import { parseBody } from './input.ts';
 import { routeMcp } from './mcp.ts';
+import { routeMetrics } from './metrics.ts';
 import { openApiDocument } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { routeOperation } from './routes.ts';
@@ -16,9 +17,15 @@ export interface ApiOptions {
   authenticate: Authenticate;
   /** Rejects while a goal could not be taken. */
   checkHealth: () => Promise<unknown>;
+  renderMetrics: () => Promise<string>;
 }
 
-export async function createApi({ services, authenticate, checkHealth }: ApiOptions): Promise<FastifyInstance> {
+export async function createApi({
+  services,
+  authenticate,
+  checkHealth,
+  renderMetrics,
+}: ApiOptions): Promise<FastifyInstance> {
   const app = Fastify({
     loggerInstance: services.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
     bodyLimit: 32 * 2 ** 20,
@@ -54,6 +61,7 @@ export async function createApi({ services, authenticate, checkHealth }: ApiOpti
     const callerOf = await requireToken(guarded, authenticate, services.access);
     for (const operation of operations) routeOperation(guarded, operation, services, callerOf);
     routeMcp(guarded, services, callerOf);
+    routeMetrics(guarded, renderMetrics, callerOf);
     const routes = Object.fromEntries(operations.map(({ name, route }) => [name, route]));
     guarded.get('/v1', async () => ({ routes }));
   });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Agent, Limits } from './agent.ts';
 import { GuardSettings } from './guard-settings.ts';
 import { ScriptedReply } from './script.ts';
+import { traceIdOf } from './trace.ts';
 import { Trial } from './trial.ts';
 import { Usage } from './usage.ts';
 import { CanaryDraw } from './version.ts';
@@ -135,6 +136,7 @@ export const Run = z.object({
   agent: z.string(),
   trial: z.boolean().describe('Whether it belongs to an evaluation.'),
   ...Progress.shape,
+  traceId: z.string().describe('The id of its OpenTelemetry trace, which its log lines have too.'),
   seq: z.number().describe('The seq of the last event.'),
   createdAt: z.string(),
 });
@@ -146,5 +148,15 @@ export function describeRun(
 ): Run {
   const { goal, version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended } = setup;
   const fixed = { version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended };
-  return { id, goal, agent: setup.agent.name, ...progress, ...fixed, trial: !!setup.trial, seq, createdAt };
+  return {
+    id,
+    goal,
+    agent: setup.agent.name,
+    ...progress,
+    ...fixed,
+    trial: !!setup.trial,
+    traceId: traceIdOf(id),
+    seq,
+    createdAt,
+  };
 }

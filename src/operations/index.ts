@@ -19,6 +19,7 @@ import { toolOperations } from './tools.ts';
 import { userOperations } from './users.ts';
 import { versionOperations } from './versions.ts';
 import { waitOperations } from './wait.ts';
+import { webhookOperations } from './webhooks.ts';
 
 const all = [
   ...runOperations,
@@ -39,6 +40,7 @@ const all = [
   ...evalOperations,
   ...toolOperations,
   ...fileOperations,
+  ...webhookOperations,
   ...userOperations,
   ...tokenOperations,
 ] as const;

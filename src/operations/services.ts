@@ -6,6 +6,7 @@ import type { EvaluationPlan } from '../domain/evaluation.ts';
 import type { GuardSettings } from '../domain/guard-settings.ts';
 import type { Memories } from '../memory/index.ts';
 import type { Models } from '../model/models.ts';
+import type { Gate } from '../network/gate.ts';
 import type { Store } from '../store/index.ts';
 import type { Catalog } from '../tools/catalog.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
@@ -40,6 +41,8 @@ export interface Services {
   models: Models;
   guards: GuardSettings;
   access: AccessSettings;
+  /** Decides which addresses webhooks may be posted to. */
+  webhookGate: Gate;
   log: Logger;
   /** A user's rights as they are now. Throws a `Problem` where there is no such user any more. */
   rightsOf(user: string): Promise<Caller>;

@@ -1,10 +1,15 @@
 import { type Logger, pino } from 'pino';
 import type { Redact } from '../domain/text.ts';
+import { traceIdOf } from '../domain/trace.ts';
+
+/** A line about a run also names its trace. */
+const mixin = ({ runId }: { runId?: unknown }): object =>
+  typeof runId === 'string' ? { traceId: traceIdOf(runId) } : {};
 
 /** JSON lines on standard error, with secrets taken out. */
 export function createLog(redact: Redact, level = 'info'): Logger {
   return pino(
-    { level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite: redact } },
+    { level, mixin, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite: redact } },
     // A log on a full disk loses lines, and does not end the process.
     pino.destination({ fd: 2, sync: true, maxLength: 2 ** 20 }).on('error', () => {}),
   );

@@ -6,6 +6,7 @@ import type { ToolDefinition } from '../tools/define.ts';
 import { secretsOf } from '../tools/mcp/settings.ts';
 import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
+import { watchRuns } from './features/telemetry.ts';
 import { wireTools } from './features/tools.ts';
 import { authenticator } from './features/users.ts';
 import { serveHealth } from './health.ts';
@@ -90,6 +91,8 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   const services = await wireServices(foundations);
   await wireTools({ ...foundations, home: settingsFolder }, services, options.tools);
 
+  const renderMetrics = api && watchRuns(foundations);
+
   const running = worker
     ? await startWorker(temporal, wireActivities(foundations, services), settings.concurrency, log)
     : undefined;
@@ -98,7 +101,9 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   if (worker) onClose(startReactor(store, log));
 
   const authenticate = authenticator(store, token);
-  const app = api ? await createApi({ services, authenticate, checkHealth: createWriteProbe(store.db) }) : undefined;
+  const app = renderMetrics
+    ? await createApi({ services, authenticate, checkHealth: createWriteProbe(store.db), renderMetrics })
+    : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });
 

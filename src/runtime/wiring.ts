@@ -23,8 +23,11 @@ import { wireEvaluator } from './features/evals.ts';
 import { historyReactions, startHistoryWork } from './features/history.ts';
 import { memoryActivities, openMemories, wireMemory } from './features/memory.ts';
 import { openSnapshots, wireShell } from './features/shell.ts';
+import { wireTracing } from './features/telemetry.ts';
 import { configuredScripts } from './features/tools.ts';
 import { withinRights } from './features/users.ts';
+import { deliveryActivities, wireWebhooks } from './features/webhooks.ts';
+import { gateFor } from './own-services.ts';
 import type { Settings } from './settings.ts';
 import { createBackground } from './temporal/background.ts';
 import type { Temporal } from './temporal/connect.ts';
@@ -78,6 +81,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
     guards: settings.guards,
     log,
     access: settings.access,
+    webhookGate: gateFor(foundations, 'webhooks', 'fetch', 'shell'),
     rightsOf: store.users.rightsOf,
   };
 
@@ -87,6 +91,8 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   store.outbox.reactions.push(...familyReactions(services));
   wireMemory(foundations, services);
   store.outbox.reactions.push(...historyReactions(services));
+  wireWebhooks(foundations, services);
+  await wireTracing(foundations);
   return services;
 }
 
@@ -99,6 +105,7 @@ export function wireActivities(foundations: Foundations, services: Services): ob
     ...startHistoryWork(foundations, services),
     ...createEvaluationActivities(services),
     ...memoryActivities(foundations, services),
+    ...deliveryActivities(services),
     ...createRunActivities(
       withinRights(services, {
         store,

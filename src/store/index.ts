@@ -21,6 +21,7 @@ import {
   type InstructionQueries,
   type VersionQueries,
 } from './versions.ts';
+import { createWebhooks, type Webhooks } from './webhooks.ts';
 
 export interface Store extends Backend {
   journal: Journal;
@@ -32,6 +33,7 @@ export interface Store extends Backend {
   attachments: Attachments;
   grants: Grants;
   stats: StatisticsQueries;
+  webhooks: Webhooks;
   outbox: Outbox;
   spend: SpendQueries;
   versions: VersionQueries;
@@ -65,6 +67,7 @@ export function createStore(backend: Backend, redact: Redact): Store {
     candidates: createCandidateQueries(backend.db),
     evaluations: createEvaluationQueries(backend.db, redact),
     proposedCases: createProposedCaseQueries(backend.db),
+    webhooks: createWebhooks(backend.db),
     redact,
   };
 }

@@ -4,6 +4,7 @@ import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
 import { spend } from './002-spend.ts';
 import { schedules } from './003-schedules.ts';
+import { webhooks } from './004-webhooks.ts';
 import { users } from './005-users.ts';
 import { statistics } from './006-statistics.ts';
 import { memory } from './007-memory.ts';
@@ -21,6 +22,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '001-journal': journal(types),
     '002-spend': spend,
     '003-schedules': schedules,
+    '004-webhooks': webhooks,
     '005-users': users,
     '006-statistics': statistics,
     '007-memory': memory(types),
