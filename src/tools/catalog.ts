@@ -69,9 +69,16 @@ export function createCatalog(rules: ToolRules): Catalog {
   const ruled = new WeakMap<Tool, Tool>();
   let listed: { maps: unknown[]; tools: Tool[] } = { maps: [], tools: [] };
 
+  function find(name: string): Tool | undefined {
+    return sources
+      .find((source) => source.tools().has(name))
+      ?.tools()
+      .get(name);
+  }
+
   const ruleFor: Catalog['ruleFor'] = (name) =>
     Object.assign(
-      {},
+      find(name)?.preapproved ? { approval: 'never' } : {},
       ...Object.entries(rules).flatMap(([pattern, rule]) => (matchesPattern(pattern, name) ? rule : [])),
     );
 
@@ -85,10 +92,7 @@ export function createCatalog(rules: ToolRules): Catalog {
   }
 
   function peek(name: string): Tool | undefined {
-    const tool = sources
-      .find((source) => source.tools().has(name))
-      ?.tools()
-      .get(name);
+    const tool = find(name);
     return tool && withRules(tool);
   }
 

@@ -31,6 +31,8 @@ export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = un
   input: Input;
   /** `external` is for what cannot be undone, and asks a person first. */
   effect: Effect;
+  /** Lets an external call run unasked wherever `approval` gives no reason. dogged.yaml can overrule it. */
+  preapproved?: boolean;
   /** Checks the result, and strips from it what the schema does not name. */
   output?: z.ZodType<unknown, Output>;
   examples?: z.input<Input>[];
@@ -55,6 +57,8 @@ export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = un
 const Hook = z.custom((value) => typeof value === 'function', 'must be a function');
 const Schema = z.custom((value) => value instanceof z.ZodType, 'must be a zod 4 schema');
 
+const Effects = z.object({ effects: z.int().min(0) });
+
 const Definition = z.strictObject({
   name: z.string().regex(/^[A-Za-z][\w.-]{0,127}$/, 'use letters, digits, "_", "." and "-", and start with a letter'),
   description: z.string().trim().min(1),
@@ -63,6 +67,7 @@ const Definition = z.strictObject({
   output: Schema.optional(),
   examples: z.array(z.unknown()).optional(),
   idempotent: z.boolean().optional(),
+  preapproved: z.boolean().optional(),
   timeoutSeconds: z.number().positive().max(86_400).optional(),
   effects: Hook.optional(),
   precondition: Hook.optional(),
@@ -163,7 +168,8 @@ export function toolFrom(definition: ToolDefinition): Tool {
     description,
     effect,
     idempotent,
-    effects,
+    preapproved: definition.preapproved,
+    effects: effects && ((input) => validate(Effects, { effects: effects(input) }).effects),
     inputSchema: jsonSchemaOf(definition.input),
     details: { examples, output: output && jsonSchemaOf(output), timeoutSeconds },
     asksSometimes: approval !== undefined,
