@@ -1,10 +1,8 @@
-import { readdir, rm } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { lstat, readdir, rmdir } from 'node:fs/promises';
 import { z } from 'zod';
 import { Name } from '../domain/agent.ts';
 import { Problem } from '../domain/problem.ts';
 import { decodeDocument } from '../workspace/documents.ts';
-import { ifMissing } from '../workspace/paths.ts';
 import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../workspace/skills.ts';
 import { versionOf } from '../workspace/snapshots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -34,18 +32,13 @@ function writable({ caller, workspaces }: OperationContext): Workspace {
   throw new Problem('forbidden', 'Skills are shared, and read-only from within a scope.', { status: 403 });
 }
 
-/** File by file, so that each is kept in the snapshots. A folder that is a link loses only the link. */
-async function deleteSkill(context: OperationContext, workspace: Workspace, name: string): Promise<void> {
-  const { absolute, path } = await workspace.locate(name, { follow: false });
-  const isLink = (await workspace.locate(name)).absolute !== absolute;
-  const entries = isLink
-    ? undefined
-    : await readdir(absolute, { recursive: true, withFileTypes: true }).catch(ifMissing);
-  const files = entries
-    ?.filter((entry) => !entry.isDirectory())
-    .map((entry) => relative(workspace.root, join(entry.parentPath, entry.name)));
-  for (const file of files ?? [path]) await saveFile(context, workspace, { path: file, bytes: null });
-  await rm(absolute, { recursive: true, force: true });
+/** File by file, so that each is kept in the snapshots. A link is deleted, and never followed. */
+async function deleteTree(context: OperationContext, workspace: Workspace, path: string): Promise<void> {
+  const { absolute } = await workspace.locate(path, { follow: false });
+  if ((await lstat(absolute)).isDirectory()) {
+    for (const name of await readdir(absolute)) await deleteTree(context, workspace, `${path}/${name}`);
+    await rmdir(absolute);
+  } else await saveFile(context, workspace, { path, bytes: null });
 }
 
 const OneSkill = z.strictObject({ id: Id.describe("The skill's name.") });
@@ -109,7 +102,7 @@ export const skillOperations = [
     async handler({ id }, context) {
       const workspace = writable(context);
       const { name, path } = await findSkill(workspace, id);
-      await deleteSkill(context, workspace, `skills/${name}`);
+      await deleteTree(context, workspace, `skills/${name}`);
       return { path, version: null };
     },
   }),

@@ -37,9 +37,9 @@ export interface ToolSource {
   tools(): ReadonlyMap<string, Tool>;
   /**
    * Brings `tools` up to date, in bounded time. Given a name that is not its own it does nothing. Given one that is,
-   * it throws a `Problem` where it cannot be reached.
+   * it throws a `Problem` where it cannot be reached. What it knew before the time `since` is not to be relied on.
    */
-  refresh?(name?: string): Promise<void>;
+  refresh?(name?: string, since?: number): Promise<void>;
   /** For a server: what all its tools' names start with, and how it is. */
   prefix?: string;
   status?(): ServerStatus;
@@ -51,7 +51,7 @@ export interface Catalog {
   /** The tool as last known, without waiting for any source. */
   peek(name: string): Tool | undefined;
   /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
-  resolve(setup: RunSetup, name: string): Promise<Tool>;
+  resolve(setup: RunSetup, name: string, since?: number): Promise<Tool>;
   /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
   refresh(only?: (source: ToolSource) => boolean): Promise<void>;
   /** Every tool as last known. It returns the same list until one changes. */
@@ -101,8 +101,8 @@ export function createCatalog(rules: ToolRules): Catalog {
     peek,
     ruleFor,
     add: (source) => void sources.push(source),
-    async resolve(setup, name) {
-      if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
+    async resolve(setup, name, since) {
+      if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name, since);
       const tool = peek(name);
       const hint = 'find_tools shows the tools that this run has, with their exact names.';
       if (!tool) throw new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, { hint });

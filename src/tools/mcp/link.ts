@@ -12,8 +12,8 @@ export interface Link {
   status(): LinkState;
   /** A session whose tools have lately been listed. It connects where need be, and rejects with the reason. */
   ready(): Promise<Session>;
-  /** Has the next `ready` ask for the tools again, which also shows whether the server still answers. */
-  doubt(): void;
+  /** Has the next `ready` list the tools again, unless that was done after `since`. It also shows whether the server answers. */
+  doubt(since?: number): void;
   /** Has the next `ready` connect anew. */
   drop(session: Session): void;
   close(): Promise<void>;
@@ -34,8 +34,8 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
   let listedAt = 0;
   let closed = false;
 
-  function doubt(): void {
-    listedAt = 0;
+  function doubt(since = Infinity): void {
+    if (listedAt <= since) listedAt = 0;
   }
 
   function drop(session: Session): void {
@@ -56,7 +56,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
     const session = createSession({
       address: address(),
       timeout,
-      onToolsChanged: doubt,
+      onToolsChanged: () => doubt(),
       onClose() {
         unclosed.delete(session);
         drop(session);

@@ -27,9 +27,9 @@ const CUT_OFF = -31_999;
 
 /** One connection to a server, from its handshake to its end. */
 export interface Session {
-  client: Client;
   /** Does the handshake. */
   open(): Promise<void>;
+  hasResources(): boolean;
   listTools(): Promise<unknown[]>;
   callTool(definition: Definition, input: unknown, key: string, options: RequestOptions): Promise<CallToolResult>;
   /** Sends a request. What it throws says whether the server may have acted. */
@@ -75,10 +75,16 @@ function faultOf(error: unknown, transport: Transport | undefined): Error {
 }
 
 export function createSession({ address, timeout, onToolsChanged, onClose }: SessionOptions): Session {
-  const client = new Client(
-    { name: 'dogged', version: VERSION },
-    { listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onToolsChanged } } },
-  );
+  const newClient = (mode: 'auto' | 'legacy'): Client =>
+    new Client(
+      { name: 'dogged', version: VERSION },
+      {
+        versionNegotiation: { mode },
+        listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onToolsChanged } },
+      },
+    );
+  // To probe a program's generation, the SDK starts it twice. So a program is first greeted in the older way.
+  let client = newClient('url' in address ? 'auto' : 'legacy');
   let transport: Transport | undefined;
   let complaint = '';
   let underWay = 0;
@@ -91,19 +97,12 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
     return program;
   }
 
-  function connect(mode: 'auto' | 'legacy'): Promise<void> {
-    transport = newTransport();
-    client.setVersionNegotiation({ mode });
-    return client.connect(transport, { timeout });
-  }
-
-  /** To probe a program's generation, the SDK starts it twice. So a program is first greeted in the older way. */
   async function handshake(): Promise<void> {
-    if ('url' in address) return connect('auto');
-    await connect('legacy').catch(async (error) => {
-      if (!(error instanceof ProtocolError) || retired) throw error;
-      await client.close();
-      await connect('auto');
+    transport = newTransport();
+    await client.connect(transport, { timeout }).catch((error) => {
+      if ('url' in address || !(error instanceof ProtocolError) || retired) throw error;
+      [client, transport] = [newClient('auto'), newTransport()];
+      return client.connect(transport, { timeout });
     });
   }
 
@@ -126,9 +125,9 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
   };
 
   return {
-    client,
     send,
     close,
+    hasResources: () => Boolean(client.getServerCapabilities()?.resources),
     isBusy: () => underWay > 0,
 
     async open() {

@@ -93,8 +93,8 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
     };
   }
 
-  function adopt(found: unknown[], { client }: Session): void {
-    const hasResources = Boolean(client.getServerCapabilities()?.resources);
+  function adopt(found: unknown[], session: Session): void {
+    const hasResources = session.hasResources();
     const latest = JSON.stringify([found, hasResources]);
     if (latest === listing) return;
     listing = latest;
@@ -119,14 +119,14 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
     status: () => ({ name, transport: server.url ? 'http' : 'stdio', ...link.status(), tools: tools.size }),
     close: () => link.close(),
 
-    async refresh(wanted) {
+    async refresh(wanted, since) {
       if (wanted === undefined) {
         await Promise.race([
           link.ready(),
           firstAttempt ? firstPatience : sleep(PATIENCE_MS, undefined, { ref: false }),
         ]);
       } else if (wanted.startsWith(prefix)) {
-        if (!tools.has(wanted)) link.doubt();
+        link.doubt(tools.has(wanted) ? (since ?? 0) : undefined);
         await link.ready().catch((error) => {
           const hint = 'Its tools come back when it does. Try later, do without them, or tell the user.';
           throw new Problem('server_down', unavailable(error), { status: 503, hint });

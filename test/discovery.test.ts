@@ -1,0 +1,58 @@
+import { expect, test } from '@jest/globals';
+import { indexTools } from '../src/tools/search.ts';
+
+const NOUNS =
+  'invoice customer ticket project branch comment label release deployment alert dashboard contact lead campaign order shipment product coupon employee timesheet document folder channel message meeting'.split(
+    ' ',
+  );
+const VERBS = ['create', 'get', 'list', 'update', 'delete', 'search', 'archive', 'export'];
+const capital = (word) => word[0].toUpperCase() + word.slice(1);
+const STYLES = {
+  acme: (verb, noun) => `${verb}_${noun}`,
+  birch: (verb, noun) => `${verb}${capital(noun)}`,
+  cedar: (verb, noun) => `${noun}s.${verb}`,
+  delta: (verb, noun) => `${verb}-${noun}`,
+  elm: (verb, noun) => `API${capital(verb)}${capital(noun)}`,
+};
+
+const tools = [
+  ...Object.entries(STYLES).flatMap(([server, style]) =>
+    NOUNS.flatMap((noun) => VERBS.map((verb) => [`${server}/${style(verb, noun)}`, 'Calls the service.'])),
+  ),
+  ['office/send_email', 'Send an email to one recipient.'],
+  ['office/query', 'Run SQL on the policies table.'],
+  ['office/t1', '查询员工的请假记录'],
+  ['office/t2', '会議室を予約します'],
+  ['office/t3', '고객에게 문자를 보냅니다'],
+  ['GitHub/merge', 'Merge a pull request.'],
+].map(([name, description]) => ({ name, description, inputSchema: {} }));
+
+const search = indexTools(tools);
+const names = (query, mayUse = () => true) => search(query, mayUse).map(({ name }) => name);
+
+test.each([
+  ['acme create invoice', 'acme/create_invoice'],
+  ['remove a customer in birch', 'birch/deleteCustomer'],
+  ['archive the cedar campaign', 'cedar/campaigns.archive'],
+  ['exporting branches from delta', 'delta/export-branch'],
+  ['elm: find timesheets', 'elm/APISearchTimesheet'],
+  ['I need to send some emails', 'office/send_email'],
+  ['acme update shipmnt', 'acme/update_shipment'],
+  ['policy', 'office/query'],
+  ['请假', 'office/t1'],
+  ['会議室の予約', 'office/t2'],
+  ['문자 보내기', 'office/t3'],
+  ['github', 'GitHub/merge'],
+  ['cedar/orders.list', 'cedar/orders.list'],
+  ['GETORDER', 'birch/getOrder'],
+])('among a thousand tools, "%s" finds %s first', (query, name) => {
+  expect(names(query)[0]).toBe(name);
+});
+
+test.each(['book a flight to the moon', 'the', '???'])('"%s" finds nothing', (query) => {
+  expect(names(query)).toEqual([]);
+});
+
+test('a tool that may not be used is not found, even by its name', () => {
+  expect(names('office/send_email', ({ name }) => name.startsWith('GitHub/'))).toEqual([]);
+});
