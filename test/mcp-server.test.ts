@@ -58,7 +58,7 @@ describe.each([
 
     const asking = await app.begin([call('ask_user', { question: 'Which?' })]);
     expect((await use('runs.wait', { id: asking.id })).question.text).toBe('Which?');
-    expect(await use('runs.message', { id: asking.id, text: 'This.' })).toMatch(/^error \(human_only\)/);
+    expect(await use('runs.message', { id: asking.id, text: 'This.' })).toMatchObject({ question: { text: 'Which?' } });
     expect(await use('runs.create', { goal: ' ' })).toMatch(/^error \(invalid_input\): goal/);
   });
 });
@@ -66,7 +66,7 @@ describe.each([
 test("a token's role and scopes hold", async () => {
   const elsewhere = await app.run([complete()]);
   await app.call('users.create', { name: 'reader', role: 'viewer', scopes: ['acme'] });
-  const { token } = await app.call('tokens.create', { user: 'reader', name: 'editor', agent: true });
+  const { token } = await app.call('tokens.create', { user: 'reader', agent: true });
   const { client, use } = await connect({ token });
   expect((await client.listTools()).tools.map(({ name }) => name)).not.toContain('runs.create');
   expect(await use('runs.create', { goal: 'Go.' })).toMatch(/^error \(forbidden\)/);

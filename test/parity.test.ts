@@ -45,7 +45,8 @@ describe('every operation', () => {
 const VERBS = {
   create: ['create', 'save', 'write'],
   read: ['get', 'read'],
-  update: ['update', 'save', 'write', 'message'],
+  // A run is changed by a message, and a candidate by the share of runs that it gets.
+  update: ['update', 'save', 'write', 'message', 'release'],
   delete: ['delete'],
 };
 
@@ -53,6 +54,8 @@ const VERBS = {
 const RECORDS = {
   approvals: 'A run opens one, and it is settled once.',
   grants: 'Remembering an approval makes one, and it can only be revoked.',
+  versions: 'It is the hash of an agent, so a change to the agent makes another.',
+  evals: 'It is a measurement, which would be worthless if it could be edited.',
 };
 
 const entities = [...new Set(operations.filter(({ effect }) => effect !== 'read').map(nounOf))];
@@ -84,7 +87,7 @@ test("one that cannot be undone asks first, and then acts in the agent's name", 
 
 test("nobody is asked about what the user's role does not allow", async () => {
   await app.call('users.create', { name: 'demoted', role: 'member' });
-  const { token } = await app.call('tokens.create', { user: 'demoted', name: 'test' });
+  const { token } = await app.call('tokens.create', { user: 'demoted' });
   const script = app.model.script([
     async () => {
       await app.call('users.update', { id: 'demoted', role: 'viewer' });
