@@ -142,7 +142,7 @@ test('awkward names, schemas and results work, and wrong input is not sent', asy
     ['structured'],
     ['fails'],
   ];
-  const heard = await texts(...calls.map(([name, input]) => callTool(`odd/${name}`, input)));
+  const heard = await texts(...calls.map(([name, input]) => callTool(`odd/${name as string}`, input)));
   const expected = [
     /dotted$/,
     /long$/,

@@ -118,7 +118,7 @@ describe('a module of tools in the home', () => {
   });
 
   test('one call with many effects is a batch', async () => {
-    const run = await app.begin([callTool('mail', { to: [...'abcdef'] }), end]);
+    const run = await app.begin([callTool('mail', { to: Array(6).fill('a@example.com') }), end]);
     expect((await app.approvals(run))[0].reasons[0]).toContain('6 external effects');
   });
 });

@@ -86,15 +86,9 @@ test("one that cannot be undone asks first, and then acts in the agent's name", 
 });
 
 test("nobody is asked about what the user's role does not allow", async () => {
-  await app.call('users.create', { name: 'demoted', role: 'member' });
-  const { token } = await app.call('tokens.create', { user: 'demoted' });
-  const script = app.model.script([
-    async () => {
-      await app.call('users.update', { id: 'demoted', role: 'viewer' });
-      return callTool('runs.cancel', { id: 'any' });
-    },
-    end,
-  ]);
+  await app.call('users.create', { name: 'junior', role: 'member' });
+  const { token } = await app.call('tokens.create', { user: 'junior' });
+  const script = app.model.script([callTool('evals.delete', { id: 'any' }), end]);
   const created = await app.http('POST', '/v1/runs', { goal: script.goal }, { authorization: `Bearer ${token}` });
   await app.until(created.json(), 'completed');
   expect(script.requests[1].heard).toMatch(/^error \(forbidden\)/);

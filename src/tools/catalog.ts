@@ -37,9 +37,11 @@ export interface ToolSource {
   tools(): ReadonlyMap<string, Tool>;
   /**
    * Brings `tools` up to date, in bounded time. Given a name that is not its own it does nothing. Given one that is,
-   * it throws a `Problem` where it cannot be reached. What it knew before the time `since` is not to be relied on.
+   * it throws a `Problem` where it cannot be reached.
    */
-  refresh?(name?: string, since?: number): Promise<void>;
+  refresh?(name?: string): Promise<void>;
+  /** Has the next `refresh` rely on nothing that was learnt before this time. */
+  doubt?(since: number): void;
   /** For a server: what all its tools' names start with, and how it is. */
   prefix?: string;
   status?(): ServerStatus;
@@ -51,7 +53,9 @@ export interface Catalog {
   /** The tool as last known, without waiting for any source. */
   peek(name: string): Tool | undefined;
   /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
-  resolve(setup: RunSetup, name: string, since?: number): Promise<Tool>;
+  resolve(setup: RunSetup, name: string): Promise<Tool>;
+  /** Has the next `resolve` of a tool rely on nothing that was learnt before this time. */
+  doubt(name: string, since: number): void;
   /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
   refresh(only?: (source: ToolSource) => boolean): Promise<void>;
   /** Every tool as last known. It returns the same list until one changes. */
@@ -69,12 +73,8 @@ export function createCatalog(rules: ToolRules): Catalog {
   const ruled = new WeakMap<Tool, Tool>();
   let listed: { maps: unknown[]; tools: Tool[] } = { maps: [], tools: [] };
 
-  function find(name: string): Tool | undefined {
-    return sources
-      .find((source) => source.tools().has(name))
-      ?.tools()
-      .get(name);
-  }
+  const holderOf = (name: string): ToolSource | undefined => sources.find((source) => source.tools().has(name));
+  const find = (name: string): Tool | undefined => holderOf(name)?.tools().get(name);
 
   const ruleFor: Catalog['ruleFor'] = (name) =>
     Object.assign(
@@ -100,9 +100,10 @@ export function createCatalog(rules: ToolRules): Catalog {
     sources,
     peek,
     ruleFor,
+    doubt: (name, since) => holderOf(name)?.doubt?.(since),
     add: (source) => void sources.push(source),
-    async resolve(setup, name, since) {
-      if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name, since);
+    async resolve(setup, name) {
+      if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
       const tool = peek(name);
       const hint = 'find_tools shows the tools that this run has, with their exact names.';
       if (!tool) throw new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, { hint });

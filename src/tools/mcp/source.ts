@@ -117,16 +117,17 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
     tools: () => tools,
     describe: () => server.description ?? `The MCP server ${name}.`,
     status: () => ({ name, transport: server.url ? 'http' : 'stdio', ...link.status(), tools: tools.size }),
+    doubt: link.doubt,
     close: () => link.close(),
 
-    async refresh(wanted, since) {
+    async refresh(wanted) {
       if (wanted === undefined) {
         await Promise.race([
           link.ready(),
           firstAttempt ? firstPatience : sleep(PATIENCE_MS, undefined, { ref: false }),
         ]);
       } else if (wanted.startsWith(prefix)) {
-        link.doubt(tools.has(wanted) ? (since ?? 0) : undefined);
+        if (!tools.has(wanted)) link.doubt();
         await link.ready().catch((error) => {
           const hint = 'Its tools come back when it does. Try later, do without them, or tell the user.';
           throw new Problem('server_down', unavailable(error), { status: 503, hint });
