@@ -33,6 +33,8 @@ export function toolPrintOf({ tool, effect }: Pick<Reviewed, 'tool' | 'effect'>)
 /** Finds a call's tool, checks its input and asks the policy. A call that cannot work throws, so nobody is asked about it. */
 export async function review({ catalog, grantFor }: ReviewServices, context: CallContext): Promise<Reviewed> {
   const { state, call } = context;
+  // The tool may have changed while a person decided.
+  if (call.approval?.approved) catalog.doubt(call.tool, Date.parse(state.updatedAt));
   const tool = await catalog.resolve(state.setup, call.tool);
   const input = tool.parse(call.input);
   if (call.started) return { tool, input, effect: call.started.effect, binding: [], routine: [] };

@@ -85,6 +85,8 @@ export interface Tool<Input = unknown> extends ToolBehaviour<Input> {
   details?: Record<string, unknown>;
   /** Whether `approval` can give a reason, where a tool has it only to check its input. */
   asksSometimes?: boolean;
+  /** Its author's word that it need not ask, where dogged.yaml says nothing. Never a server's. */
+  preapproved?: boolean;
   /** Why no run may call it. Such a tool is there to say so. */
   refusal?: Problem;
 }
