@@ -1,0 +1,156 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { createClient } from '../src/client/index.ts';
+import { createApp } from './support/app.ts';
+import { apiOf, isHealthy, startCluster, workerOf } from './support/cluster.ts';
+import { eventually, freePort, needs } from './support/helpers.ts';
+import { call, callTool, complete, gate } from './support/model.ts';
+import { startOutside } from './support/outside.ts';
+import { DATABASE_PASSWORD, hasPostgres } from './support/postgres.js';
+
+const send = (text) => callTool('outside/send', { text });
+
+async function expectLiveText(app, client) {
+  const [listening, held] = [gate(), gate()];
+  const run = await app.begin([
+    () => listening.opened.then(() => ({ ...complete(), text: 'Live.', hold: held.opened })),
+  ]);
+  const stored = [];
+  for await (const event of client.follow(run.id)) {
+    listening.open();
+    if (event.seq) stored.push(event);
+    else if (event.data.text.includes('Live')) held.open();
+  }
+  expect(stored).toEqual(await app.events(run));
+}
+
+describe('the two halves on one machine, with SQLite and the embedded Temporal', () => {
+  let app, api, worker;
+  beforeAll(async () => {
+    app = await createApp({ settings: { concurrency: 2 }, env: { DATABASE_URL: undefined } });
+    [api, worker] = [apiOf(app), await workerOf(app)];
+    await api.start();
+    await worker.start();
+  });
+  afterAll(() => Promise.all([api.kill(), worker.kill()]).then(app.stop));
+
+  test("the API streams the worker's text live", () => expectLiveText(app, api.client));
+
+  test("a worker keeps to its concurrency, and one user's backlog does not hold up another's goal", async () => {
+    await app.call('users.create', { name: 'light' });
+    const { token } = await app.call('tokens.create', { user: 'light' });
+    const busy = gate();
+    const order = [];
+    const reply = (name) => async () => {
+      order.push(name);
+      await busy.opened;
+      return complete();
+    };
+    const isBehindTheOthers = ({ id }) => app.until({ id }, 'running', { patient: true });
+
+    const backlog = await Promise.all(Array.from({ length: 30 }, () => app.begin([reply('heavy')])));
+    await Promise.all(backlog.map(isBehindTheOthers));
+    const { goal } = app.model.script([reply('light')]);
+    await isBehindTheOthers(await createClient({ url: app.url, token }).call('runs.create', { goal }));
+    await eventually('both slots in use', () => order.length >= 2);
+    expect(order).toEqual(['heavy', 'heavy']);
+
+    busy.open();
+    await Promise.all(backlog.map((run) => app.until(run, 'completed')));
+    expect(order.slice(0, 12)).toContain('light');
+  });
+
+  test('what cannot share the home, or reach its store or its Temporal, says so in one line', async () => {
+    const [port, closed] = [String(await freePort()), await freePort()];
+    const external = { TEMPORAL_ADDRESS: `127.0.0.1:${app.temporalPort}` };
+    const attempts = [
+      [['serve', '--port', port], {}, /Another Dogged server is using/],
+      [['worker'], { DATABASE_URL: 'mysql://127.0.0.1/dogged' }, /DATABASE_URL must look like/],
+      [['worker'], { DATABASE_URL: `postgres://a:hunter2@127.0.0.1:${closed}/b` }, /PostgreSQL at .*ECONNREFUSED/],
+      [['worker'], { ...external, TEMPORAL_NAMESPACE: 'nowhere' }, /Temporal at .*nowhere/],
+      [['worker'], { ...external, TEMPORAL_TLS_CLIENT_CERT_PATH: 'gone.pem' }, /Temporal's configuration.*gone\.pem/],
+    ];
+    for (const [args, env, cause] of attempts) {
+      const folders = ['--home', app.home, '--workspace', app.workspace];
+      const { exitCode, stderr } = await app.cli([...args, ...folders], { env: { ...app.env, ...env } });
+      expect([exitCode, stderr.split('\n')]).toEqual([1, [expect.stringMatching(cause)]]);
+      expect(stderr).not.toContain('hunter2');
+    }
+  });
+});
+
+if (needs('PostgreSQL', hasPostgres)) {
+  describe('two APIs and two workers on PostgreSQL', () => {
+    let outside, cluster, app;
+    beforeAll(async () => {
+      outside = await startOutside();
+      cluster = await startCluster({ settings: outside.settings() });
+      app = cluster.app;
+    });
+    afterAll(async () => {
+      outside.stop();
+      await cluster?.stop();
+    });
+
+    /** Starts a run whose effect stays under way until the gate is opened. */
+    async function beginEffect(text) {
+      const effect = gate();
+      outside.answer = () => effect.opened;
+      const run = await app.begin([send(text), complete()]);
+      await app.approve((await app.approvals(run))[0]);
+      await eventually('the effect to begin', () => outside.timesSent(text));
+      return Object.assign(run, { finishEffect: effect.open });
+    }
+
+    async function expectEffectOnce(run, text) {
+      await app.until(run, 'completed');
+      expect([outside.timesSent(text), run.requests[1].heard]).toEqual([1, expect.stringMatching(/^ok/)]);
+    }
+
+    test('one API streams, live, a run that the other took', () => expectLiveText(app, cluster.apis[1].client));
+
+    test('runs that edit one file from both workers lose no edit', async () => {
+      app.write('list.md', 'END');
+      const lines = Array.from({ length: 16 }, (_, index) => `line ${index}`);
+      const append = (line) => call('edit_file', { path: 'list.md', old: 'END', new: `${line}\nEND` });
+      await Promise.all(lines.map((line) => app.run([append(line), complete()])));
+      expect(app.read('list.md').split('\n').sort()).toEqual([...lines, 'END'].sort());
+    });
+
+    test('a lost database gives 503, and delays a reply and an effect without losing either', async () => {
+      const sending = await beginEffect('during the outage');
+      const reply = gate();
+      const thinking = await app.begin([{ ...complete(), hold: reply.opened }]);
+      await eventually('the model call', () => thinking.requests.length);
+
+      await cluster.postgres.kill();
+      await eventually('an unhealthy API', async () => !(await isHealthy(app.url)));
+      const refusal = await app.http('POST', '/v1/runs', { goal: 'Not now.' });
+      expect([refusal.status, refusal.json().code]).toEqual([503, 'unavailable']);
+      reply.open();
+      sending.finishEffect();
+      await thinking.requests[0].closed;
+
+      await cluster.postgres.start();
+      await Promise.all(cluster.members.map((each) => each.ready()));
+      await expectEffectOnce(sending, 'during the outage');
+      await app.until(thinking, 'completed');
+      expect(thinking.requests).toHaveLength(1);
+      for (const { output } of cluster.members) expect(output).not.toContain(DATABASE_PASSWORD.slice(3));
+    });
+
+    test('SIGTERM hands a model call to another worker at once, and waits for an effect', async () => {
+      const [leaving, relieving] = cluster.workers;
+      expect(await relieving.kill('SIGTERM')).toBe(0);
+      const sending = await beginEffect('during the deploy');
+      const thinking = await app.begin([({ attempt }) => ({ ...complete(), hold: attempt === 1 && gate().opened })]);
+      await eventually('the model call', () => thinking.requests.length);
+      await relieving.start();
+
+      const exit = leaving.kill('SIGTERM');
+      await app.until(thinking, 'completed');
+      sending.finishEffect();
+      expect(await exit).toBe(0);
+      await expectEffectOnce(sending, 'during the deploy');
+    });
+  });
+}
