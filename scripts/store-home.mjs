@@ -18,7 +18,7 @@ const { id } = await client.call('runs.create', { goal: 'Turn my notes into a we
 for await (const { type } of client.follow(id)) if (type === 'approval.requested') break;
 await server.close();
 
-new Sqlite(join(home, 'temporal', 'temporal.db')).exec('vacuum').close();
+new Sqlite(join(home, 'temporal', 'temporal.db')).exec('pragma wal_checkpoint(truncate)').close();
 const migrations = readdirSync('src/store/migrations').filter((name) => /^\d/.test(name));
 const archive = `test/fixtures/homes/${basename(migrations.sort().at(-1), '.ts')}.tar.gz`;
 mkdirSync('test/fixtures/homes', { recursive: true });

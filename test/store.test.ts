@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
+import pLimit from 'p-limit';
 import { DEFAULT_LIMITS } from '../src/domain/agent.ts';
 import { GuardSettings } from '../src/domain/guard-settings.ts';
 import { locateDatabase, openDatabase } from '../src/runtime/database.ts';
@@ -87,7 +88,8 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
 
   test('writers on both sides lose no event, and leave no gap', async () => {
     const texts = Array.from({ length: 40 }, (_, index) => String(index));
-    await Promise.all(texts.map((text, index) => note(index % 2 ? a : b, text)));
+    // SQLite waits for another writer by blocking the thread, which the two sides share here.
+    await pLimit(kind === 'SQLite' ? 1 : 40).map(texts, (text, index) => note(index % 2 ? a : b, text));
     expect(new Set(await notesIn(a))).toEqual(new Set(texts));
     expect((await b.events.page('run')).map(({ seq }) => seq)).toEqual(
       Array.from({ length: 41 }, (_, index) => index + 1),

@@ -2,6 +2,7 @@
 import { type Kysely, sql } from 'kysely';
 import { Problem } from '../domain/problem.ts';
 import type { Database } from './schema.ts';
+import { openSqlite } from './sqlite.ts';
 
 type Row = Record<string, unknown>;
 
@@ -72,12 +73,22 @@ export function copyFromPostgres(postgres: Database, sqlite: Database): Promise<
     });
 }
 
-/** Copies a SQLite store into a PostgreSQL one that holds nothing yet, wholly or not at all. */
+async function rowsIn(db: Database, table: string): Promise<number> {
+  const { rows } = await sql<{ count: unknown }>`select count(*) as count from ${sql.table(table)}`.execute(db);
+  return Number(rows[0]?.count);
+}
+
+/** Copies a SQLite store, wholly or not at all, into a PostgreSQL one that holds no more than a new store does. */
 export async function copyToPostgres(sqlite: Database, postgres: Database): Promise<void> {
   const tables = await tablesOf(sqlite);
-  for (const table of tables.filter((name) => name !== 'vitals')) {
-    if (await untyped(postgres).selectFrom(table).selectAll().limit(1).executeTakeFirst())
-      throw new Problem('not_empty', `The database already has ${table}. Restore into an empty one.`);
+  const { db: unused, close } = await openSqlite(':memory:');
+  try {
+    for (const table of tables) {
+      if ((await rowsIn(postgres, table)) > (await rowsIn(unused, table)))
+        throw new Problem('not_empty', `The database already has ${table}. Restore into an empty one.`);
+    }
+  } finally {
+    await close();
   }
   await replaceRows(postgres, tables, (table) => batchesFromSqlite(sqlite, table));
 }

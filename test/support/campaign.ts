@@ -50,7 +50,8 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
       callTool('outside/send', { text: name }),
       append('shared.md', name),
       call('ask_user', { question: 'Anything else?' }),
-      complete(name),
+      // An outcome of "achieved" would be sent back after a denied or interrupted call.
+      complete(name, 'partial'),
     ];
     app.write(`${name}.md`, END);
     return app.model.script(({ step, attempt }) => {
@@ -123,7 +124,7 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
 
     const { data: runs } = await app.call('runs.list', { metadata: [`name:${name}`] });
     const promises = {
-      'is one run, which is achieved': runs.length === 1 && runs[0].result?.outcome === 'achieved',
+      'is one run, which has completed': runs.length === 1 && runs[0].status === 'completed',
       'has each step once': replies.length === 7 && dataOf('tool.finished').length === 7,
       'has its decision once':
         dataOf('approval.decided')

@@ -1,0 +1,98 @@
+// Installs the package as a user would, outside the checkout. It needs the npm registry, and some minutes.
+import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { afterEach, expect, test } from '@jest/globals';
+import { execa } from 'execa';
+import { createApp } from './support/app.ts';
+import { isHealthy } from './support/cluster.ts';
+import { eventually, writeFiles } from './support/helpers.ts';
+import { call, complete } from './support/model.ts';
+
+const PROGRAM = `
+import { createClient, defineTool } from 'dogged';
+import { z } from 'zod';
+
+export const greet = defineTool({
+  name: 'greet',
+  description: 'Greets someone.',
+  effect: 'read',
+  input: z.object({ name: z.string() }),
+  run({ name }) {
+    // @ts-expect-error The input's type comes from its schema.
+    name.toFixed();
+    return name.toUpperCase();
+  },
+});
+
+// @ts-expect-error A goal is required.
+export const start = () => createClient({ url: '', token: '' }).call('runs.create', {});
+`;
+
+/** Without what `npm test` adds, which would point an install at the checkout. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(NODE_ENV$|npm_(package|lifecycle|config_local_prefix))/.test(name),
+  ),
+);
+const run = (cwd, program, ...args) => execa(program, args, { cwd, env, extendEnv: false });
+
+const sources = {
+  async tarball(folder) {
+    await run('.', 'npm', 'pack', '--pack-destination', folder);
+    return join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith('.tgz')),
+    );
+  },
+  async 'git URL'(folder) {
+    const repository = join(folder, 'repository');
+    cpSync('.', repository, {
+      recursive: true,
+      filter: (path) => !['node_modules', 'dist', '.git'].includes(basename(path)),
+    });
+    await run(repository, 'git', 'init');
+    await run(repository, 'git', 'add', '.');
+    await run(repository, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-m', 'Test');
+    return `git+file://${repository}`;
+  },
+};
+
+let app, server;
+afterEach(async () => {
+  server?.kill();
+  await server;
+  await app.stop();
+});
+
+test.each(Object.keys(sources))(
+  'installed from a %s, it serves the main job and its types check',
+  async (source) => {
+    app = await createApp({ files: { 'notes/a.md': 'The importer shipped.' } });
+    const project = join(app.root, 'project');
+    writeFiles(project, { 'package.json': '{ "type": "module" }', 'tool.ts': PROGRAM });
+    await run(project, 'npm', 'install', '--no-audit', await sources[source](app.root));
+    rmSync(join(app.root, 'repository'), { recursive: true, force: true });
+
+    const options = '--noEmit --strict --module nodenext --target es2023 --skipLibCheck false tool.ts';
+    await run(project, resolve('node_modules/.bin/tsc'), ...options.split(' '));
+    expect(readdirSync(join(project, 'node_modules/dogged/examples'))).toEqual(readdirSync('examples'));
+
+    const dogged = join(project, 'node_modules/.bin/dogged');
+    server = execa(dogged, app.serveArgs, { cwd: project, env: app.env, extendEnv: false, reject: false });
+    await eventually('a healthy server', () => isHealthy(app.url));
+
+    const page = await (await fetch(app.url)).text();
+    const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)[1], app.url));
+    expect(script.headers.get('content-type')).toContain('javascript');
+
+    const write = call('write_file', { path: 'report.md', content: '- importer' });
+    const job = await app.begin([call('search_files', { pattern: 'importer' }), write, complete()], {
+      ask: ['write_file'],
+    });
+    await app.approve((await app.approvals(job))[0]);
+    await app.until(job, 'completed');
+    expect(job.requests[0].body.system[0].text).toContain('Get facts from tools');
+    expect([job.requests[1].heard, app.read('report.md')]).toEqual([expect.stringContaining('shipped'), '- importer']);
+  },
+  1_800_000,
+);
