@@ -89,7 +89,8 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
   test('writers on both sides lose no event, and leave no gap', async () => {
     const texts = Array.from({ length: 40 }, (_, index) => String(index));
     // SQLite waits for another writer by blocking the thread, which the two sides share here.
-    await pLimit(kind === 'SQLite' ? 1 : 40).map(texts, (text, index) => note(index % 2 ? a : b, text));
+    const limit = pLimit(kind === 'SQLite' ? 1 : 40);
+    await Promise.all(texts.map((text, index) => limit(note, index % 2 ? a : b, text)));
     expect(new Set(await notesIn(a))).toEqual(new Set(texts));
     expect((await b.events.page('run')).map(({ seq }) => seq)).toEqual(
       Array.from({ length: 41 }, (_, index) => index + 1),

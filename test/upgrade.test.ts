@@ -28,7 +28,8 @@ test(
   async () => {
     app = await startApp();
     const limit = pLimit(20);
-    const runs = await limit.map(Array(WAITING).keys(), async (index) => {
+    const forEach = (items, work) => Promise.all(Array.from(items, (item) => limit(work, item)));
+    const runs = await forEach(Array(WAITING).keys(), async (index) => {
       const write = call('write_file', { path: `out/${index}.md`, content: 'Approved.' });
       const run = await app.begin([write, complete()], { ask: ['write_file'] });
       return Object.assign(run, { approval: (await app.approvals(run))[0] });
@@ -37,7 +38,7 @@ test(
     expect(await app.signal('SIGTERM')).toBe(0);
     await app.start();
 
-    await limit.map(runs, (run) => app.approve(run.approval).then(() => app.until(run, 'completed')));
+    await forEach(runs, (run) => app.approve(run.approval).then(() => app.until(run, 'completed')));
     expect(readdirSync(`${app.workspace}/out`)).toHaveLength(WAITING);
     expect(runs.filter(({ requests }) => requests.length !== 2)).toEqual([]);
   },

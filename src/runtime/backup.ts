@@ -23,8 +23,8 @@ export interface Installation {
 
 /** Written last, so a backup that was cut short is never taken for a whole one. */
 const MANIFEST = 'backup.json';
-/** The store is copied another way, and Temporal's state is made again from the store. */
-const NOT_COPIED = /^(dogged\.db.*|temporal([.-].*)?|.*\.lock)$/;
+/** The store is copied another way, Temporal's state is made again from it, and the rest is of no use elsewhere. */
+const NOT_COPIED = /^(dogged\.db.*|temporal([.-].*)?|commands|.*\.lock)$/;
 
 const isEmpty = async (folder: string): Promise<boolean> => !(await readdir(folder).catch(ifMissing))?.length;
 
