@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { createClient } from '../src/client/index.ts';
+import { onPath } from '../src/runtime/temporal/binary.ts';
 import { createApp } from './support/app.ts';
 import { apiOf, isHealthy, startCluster, workerOf } from './support/cluster.ts';
+import { startGateway } from './support/gateway.ts';
 import { eventually, freePort, needs } from './support/helpers.ts';
 import { call, callTool, complete, gate } from './support/model.ts';
 import { startOutside } from './support/outside.ts';
@@ -24,14 +26,17 @@ async function expectLiveText(app, client) {
 }
 
 describe('the two halves on one machine, with SQLite and the embedded Temporal', () => {
-  let app, api, worker;
+  let app, api, worker, gateway;
   beforeAll(async () => {
     app = await createApp({ settings: { concurrency: 2 }, env: { DATABASE_URL: undefined } });
     [api, worker] = [apiOf(app), await workerOf(app)];
-    await api.start();
-    await worker.start();
+    await Promise.all([api.start(), worker.start()]);
   });
-  afterAll(() => Promise.all([api.kill(), worker.kill()]).then(app.stop));
+  afterAll(async () => {
+    await Promise.all([api.kill(), worker.kill()]);
+    gateway?.stop();
+    await app.stop();
+  });
 
   test("the API streams the worker's text live", () => expectLiveText(app, api.client));
 
@@ -63,19 +68,29 @@ describe('the two halves on one machine, with SQLite and the embedded Temporal',
     const [port, closed] = [String(await freePort()), await freePort()];
     const external = { TEMPORAL_ADDRESS: `127.0.0.1:${app.temporalPort}` };
     const attempts = [
-      [['serve', '--port', port], {}, /Another Dogged server is using/],
-      [['worker'], { DATABASE_URL: 'mysql://127.0.0.1/dogged' }, /DATABASE_URL must look like/],
-      [['worker'], { DATABASE_URL: `postgres://a:hunter2@127.0.0.1:${closed}/b` }, /PostgreSQL at .*ECONNREFUSED/],
-      [['worker'], { ...external, TEMPORAL_NAMESPACE: 'nowhere' }, /Temporal at .*nowhere/],
-      [['worker'], { ...external, TEMPORAL_TLS_CLIENT_CERT_PATH: 'gone.pem' }, /Temporal's configuration.*gone\.pem/],
+      { args: ['serve', '--port', port], cause: /Another Dogged server is using/ },
+      { env: { DATABASE_URL: 'mysql://127.0.0.1/dogged' }, cause: /DATABASE_URL must look like/ },
+      { env: { DATABASE_URL: `postgres://a:hunter2@127.0.0.1:${closed}/b` }, cause: /PostgreSQL at .*ECONNREFUSED/ },
+      { env: { ...external, TEMPORAL_NAMESPACE: 'nowhere' }, cause: /Temporal at .*nowhere/ },
+      { env: { ...external, TEMPORAL_TLS_CLIENT_CERT_PATH: 'gone.pem' }, cause: /Temporal's configuration.*gone\.pem/ },
     ];
-    for (const [args, env, cause] of attempts) {
+    for (const { args = ['worker'], env, cause } of attempts) {
       const folders = ['--home', app.home, '--workspace', app.workspace];
       const { exitCode, stderr } = await app.cli([...args, ...folders], { env: { ...app.env, ...env } });
       expect([exitCode, stderr.split('\n')]).toEqual([1, [expect.stringMatching(cause)]]);
       expect(stderr).not.toContain('hunter2');
     }
   });
+
+  if (needs('openssl', onPath('openssl', process.env))) {
+    test('a worker reaches Temporal over TLS with an API key', async () => {
+      gateway = await startGateway({ folder: app.root, port: app.temporalPort, apiKey: 'temporal-key-0123456789' });
+      await worker.kill('SIGTERM');
+      Object.assign(app.env, gateway.env);
+      await worker.start();
+      expect((await app.run([complete()])).final.result.outcome).toBe('achieved');
+    });
+  }
 });
 
 if (needs('PostgreSQL', hasPostgres)) {

@@ -26,7 +26,7 @@ test("after a rate limit, one user's queue holds up no other user or model, and 
   ];
   cancelling.abort();
   await Promise.all(waits);
-  expect(order.slice(0, 3).sort()).toEqual(['cancelled', 'heavy', 'light']);
+  expect(new Set(order.slice(0, 3))).toEqual(new Set(['cancelled', 'heavy', 'light']));
 });
 
 test('a rate limit that lets other calls through slows a run past its patience, and does not fail it', async () => {

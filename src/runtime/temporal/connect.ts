@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
@@ -61,6 +62,18 @@ async function openConnection(options: ConnectionOptions, namespace: string, hin
   }
 }
 
+/** The process that embeds Temporal may have been started at the same moment as this one. */
+async function awaitNeighbour(options: ConnectionOptions): Promise<Connection> {
+  const hint = 'Set TEMPORAL_ADDRESS, or start `dogged serve --no-worker` with the same --temporal-port.';
+  for (const deadline = Date.now() + 1.5 * CONNECT_PATIENCE_MS; ; await sleep(200)) {
+    try {
+      return await openConnection(options, 'default', hint);
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
 export async function connectTemporal(
   place: TemporalPlace,
   storeId: string,
@@ -71,9 +84,9 @@ export async function connectTemporal(
   const external = place.kind === 'external' ? place : undefined;
   const connectionOptions = external?.options ?? { address: `${LOOPBACK}:${port}` };
   const namespace = external?.namespace ?? 'default';
-  const hint =
-    place.kind === 'neighbour' ? 'Set TEMPORAL_ADDRESS, or first start `dogged serve --no-worker` here.' : undefined;
-  const connection = await openConnection(connectionOptions, namespace, hint).catch(async (error) => {
+  const opening =
+    place.kind === 'neighbour' ? awaitNeighbour(connectionOptions) : openConnection(connectionOptions, namespace);
+  const connection = await opening.catch(async (error) => {
     await embedded?.stop();
     throw error;
   });
