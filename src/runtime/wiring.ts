@@ -22,6 +22,7 @@ import { openWorkspaces } from '../workspace/workspace.ts';
 import { wireEvaluator } from './features/evals.ts';
 import { historyReactions, startHistoryWork } from './features/history.ts';
 import { memoryActivities, openMemories, wireMemory } from './features/memory.ts';
+import { startRetention } from './features/retention.ts';
 import { openSnapshots, wireShell } from './features/shell.ts';
 import { wireTracing } from './features/telemetry.ts';
 import { configuredScripts } from './features/tools.ts';
@@ -100,6 +101,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
 export function wireActivities(foundations: Foundations, services: Services): object {
   const { engine } = foundations;
   const { store, catalog } = services;
+  startRetention(foundations, services);
 
   return {
     ...startHistoryWork(foundations, services),

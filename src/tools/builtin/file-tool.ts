@@ -1,11 +1,12 @@
 import { z } from 'zod';
-import { Problem } from '../../domain/problem.ts';
+import { codeOf, Problem } from '../../domain/problem.ts';
 import type { FileChange, FileVersion } from '../../domain/results.ts';
 import { applyChanges, diffOf, fileChanged } from '../../workspace/changes.ts';
 import type { Place } from '../../workspace/paths.ts';
 import { protectionOf } from '../../workspace/protection.ts';
 import { assertWritable } from '../../workspace/scope.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import { OutcomeUnknown } from '../runner.ts';
 import { builtIn, type CallContext, type Tool } from '../tool.ts';
 
 export const Path = z.string().min(1).describe('Relative to the workspace root.');
@@ -80,8 +81,14 @@ export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec:
     async run(input, context) {
       const places = await spec.locate(input, context.workspace);
       return context.workspace.exclusively(places, async () => {
+        const wasInterrupted = context.call.prepared !== undefined;
         const proposal = await context.once(() => spec.propose(input, places, context));
-        await applyChanges(context.workspace, proposal.changes);
+        await applyChanges(context.workspace, proposal.changes).catch((error) => {
+          // The other change may have been made on top of this one, so "not done" could have the model do it twice.
+          if (wasInterrupted && codeOf(error) === 'file_changed')
+            throw new OutcomeUnknown('the server stopped during the call, and someone has changed the file since.');
+          throw error;
+        });
         return proposal;
       });
     },
