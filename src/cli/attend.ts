@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '../client/index.ts';
 import type { Approval } from '../domain/approvals.ts';
 import { Problem } from '../domain/problem.ts';
-import type { Run } from '../domain/run.ts';
+import type { Question, Run } from '../domain/run.ts';
 import { renderDiff } from './render.ts';
 import { paint } from './terminal.ts';
 
@@ -17,7 +18,8 @@ interface Matter {
   news?: string;
   /** How to settle it from elsewhere. */
   advice: string;
-  prompt?: { show(prompts: Prompts, signal: AbortSignal): Promise<void>; isOpen(): Promise<boolean> };
+  prompt(prompts: Prompts, signal: AbortSignal): Promise<void>;
+  isOpen(): Promise<boolean>;
 }
 
 function approvalMatter(client: Client, approval: Approval, rootId: string): Matter {
@@ -27,51 +29,33 @@ function approvalMatter(client: Client, approval: Approval, rootId: string): Mat
     key: id,
     news: runId === rootId ? undefined : `${heading}\n${renderDiff(preview)}`,
     advice: `Waiting for a decision: dogged approve ${id}, or dogged deny ${id}`,
-    prompt: {
-      show: ({ promptForDecision }, signal) => promptForDecision(client, approval, signal),
-      isOpen: async () => (await client.call('approvals.get', { id })).status === 'open',
-    },
+    prompt: ({ promptForDecision }, signal) => promptForDecision(client, approval, signal),
+    isOpen: async () => (await client.call('approvals.get', { id })).status === 'open',
   };
 }
 
-function runMatter(client: Client, { id, turns, status, question, result }: Run, rootId: string): Matter | undefined {
-  const key = `${id} ${turns} ${question?.text}`;
-  if (status === 'paused' && id !== rootId) {
-    const news = paint('yellow', `! The sub-agent ${id} is paused. ${result?.summary}`);
-    return { key, news, advice: `Waiting for: dogged resume ${id}` };
-  }
-  if (!question) return undefined;
+function questionMatter(client: Client, { id, seq }: Run, question: Question): Matter {
+  const { from, text } = question;
   return {
-    key,
-    news: id === rootId ? undefined : paint('yellow', `? The sub-agent ${id} asks: ${question.text}`),
+    key: `${id} ${seq}`,
+    news: from && paint('yellow', `? The sub-agent ${from} asks: ${text}`),
     advice: `Waiting for an answer: dogged say ${id} "TEXT"`,
-    prompt: {
-      show: ({ promptForAnswer }, signal) => promptForAnswer(client, id, question, signal),
-      isOpen: async () => (await client.call('runs.get', { id })).question?.text === question.text,
-    },
+    prompt: ({ promptForAnswer }, signal) => promptForAnswer(client, from ?? id, question, signal),
+    isOpen: async () => isDeepStrictEqual((await client.call('runs.get', { id })).question, question),
   };
-}
-
-async function withHeldDescendants(client: Client, run: Run): Promise<Run[]> {
-  const { data } = await client.call('runs.list', { parentId: run.id, status: ['waiting', 'paused'], limit: 500 });
-  const parents = data.filter(({ reason }) => reason === 'child');
-  const deeper = await Promise.all(parents.map((parent) => withHeldDescendants(client, parent)));
-  return [run, ...data.filter((child) => !parents.includes(child)), ...deeper.flat()];
 }
 
 async function openMatters(client: Client, id: string): Promise<Matter[]> {
-  const [{ data: approvals }, runs] = await Promise.all([
+  const [run, approvals] = await Promise.all([
+    client.call('runs.get', { id }),
     client.call('approvals.list', { runId: id }),
-    client.call('runs.get', { id }).then((run) => withHeldDescendants(client, run)),
   ]);
-  return [
-    ...approvals.map((approval) => approvalMatter(client, approval, id)),
-    ...runs.flatMap((run) => runMatter(client, run, id) ?? []),
-  ];
+  const matters = approvals.data.map((approval) => approvalMatter(client, approval, id));
+  return run.question ? [...matters, questionMatter(client, run, run.question)] : matters;
 }
 
 /** Prompts until the person answers, or someone else does first. Returns false where they lack the right to. */
-async function ask({ show, isOpen }: NonNullable<Matter['prompt']>): Promise<boolean> {
+async function ask({ prompt, isOpen }: Matter): Promise<boolean> {
   const prompts = await import('./prompts.ts');
   const over = new AbortController();
   void (async () => {
@@ -80,7 +64,7 @@ async function ask({ show, isOpen }: NonNullable<Matter['prompt']>): Promise<boo
     over.abort();
   })();
   try {
-    await show(prompts, over.signal);
+    await prompt(prompts, over.signal);
   } catch (error) {
     if (error instanceof prompts.Dismissed) {
       if (!over.signal.aborted) process.emit('SIGINT');
@@ -95,7 +79,11 @@ async function ask({ show, isOpen }: NonNullable<Matter['prompt']>): Promise<boo
 }
 
 /** Returns what to call while a run waits. It prompts for the next open matter, or says once how to settle each. */
-export function createAttendant(client: Client, id: string, { interactive }: { interactive: boolean }) {
+export function createAttendant(
+  client: Client,
+  id: string,
+  { interactive }: { interactive: boolean },
+): () => Promise<void> {
   const advised = new Set<string>();
   return async function attend(): Promise<void> {
     const matters = await openMatters(client, id).catch((error) => {
@@ -103,11 +91,11 @@ export function createAttendant(client: Client, id: string, { interactive }: { i
       if (error instanceof Problem && (error.status >= 500 || error.status === 429)) return [];
       throw error;
     });
-    for (const { key, news, advice, prompt } of matters.filter((matter) => !advised.has(matter.key))) {
-      if (news) console.error(news);
-      if (interactive && prompt && (await ask(prompt))) return;
-      console.error(advice);
-      advised.add(key);
+    for (const matter of matters.filter(({ key }) => !advised.has(key))) {
+      if (matter.news) console.error(matter.news);
+      if (interactive && (await ask(matter))) return;
+      console.error(matter.advice);
+      advised.add(matter.key);
     }
   };
 }

@@ -45,7 +45,7 @@ export async function watchRun(client: Client, id: string, { quiet }: { quiet: b
   let status: Status | undefined;
   let next = events.next();
   for (let patience = SETTLED_MS; ; ) {
-    // What a sub-agent needs is not among its parent's events, so a run that stands still is looked into.
+    // The events do not hold all that a sub-agent needs, so a run that stands still is looked into.
     const isStill = status === 'waiting' || status === 'paused';
     const step = await (isStill ? Promise.race([next, sleep(patience, undefined, { ref: false })]) : next);
     patience = step ? SETTLED_MS : POLL_MS;

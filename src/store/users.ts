@@ -14,7 +14,7 @@ export interface Users {
   /** The user's tokens go too. */
   remove(name: string): Promise<void>;
   /** Throws a `Problem` where there is no such user. A change that another process made shows within a second. */
-  rightsOf(this: void, name: string): Promise<Caller>;
+  rightsOf(name: string): Promise<Caller>;
 }
 
 export function toUser({ name, role, scopes, created_at }: Tables['users']): User {
