@@ -12,13 +12,15 @@ const SCALARS = ['string', 'number', 'integer', 'boolean'];
 
 export const kebab = (name: string): string => name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 
+type Simple = Schema & { type?: string; nullable: boolean };
+
 /** The one type that a field has apart from null. Where it has several, it has no `type`, and is typed as JSON. */
-export function simplify({ anyOf, ...own }: Schema): Schema & { nullable?: boolean } {
-  if (!anyOf) return own;
-  const [first, ...others] = anyOf.filter(({ type }) => type !== 'null');
-  const nullable = anyOf.some(({ type }) => type === 'null');
-  if (others.length === 0) return { ...simplify(first ?? {}), ...own, nullable };
-  return { type: others.every(({ type }) => type === first?.type) ? first?.type : undefined, ...own, nullable };
+export function simplify({ anyOf, type, ...own }: Schema): Simple {
+  const variants = anyOf ?? [type].flat().map((each) => ({ type: each }));
+  const [first, ...others] = variants.filter((variant) => variant.type !== 'null');
+  const nullable = variants.some((variant) => variant.type === 'null');
+  const isOneType = typeof first?.type === 'string' && others.every((other) => other.type === first.type);
+  return { ...(others.length === 0 && first), ...own, type: isOneType ? String(first.type) : undefined, nullable };
 }
 
 const isScalar = (schema: Schema = {}): boolean => SCALARS.includes(simplify(schema).type ?? '');
@@ -95,7 +97,7 @@ function addSwitch(command: Command, flag: string, schema: Schema): () => unknow
   return read;
 }
 
-function addValue(command: Command, flag: string, schema: ReturnType<typeof simplify>): () => unknown {
+function addValue(command: Command, flag: string, schema: Simple): () => unknown {
   if (schema.type === 'boolean') return addSwitch(command, flag, schema);
   const { placeholder, parse, remark } = syntaxOf(schema);
   const read = add(command, new Option(`--${flag} <${placeholder}>`, helpFor(schema, remark)).argParser(parse));

@@ -4,7 +4,7 @@ import { packaged } from '../workspace/packaged.ts';
 
 /** As much of JSON Schema as the command line looks at. */
 export interface Schema {
-  type?: string;
+  type?: string | string[];
   description?: string;
   default?: unknown;
   enum?: unknown[];

@@ -32,11 +32,11 @@ function tokenFrom(home: string): string {
   }
 }
 
+export function serverUrl(): string {
+  return process.env.DOGGED_URL?.trim().replace(/\/$/, '') || `http://${DEFAULTS.host}:${DEFAULTS.port}`;
+}
+
 /** A client of the running server. */
 export function connect({ home }: { home: string }): Client {
-  const { DOGGED_URL, DOGGED_TOKEN } = process.env;
-  return createClient({
-    url: DOGGED_URL || `http://${DEFAULTS.host}:${DEFAULTS.port}`,
-    token: DOGGED_TOKEN?.trim() || tokenFrom(home),
-  });
+  return createClient({ url: serverUrl(), token: process.env.DOGGED_TOKEN?.trim() || tokenFrom(home) });
 }

@@ -1,11 +1,22 @@
 import type { Command } from 'commander';
 import { DEFAULTS } from '../runtime/defaults.ts';
+import { homeOption, portUpTo } from './options.ts';
 
 export function addSetupCommands(program: Command): void {
   program
     .command('init')
     .description('fill a workspace from an example; no file is overwritten')
-    .argument('<example>')
+    .argument('[example]', 'without it, the examples are listed')
     .option('--workspace <dir>', 'the folder to fill', DEFAULTS.workspace)
+    .addOption(homeOption())
     .action(async (example, options) => (await import('./init.ts')).init(example, options));
+
+  program
+    .command('doctor')
+    .description('check the key, Temporal, the sandbox, the config, the agents and each MCP server')
+    .addOption(homeOption())
+    .option('--workspace <dir>', 'as for serve', DEFAULTS.workspace)
+    .option('--temporal-port <port>', 'as for serve', portUpTo(64_535), DEFAULTS.temporalPort)
+    .option('--json', 'print the findings as JSON')
+    .action(async (options) => (await import('./doctor.ts')).doctor(options));
 }

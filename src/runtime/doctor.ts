@@ -1,0 +1,175 @@
+import { access, constants } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import Anthropic, { APIError } from '@anthropic-ai/sdk';
+import { pino } from 'pino';
+import type { Client } from '../client/index.ts';
+import { codeOf, messageOf } from '../domain/problem.ts';
+import { count, redactor } from '../domain/text.ts';
+import { classify } from '../model/faults.ts';
+import { findSandbox } from '../shell/sandbox.ts';
+import type { ServerStatus } from '../tools/catalog.ts';
+import { secretsOf } from '../tools/mcp/settings.ts';
+import { mcpSource } from '../tools/mcp/source.ts';
+import { listAgentFiles, parseAgent } from '../workspace/agents.ts';
+import { isWithin, locate, resolveLinks } from '../workspace/paths.ts';
+import { assertPortFree } from './ports.ts';
+import { readSettings, type Settings } from './settings.ts';
+import { installedTemporal } from './temporal/binary.ts';
+import { connectTemporal, locateTemporal } from './temporal/connect.ts';
+import { LOOPBACK } from './temporal/embedded.ts';
+
+const MODEL_PATIENCE_MS = 10_000;
+
+export interface Finding {
+  check: string;
+  /** With a warning, Dogged works, though less well than it could. */
+  status: 'ok' | 'warning' | 'fault';
+  detail: string;
+  mend?: string;
+}
+
+export interface Patient {
+  home: string;
+  workspace: string;
+  temporalPort: number;
+  env: NodeJS.ProcessEnv;
+  running: boolean;
+  /** The running server, if it lets us in. What it says of its agents and MCP servers outranks a look from outside. */
+  server: Client | undefined;
+}
+
+const ok = (check: string, detail: string): Finding => ({ check, status: 'ok', detail });
+const warning = (check: string, detail: string, mend: string): Finding => ({ check, status: 'warning', detail, mend });
+const fault = (check: string, detail: string, mend: string): Finding => ({ check, status: 'fault', detail, mend });
+const silent = pino({ enabled: false });
+
+async function checkFolders({ home, workspace }: Patient): Promise<Finding> {
+  if (isWithin(workspace, home))
+    return fault('folders', 'The home is inside the workspace.', 'Choose another --home or --workspace.');
+  for (const folder of [home, workspace]) {
+    const cause = await access(`${folder}/.`, constants.W_OK).catch(codeOf);
+    if (cause && cause !== 'ENOENT')
+      return fault('folders', `${folder} cannot be written (${cause}).`, 'Mend its permissions, or choose another.');
+  }
+  return ok('folders', `The home is ${home}, and the workspace ${workspace}.`);
+}
+
+/** It asks the Models API, which costs nothing. */
+async function checkKey({ env, running }: Patient, settings: Settings | undefined): Promise<Finding> {
+  const [apiKey, baseURL] = [env.ANTHROPIC_API_KEY?.trim() || undefined, env.ANTHROPIC_BASE_URL || undefined];
+  if (!apiKey && !baseURL) {
+    const mend = 'Set it where `dogged serve` starts. Until then only the demo agent can run.';
+    return (running ? warning : fault)('key', 'ANTHROPIC_API_KEY is not set in this shell.', mend);
+  }
+  const client = new Anthropic({ apiKey: apiKey ?? 'none', authToken: null, baseURL, maxRetries: 0 });
+  const models = Object.values(settings?.models ?? {});
+  try {
+    const options = { timeout: MODEL_PATIENCE_MS };
+    if (models.length === 0) await client.models.list({}, options);
+    await Promise.all(models.map((model) => client.models.retrieve(model, {}, options)));
+    return ok('key', 'The model API accepts it.');
+  } catch (error) {
+    const { message } = classify(error);
+    const status = error instanceof APIError ? error.status : undefined;
+    if (status === 401 || status === 403) return fault('key', message, 'Set a valid key in ANTHROPIC_API_KEY.');
+    if (status !== 404) return fault('key', message, 'Check the network, and ANTHROPIC_BASE_URL if it is set.');
+    const mend = 'Check `models` in dogged.yaml. For a server with no Models API, set `modelInfo` there.';
+    return (baseURL ? warning : fault)('key', message, mend);
+  }
+}
+
+async function checkTemporal({ home, env, temporalPort: port, running }: Patient): Promise<Finding> {
+  const place = await locateTemporal(env, { mayEmbed: !running });
+  if (place.kind === 'embedded') {
+    for (const each of [port, port + 1000]) await assertPortFree(LOOPBACK, each, '');
+    const binary = installedTemporal(env);
+    if (binary) return ok('temporal', `\`dogged serve\` will embed ${binary}.`);
+    const mend = '`dogged serve` downloads it once. With no network, put `temporal` on PATH or set TEMPORAL_ADDRESS.';
+    return warning('temporal', 'The Temporal CLI is not installed.', mend);
+  }
+  const temporal = await connectTemporal(place, '', { home, port, env, log: silent, say() {} });
+  await temporal.close();
+  return ok('temporal', `It answers at ${temporal.connectionOptions.address}, namespace ${temporal.namespace}.`);
+}
+
+async function checkSandbox({ env }: Patient): Promise<Finding> {
+  const sandbox = await findSandbox(env);
+  if (!('missing' in sandbox)) return ok('sandbox', `${sandbox.program} works.`);
+  const mend = 'On Linux, install the package bubblewrap and allow unprivileged user namespaces.';
+  return warning('sandbox', `Each shell command will ask first: ${sandbox.missing}.`, mend);
+}
+
+async function agentErrors({ workspace: root, server }: Patient): Promise<(string | null)[]> {
+  if (server) return (await server.call('agents.list', { limit: 500 })).data.map(({ error }) => error);
+  const files = await listAgentFiles({ root, locate: (path) => locate(root, path) });
+  const errorOf = async ({ name, read }: (typeof files)[number]): Promise<null> => {
+    parseAgent(name, await read());
+    return null;
+  };
+  return Promise.all(files.map((file) => errorOf(file).catch(messageOf)));
+}
+
+async function checkAgents(patient: Patient): Promise<Finding[]> {
+  const errors = await agentErrors(patient);
+  const faults = errors.flatMap((error) =>
+    error ? fault('agents', error, 'Edit the file. No restart is needed.') : [],
+  );
+  const caveat = patient.server ? '' : ' The names of their tools are checked once the server runs.';
+  return faults.length > 0 ? faults : [ok('agents', `${count(errors.length, 'agent')} can be read.${caveat}`)];
+}
+
+async function mcpStatuses(patient: Patient, settings: Settings | undefined): Promise<ServerStatus[]> {
+  if (patient.server) return (await patient.server.call('tools.servers', { limit: 500 })).data;
+  const statuses = Object.entries(settings?.mcpServers ?? {}).map(async ([name, server]) => {
+    const source = mcpSource(name, server, patient, silent);
+    await source.refresh?.(`${name}/`).catch(() => {});
+    const status = source.status?.();
+    await source.close();
+    return status ?? [];
+  });
+  return (await Promise.all(statuses)).flat();
+}
+
+async function checkMcp(patient: Patient, settings: Settings | undefined): Promise<Finding[]> {
+  return (await mcpStatuses(patient, settings)).map(({ name, state, error, tools }) => {
+    if (state === 'ready') return ok(`mcp ${name}`, `It has ${count(tools, 'tool')}.`);
+    const mend = `Check mcpServers.${name} in dogged.yaml, and try its command or address by hand.`;
+    return fault(`mcp ${name}`, error ?? 'It has not started yet.', mend);
+  });
+}
+
+/** One check that fails in any way is a finding, and stops no other. */
+async function attempt(check: string, mend: string, checking: Promise<Finding | Finding[]>): Promise<Finding[]> {
+  try {
+    return [await checking].flat();
+  } catch (error) {
+    return [fault(check, messageOf(error).trim(), mend)];
+  }
+}
+
+/** Looks at all that a server depends on. It creates no folder, installs nothing and spends nothing. */
+export async function examine(given: Patient): Promise<Finding[]> {
+  const real = (folder: string): Promise<string> => resolveLinks('/', resolve(folder));
+  const patient = { ...given, home: await real(given.home), workspace: await real(given.workspace) };
+  const { home, env } = patient;
+  const reading = readSettings(home);
+  const settings = await reading.catch(() => undefined);
+  const config = reading.then(() => ok('config', `${join(home, 'dogged.yaml')} is valid, or absent.`));
+
+  const findings = await Promise.all([
+    attempt('folders', 'Choose another --home or --workspace.', checkFolders(patient)),
+    attempt('config', 'Edit the file, then restart the server.', config),
+    attempt('key', 'Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.', checkKey(patient, settings)),
+    attempt(
+      'temporal',
+      'Check TEMPORAL_ADDRESS, or give the --temporal-port that `dogged serve` is to use.',
+      checkTemporal(patient),
+    ),
+    attempt('sandbox', 'Reinstall bubblewrap.', checkSandbox(patient)),
+    attempt('agents', 'Check the folder agents/ in the workspace.', checkAgents(patient)),
+    attempt('mcp', 'Check mcpServers in dogged.yaml.', checkMcp(patient, settings)),
+  ]);
+  const secrets = [env.ANTHROPIC_API_KEY?.trim(), env.TEMPORAL_API_KEY, ...secretsOf(settings?.mcpServers ?? {}, env)];
+  const redact = redactor(secrets);
+  return findings.flat().map((finding) => ({ ...finding, detail: redact(finding.detail) }));
+}
