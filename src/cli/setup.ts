@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
 import { DEFAULTS } from '../runtime/defaults.ts';
+import { init, listExamples } from './init.ts';
 import { homeOption, portUpTo } from './options.ts';
 
 export function addSetupCommands(program: Command): void {
   program
     .command('init')
     .description('fill a workspace from an example; no file is overwritten')
-    .argument('[example]', 'without it, the examples are listed')
+    .argument('[example]', 'which one', 'reading-assistant')
     .option('--workspace <dir>', 'the folder to fill', DEFAULTS.workspace)
     .addOption(homeOption())
-    .action(async (example, options) => (await import('./init.ts')).init(example, options));
+    .addHelpText('after', () => `\nThe examples: ${listExamples().join(', ')}.`)
+    .action(init);
 
   program
     .command('doctor')

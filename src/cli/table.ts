@@ -4,7 +4,8 @@ import { paint, plain } from './terminal.ts';
 export type Row = Record<string, unknown>;
 
 const GAP = '  ';
-const LEAST_WIDTH = 20;
+const LEAST_PROSE = 24;
+const KEPT_COLUMNS = 2;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
 function cellOf(value: unknown): string {
@@ -18,28 +19,44 @@ function cellOf(value: unknown): string {
   return plain(oneLine(value, 300));
 }
 
-/** Columns of prose give way to fit the terminal. Ids and names are never cut, because people copy them. */
-function fit(columns: string[][], room: number): number[] {
-  const widths = columns.map((cells) => cells.reduce((widest, cell) => Math.max(widest, cell.length), 0));
-  let excess = widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length) - room;
-  const isProse = (index: number): boolean => columns[index]?.some((cell) => /\S \S+ \S|^[[{]/.test(cell)) ?? false;
-  const widestFirst = [...widths.entries()].filter(([index]) => isProse(index)).sort(([, a], [, b]) => b - a);
-  for (const [index, width] of widestFirst) {
-    const cut = Math.max(Math.min(excess, width - LEAST_WIDTH), 0);
-    widths[index] = width - cut;
-    excess -= cut;
-  }
-  return widths;
+interface Column {
+  /** The heading comes first. */
+  cells: string[];
+  width: number;
+  isProse: boolean;
+}
+
+function columnOf(name: string, rows: Row[]): Column {
+  const values = rows.map((row) => cellOf(row[name]));
+  const cells = [plain(name.replace(/([a-z])([A-Z])/g, '$1 $2').toUpperCase()), ...values];
+  const width = cells.reduce((widest, cell) => Math.max(widest, cell.length), 0);
+  return { cells, width, isProse: values.some((value) => /\S \S+ \S|^[[{]/.test(value)) };
+}
+
+const leastWidthOf = ({ width, isProse }: Column): number => (isProse ? Math.min(width, LEAST_PROSE) : width);
+const spanOf = (widths: number[]): number => widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length);
+
+/** Prose is cut to fit, and then the later columns go. Ids and names are never cut, because people copy them. */
+function fit(columns: Column[], room: number): Column[] {
+  let spare = room - spanOf(columns.map(leastWidthOf));
+  const dispensable = columns.findLastIndex(({ isProse }) => !isProse);
+  if (spare < 0 && dispensable >= KEPT_COLUMNS) return fit(columns.toSpliced(dispensable, 1), room);
+  return columns.map((column) => {
+    const extra = Math.max(Math.min(spare, column.width - leastWidthOf(column)), 0);
+    spare -= extra;
+    return { ...column, width: leastWidthOf(column) + extra };
+  });
 }
 
 export function renderTable(rows: Row[]): string {
   const names = [...new Set(rows.flatMap((row) => Object.keys(row)))];
-  const heading = (name: string): string => plain(name.replace(/([a-z])([A-Z])/g, '$1 $2').toUpperCase());
-  const columns = names.map((name) => [heading(name), ...rows.map((row) => cellOf(row[name]))]);
-  const widths = fit(columns, process.stdout.columns || Infinity);
+  const columns = fit(
+    names.map((name) => columnOf(name, rows)),
+    process.stdout.columns || Infinity,
+  );
   const lineAt = (line: number): string =>
-    widths
-      .map((width, index) => clip(columns[index]?.[line] ?? '', width).padEnd(width))
+    columns
+      .map(({ cells, width }) => clip(cells[line] ?? '', width).padEnd(width))
       .join(GAP)
       .trimEnd();
   return [paint('bold', lineAt(0)), ...rows.map((_, index) => lineAt(index + 1))].join('\n');
