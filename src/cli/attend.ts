@@ -67,7 +67,8 @@ async function ask({ prompt, isOpen }: Matter): Promise<boolean> {
     await prompt(prompts, over.signal);
   } catch (error) {
     if (error instanceof prompts.Dismissed) {
-      if (!over.signal.aborted) process.emit('SIGINT');
+      if (over.signal.aborted) console.error(paint('dim', 'It was settled from elsewhere.'));
+      else process.emit('SIGINT');
     } else if (error instanceof Problem) {
       console.error(paint('red', error.message));
       return error.status !== 403;

@@ -1,8 +1,22 @@
 import { capped, excessive } from '../domain/access-settings.ts';
+import type { Caller } from '../domain/actor.ts';
 import type { Limits } from '../domain/agent.ts';
 import { Problem } from '../domain/problem.ts';
 import type { RunSetup } from '../domain/run.ts';
 import type { OperationContext } from './operation.ts';
+import type { Services } from './services.ts';
+
+/** Says that a user has spent what their role allows in a day, if they have. */
+export async function dailyTotalReached(
+  { store, access }: Services,
+  { user, role }: Caller,
+): Promise<string | undefined> {
+  const { dailyUsd } = access.roles[role];
+  if (dailyUsd === undefined) return undefined;
+  const midnight = new Date(new Date().setUTCHours(0, 0, 0, 0)).toISOString();
+  if ((await store.spend.usdSince(user, midnight)) < dailyUsd) return undefined;
+  return `${user} has spent the ${dailyUsd} USD a day that the role ${role} is allowed. The day ends at 00:00 UTC.`;
+}
 
 /** Refuses limits that are higher than the caller's role may set. */
 export function assertWithinAllowance({ caller, access }: OperationContext, limits: Partial<Limits> = {}): void {
@@ -13,9 +27,11 @@ export function assertWithinAllowance({ caller, access }: OperationContext, limi
   throw new Problem('over_allowance', message, { status: 403 });
 }
 
-/** A new run's setup, narrowed to what the caller's role allows. Limits that the caller `asked` for are never cut in silence. */
+/** A new run's setup, narrowed to what the caller's role allows. Limits that were `asked` for are never cut quietly. */
 export async function admit(context: OperationContext, setup: RunSetup, asked?: Partial<Limits>): Promise<RunSetup> {
   assertWithinAllowance(context, asked);
+  const spent = await dailyTotalReached(context, context.caller);
+  if (spent) throw new Problem('over_allowance', spent, { status: 403 });
   const allowance = context.access.roles[context.caller.role];
   const allow = allowance.tools ? [...setup.allow, allowance.tools] : setup.allow;
   return { ...setup, allow, limits: capped(setup.limits, allowance) };

@@ -7,9 +7,12 @@ import { type Caller, hasRole, OWNER, reachesScope, SYSTEM } from '../../domain/
 import { finishCall } from '../../domain/calls.ts';
 import { findCall } from '../../domain/conversation.ts';
 import type { Lease } from '../../domain/lease.ts';
+import { pauseRun } from '../../domain/lifecycle.ts';
 import { isAllowed } from '../../domain/policy.ts';
 import { notFound, Problem } from '../../domain/problem.ts';
 import type { Run } from '../../domain/run.ts';
+import { nextStep } from '../../domain/steps.ts';
+import { dailyTotalReached } from '../../operations/allowance.ts';
 import type { Services } from '../../operations/services.ts';
 import type { Store } from '../../store/index.ts';
 import { hashOfToken } from '../../store/tokens.ts';
@@ -47,9 +50,13 @@ export function withinRights(services: Services, steps: RunActivityServices): Ru
   }
 
   async function takeTurn(lease: Lease): Promise<void> {
-    const allowance = access.roles[(await rightsBehind(lease)).role];
-    if (Object.keys(allowance.limits).length > 0) {
+    const rights = await rightsBehind(lease);
+    const allowance = access.roles[rights.role];
+    const spent = await dailyTotalReached(services, rights);
+    if (spent || Object.keys(allowance.limits).length > 0) {
       await lease.update((tx) => {
+        if (tx.state.cancelling || nextStep(tx.state).kind !== 'think') return;
+        if (spent) pauseRun(tx, 'allowance', spent);
         const limits = capped(tx.state.limits, allowance);
         if (limits !== tx.state.limits) tx.emit('limits.changed', { limits, by: SYSTEM });
       });

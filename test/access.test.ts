@@ -1,0 +1,133 @@
+// Generated from the list of operations, so that a new one is held to the same rules without anyone remembering to.
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { hasRole, Role } from '../src/domain/actor.ts';
+import { operations } from '../src/operations/index.ts';
+import { useApp } from './support/app.ts';
+import { eventually } from './support/helpers.ts';
+import { entityFor, inputFor, namesEntity, nounOf, SEEDS, SHARED } from './support/seeds.ts';
+import { addUser, signIn } from './support/users.ts';
+
+const app = useApp();
+const SECRET = 'classified';
+const users = {};
+
+beforeAll(async () => {
+  for (const role of Role.options) users[role] = await addUser(app, `some-${role}`, role);
+  users.agent = await signIn(app, { user: 'some-owner', agent: true });
+  users.insider = await addUser(app, 'insider', 'approver', ['theirs']);
+  users.outsider = await addUser(app, 'outsider', 'approver', ['ours']);
+});
+
+/** The status and text of the answer. Of a stream, the first part is enough. */
+async function attempt(user, { name }, input) {
+  try {
+    const response = await user.client.request(name, input);
+    if (!response.headers.get('content-type')?.includes('event-stream'))
+      return { status: 'ok', text: await response.text() };
+    await response.body.cancel();
+    return { status: 'ok', text: '' };
+  } catch (error) {
+    return { status: error.status, code: error.code, text: error.message };
+  }
+}
+
+const succeeded = { status: 'ok', text: expect.any(String) };
+const each = (list) => test.each(list.map((operation) => [operation.name, operation]));
+
+describe('from the wrong scope', () => {
+  const theirs = () => ({ app, user: users.insider, scope: 'theirs', words: SECRET });
+  const confinable = operations.filter(({ role }) => role !== 'owner');
+  const [single, general] = [confinable.filter(namesEntity), confinable.filter((each) => !namesEntity(each))];
+  const readings = general.filter(({ effect }) => effect === 'read');
+  const owners = operations.filter(({ role }) => role === 'owner').map(nounOf);
+
+  /** All that a user can read without naming an entity, less the time of day. */
+  async function viewOf(user) {
+    const read = async (operation) => {
+      const answer = await attempt(user, operation, inputFor(operation, {}));
+      expect([operation.name, answer]).toEqual([operation.name, succeeded]);
+      return [operation.name, answer.text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')];
+    };
+    return Object.fromEntries(await Promise.all(readings.map(read)));
+  }
+
+  /** Reactions to a run's end come a little after it. */
+  async function settledViewOf(user) {
+    let last;
+    return eventually('a view that stands still', async () => {
+      const [before, now] = [last, JSON.stringify(await viewOf(user))];
+      last = now;
+      return now === before && JSON.parse(now);
+    });
+  }
+
+  test('filling one scope changes nothing that another can read, and no sweep of that other reaches it', async () => {
+    const before = await viewOf(users.outsider);
+    const ofScopes = Object.entries(SEEDS).filter(([name]) => ![...SHARED, ...owners].includes(name.split('.')[0]));
+    await Promise.all(ofScopes.map(([, seed]) => seed(theirs())));
+    const inside = await settledViewOf(users.insider);
+    expect(await viewOf(users.outsider)).toEqual(before);
+    // Otherwise the seeds have put nothing there, and the comparison above proves nothing.
+    const untouched = Object.keys(before).filter((name) => inside[name] === before[name]);
+    expect(untouched.filter((name) => ![...SHARED, 'tools'].includes(name.split('.')[0]))).toEqual([]);
+
+    const marks = new RegExp([SECRET, ...inside['runs.list'].match(/run_\w+/g)].join('|'));
+    for (const operation of general.filter(({ effect }) => effect !== 'read'))
+      expect((await attempt(users.outsider, operation, inputFor(operation, {}))).text).not.toMatch(marks);
+    expect(await viewOf(users.insider)).toEqual(inside);
+  });
+
+  each(general.filter(({ input }) => 'scope' in input.shape))(
+    '%s gives nothing of a scope that it names',
+    async (_, operation) => {
+      const [named, unused] = await Promise.all(
+        ['theirs', 'unused'].map((scope) => attempt(users.outsider, operation, inputFor(operation, { scope }))),
+      );
+      expect(named).toEqual(unused);
+      if (named.status === 'ok') expect(named.text).not.toMatch(/theirs|classified/);
+      else expect(named.status).toBe(403);
+    },
+  );
+
+  each(general.filter(({ input }) => 'runId' in input.shape))(
+    '%s gives nothing of a run that it names',
+    async (_, operation) => {
+      const { runId } = await SEEDS.approvals(theirs());
+      const answer = await attempt(users.outsider, operation, inputFor(operation, { runId }));
+      expect(answer.text.includes(SECRET) || (answer.status === 'ok' && answer.text.includes(runId))).toBe(false);
+    },
+  );
+
+  each(single)("%s does not reach another scope's entity", async (_, operation) => {
+    const input = inputFor(operation, { scope: 'theirs', ...(await entityFor(operation, theirs())) });
+    const answer = await attempt(users.outsider, operation, input);
+    if (SHARED.includes(nounOf(operation))) return expect(answer.status).toBe(operation.effect === 'read' ? 'ok' : 403);
+    expect([403, 404]).toContain(answer.status);
+    // An entity that is named by id alone must seem not to exist.
+    if (!('scope' in input)) expect(answer.status).toBe(404);
+    expect(await attempt(users.insider, operation, input)).toEqual(succeeded);
+  });
+});
+
+describe('as each role', () => {
+  each(operations)('%s', async (_, operation) => {
+    const [least, ...higher] = Role.options.filter((role) => hasRole({ role }, operation.role));
+    // A viewer can make nothing but tokens.
+    const user = least === 'viewer' && nounOf(operation) !== 'tokens' ? users.member : users[least];
+    const entity = namesEntity(operation) && (await entityFor(operation, { app, user, scope: 'open', words: 'plain' }));
+    const input = inputFor(operation, { scope: 'open', ...entity });
+
+    for (const role of Role.options.slice(0, Role.options.indexOf(least)))
+      expect(await attempt(users[role], operation, input)).toMatchObject({ status: 403, code: 'forbidden' });
+    if (operation.humanOnly)
+      expect(await attempt(users.agent, operation, input)).toMatchObject({ status: 403, code: 'human_only' });
+    expect(await attempt(users[least], operation, input)).toEqual(succeeded);
+
+    // By now the entity may be changed or gone, and a token is its own user's. But no higher role is forbidden.
+    const outcomes = operation.effect === 'read' && nounOf(operation) !== 'tokens' ? ['ok'] : ['ok', 404, 409];
+    for (const role of higher) {
+      const { status, text } = await attempt(users[role], operation, input);
+      expect(outcomes.includes(status) || `${role}: ${text}`).toBe(true);
+    }
+  });
+});
