@@ -1,13 +1,27 @@
 // Generated from the list of operations, so that a new one is held to the same rules without anyone remembering to.
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { hasRole, Role } from '../src/domain/actor.ts';
+import { matchesAny } from '../src/domain/policy.ts';
 import { operations } from '../src/operations/index.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
-import { entityFor, inputFor, namesEntity, nounOf, SEEDS, SHARED } from './support/seeds.ts';
+import { complete } from './support/model.ts';
+import { entityFor, FILES, inputFor, namesEntity, nounOf, receiver, SEEDS, seedNameOf } from './support/seeds.ts';
 import { addUser, signIn } from './support/users.ts';
 
-const app = useApp();
+/** What belongs to no scope: any scope may read it, and none may change it. */
+const SHARED = ['agents.*', 'skills.*', 'tools.*', 'versions.list'];
+
+/** What draws on every scope, and so is out of reach from within any. */
+const OVERARCHING = [
+  ...['evals.*', 'candidates.*', 'versions.get', 'versions.restore', 'versions.delete'],
+  ...['cases.list', 'cases.get', 'cases.save', 'cases.delete'],
+];
+
+const app = useApp(async () => {
+  await receiver.start();
+  return { files: FILES };
+});
 const SECRET = 'classified';
 const users = {};
 
@@ -36,10 +50,10 @@ const each = (list) => test.each(list.map((operation) => [operation.name, operat
 
 describe('from the wrong scope', () => {
   const theirs = () => ({ app, user: users.insider, scope: 'theirs', words: SECRET });
-  const confinable = operations.filter(({ role }) => role !== 'owner');
+  const confinable = operations.filter(({ name, role }) => role !== 'owner' && !matchesAny(OVERARCHING, name));
   const [single, general] = [confinable.filter(namesEntity), confinable.filter((each) => !namesEntity(each))];
   const readings = general.filter(({ effect }) => effect === 'read');
-  const owners = operations.filter(({ role }) => role === 'owner').map(nounOf);
+  const isShared = ({ name }) => matchesAny(SHARED, name);
 
   /** All that a user can read without naming an entity, less the time of day. */
   async function viewOf(user) {
@@ -62,14 +76,16 @@ describe('from the wrong scope', () => {
   }
 
   test('filling one scope changes nothing that another can read, and no sweep of that other reaches it', async () => {
+    // An agent's version is recorded by its first run, in whichever scope.
+    await app.run([complete()]);
     const before = await viewOf(users.outsider);
-    const ofScopes = Object.entries(SEEDS).filter(([name]) => ![...SHARED, ...owners].includes(name.split('.')[0]));
-    await Promise.all(ofScopes.map(([, seed]) => seed(theirs())));
+    const seeded = single.filter((operation) => !isShared(operation));
+    await Promise.all([...new Set(seeded.map(seedNameOf))].map((name) => SEEDS[name](theirs())));
     const inside = await settledViewOf(users.insider);
     expect(await viewOf(users.outsider)).toEqual(before);
     // Otherwise the seeds have put nothing there, and the comparison above proves nothing.
     const untouched = Object.keys(before).filter((name) => inside[name] === before[name]);
-    expect(untouched.filter((name) => ![...SHARED, 'tools'].includes(name.split('.')[0]))).toEqual([]);
+    expect(untouched.filter((name) => !isShared({ name }))).toEqual([]);
 
     const marks = new RegExp([SECRET, ...inside['runs.list'].match(/run_\w+/g)].join('|'));
     for (const operation of general.filter(({ effect }) => effect !== 'read'))
@@ -101,12 +117,24 @@ describe('from the wrong scope', () => {
   each(single)("%s does not reach another scope's entity", async (_, operation) => {
     const input = inputFor(operation, { scope: 'theirs', ...(await entityFor(operation, theirs())) });
     const answer = await attempt(users.outsider, operation, input);
-    if (SHARED.includes(nounOf(operation))) return expect(answer.status).toBe(operation.effect === 'read' ? 'ok' : 403);
-    expect([403, 404]).toContain(answer.status);
-    // An entity that is named by id alone must seem not to exist.
-    if (!('scope' in input)) expect(answer.status).toBe(404);
-    expect(await attempt(users.insider, operation, input)).toEqual(succeeded);
+    expect(answer.status === 'ok' && answer.text.includes(SECRET)).toBe(false);
+    // These name an agent, and act on the caller's own text for it.
+    if (nounOf(operation) === 'instructions') return;
+    if (isShared(operation)) return expect(answer.status).toBe(operation.effect === 'read' ? 'ok' : 403);
+    // An entity that is named by its id alone must seem not to exist.
+    expect(answer.status).toBe('scope' in input ? 403 : 404);
+    // A run of one's own may be read as a case, but cases are overarching.
+    if (operation.name !== 'cases.add') expect(await attempt(users.insider, operation, input)).toEqual(succeeded);
   });
+
+  each(operations.filter(({ name }) => matchesAny(OVERARCHING, name)))(
+    '%s is closed to every scope',
+    async (_, operation) => {
+      expect(await attempt(users.outsider, operation, inputFor(operation, { id: 'any' }))).toMatchObject({
+        status: 403,
+      });
+    },
+  );
 });
 
 describe('as each role', () => {
@@ -114,6 +142,7 @@ describe('as each role', () => {
     const [least, ...higher] = Role.options.filter((role) => hasRole({ role }, operation.role));
     // A viewer can make nothing but tokens.
     const user = least === 'viewer' && nounOf(operation) !== 'tokens' ? users.member : users[least];
+    const isPersonal = ['tokens', 'instructions'].includes(nounOf(operation));
     const entity = namesEntity(operation) && (await entityFor(operation, { app, user, scope: 'open', words: 'plain' }));
     const input = inputFor(operation, { scope: 'open', ...entity });
 
@@ -121,10 +150,10 @@ describe('as each role', () => {
       expect(await attempt(users[role], operation, input)).toMatchObject({ status: 403, code: 'forbidden' });
     if (operation.humanOnly)
       expect(await attempt(users.agent, operation, input)).toMatchObject({ status: 403, code: 'human_only' });
-    expect(await attempt(users[least], operation, input)).toEqual(succeeded);
+    expect(await attempt(isPersonal ? user : users[least], operation, input)).toEqual(succeeded);
 
-    // By now the entity may be changed or gone, and a token is its own user's. But no higher role is forbidden.
-    const outcomes = operation.effect === 'read' && nounOf(operation) !== 'tokens' ? ['ok'] : ['ok', 404, 409];
+    // By now the entity may be changed or gone, or be one user's alone. But no higher role is forbidden.
+    const outcomes = operation.effect === 'read' && !isPersonal ? ['ok'] : ['ok', 404, 409];
     for (const role of higher) {
       const { status, text } = await attempt(users[role], operation, input);
       expect(outcomes.includes(status) || `${role}: ${text}`).toBe(true);

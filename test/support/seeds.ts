@@ -1,11 +1,27 @@
 // What the test of every operation builds its inputs from. A new kind of entity needs a seed here.
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { jsonSchemaOf } from '../../src/tools/tool.ts';
 import { eventually } from './helpers.ts';
-import { call, callTool, complete } from './model.ts';
+import { apiError, call, callTool, complete } from './model.ts';
 
 const fresh = () => `n${randomUUID().slice(0, 8)}`;
 const SKILL = '---\ndescription: A skill.\n---\nDo it so.';
+const CASE = JSON.stringify({ goal: 'Finish.', replies: [complete()] });
+
+/** Where the seeded webhooks deliver. */
+export const receiver = {
+  url: '',
+  async start() {
+    const server = createServer((_, response) => response.setHeader('connection', 'close').end());
+    await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    receiver.url = `http://127.0.0.1:${server.address().port}`;
+  },
+};
+
+/** The workspace that the seeds count on. */
+export const FILES = { 'agents/tested.md': 'Be brief.', 'evals/tested/finish.yaml': CASE };
 
 async function runUntil({ app, user, scope, words }, status, steps, more = {}) {
   const run = await user.begin(steps, { goal: words, scope, metadata: { topic: words }, ...more });
@@ -39,6 +55,28 @@ async function saved({ app }, operation, source) {
   const id = fresh();
   await app.call(operation, { id, source });
   return { id };
+}
+
+function agentWithCase({ app }, source = CASE) {
+  const agent = fresh();
+  app.write(`agents/${agent}.md`, 'Be brief.');
+  app.write(`evals/${agent}/finish.yaml`, source);
+  return { agent };
+}
+
+async function evaluation({ app }, more) {
+  return { id: (await app.call('evals.create', { repeats: 1, ...more })).id };
+}
+
+async function leaves(app, operation, entity, status) {
+  await eventually(`more than ${status}`, async () => (await app.call(operation, entity)).status !== status);
+  return entity;
+}
+
+async function candidate(world) {
+  const proposal = { ...agentWithCase(world), source: 'Be briefer.', repeats: 1 };
+  const { id } = await world.app.call('candidates.create', proposal);
+  return leaves(world.app, 'candidates.get', { id }, 'evaluating');
 }
 
 /**
@@ -79,19 +117,48 @@ export const SEEDS = {
   schedules: async ({ user, scope, words }) => ({
     id: (await user.call('schedules.create', { cron: '0 0 1 1 *', goal: words, scope })).id,
   }),
+  async memories({ user, scope, words }) {
+    return { id: (await user.call('memories.create', { scope, text: `Some words, ${words}, ${fresh()}.` })).id };
+  },
+  webhooks: async ({ user, scope, words }) => ({
+    id: (await user.call('webhooks.create', { url: receiver.url, scope, description: words })).id,
+  }),
+  async instructions({ user, words }) {
+    await user.call('instructions.save', { id: 'tested', text: words });
+    return { id: 'tested' };
+  },
+  cases: async (world) => ({ id: 'finish', ...agentWithCase(world) }),
+  'cases.draft': completedRun,
+  'cases.add': completedRun,
+  async 'cases.dismiss'(world) {
+    const { id } = await runUntil(world, 'failed', [apiError(400, 'invalid_request_error')]);
+    await eventually('a proposal', async () => JSON.stringify(await world.app.call('cases.proposed')).includes(id));
+    return { id };
+  },
+  evals: async (world) => leaves(world.app, 'evals.get', await evaluation(world, agentWithCase(world)), 'running'),
+  'evals.cancel': (world) => evaluation(world, { ...agentWithCase(world), repeats: 20 }),
+  candidates: candidate,
+  async 'candidates.delete'(world) {
+    return { id: (await world.app.call('candidates.withdraw', await candidate(world))).id };
+  },
+  async versions(world) {
+    const { agent } = agentWithCase(world);
+    await world.app.begin([complete()], { agent });
+    return { id: (await world.app.call('versions.list', { agent })).data[0].id };
+  },
   agents: (world) => saved(world, 'agents.save', 'Be brief.'),
   skills: (world) => saved(world, 'skills.save', SKILL),
   users: async ({ app }) => ({ id: (await app.call('users.create', { name: fresh() })).name }),
   tokens: async ({ user, words }) => ({ id: (await user.call('tokens.create', { label: words })).id }),
 };
 
-/** What belongs to no scope: any scope may read it, and none may change it. */
-export const SHARED = ['agents', 'skills'];
-
 /** For required fields whose schema does not say enough, by OPERATION.FIELD or by field. */
 const SAMPLES = {
   cron: () => '0 0 1 1 *',
   name: fresh,
+  agent: () => 'tested',
+  url: () => receiver.url,
+  'cases.save.source': () => CASE,
   afterTurn: () => 1,
   'skills.save.source': () => SKILL,
 };
@@ -110,12 +177,17 @@ export function namesEntity({ route, input }) {
   return route.includes('/:') || ['path', 'runId'].some((field) => input.shape[field]?.safeParse(undefined).error);
 }
 
+export function seedNameOf(operation) {
+  const name = [operation.name, nounOf(operation)].find((each) => each in SEEDS);
+  if (!name) throw new Error(`${operation.name} cannot be exercised: it needs a seed in test/support/seeds.ts.`);
+  return name;
+}
+
 const unchanged = new Map();
 
 /** An entity for an operation to work on. Operations that only read share theirs. */
 export function entityFor(operation, world) {
-  const name = [operation.name, nounOf(operation)].find((each) => each in SEEDS);
-  if (!name) throw new Error(`${operation.name} cannot be exercised: it needs a seed in test/support/seeds.ts.`);
+  const name = seedNameOf(operation);
   if (operation.effect !== 'read') return SEEDS[name](world);
   const key = [name, world.user.name, world.scope].join();
   if (!unchanged.has(key)) unchanged.set(key, SEEDS[name](world));
