@@ -20,7 +20,7 @@ const OVERARCHING = [
 
 const app = useApp(async () => {
   await receiver.start();
-  return { files: FILES };
+  return { files: FILES, settings: { webhooks: { hosts: [new URL(receiver.url).host] } } };
 });
 const SECRET = 'classified';
 const users = {};

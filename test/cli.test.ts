@@ -33,9 +33,16 @@ test('help needs no server, and a missing server or a mistake is an exit code an
     app.cli(['ls', '--status', 'lost']),
     app.cli(['show', 'run_none', '--json']),
     app.cli(['approvals', 'decide', 'some-id']),
+    app.cli(['cancel', '.']),
   ]);
   expect([help.exitCode, help.stdout]).toEqual([0, expect.stringContaining('--error-code')]);
-  const causes = [/No Dogged server answers/, /one of: queued/, /no run "run_none"/, /--decision is required/];
+  const causes = [
+    /No Dogged server answers/,
+    /one of: queued/,
+    /no run "run_none"/,
+    /--decision is required/,
+    /id: it must not/,
+  ];
   expect(faults.map(({ exitCode, stdout, stderr }) => [exitCode, stdout, stderr])).toEqual(
     causes.map((cause) => [1, '', expect.stringMatching(cause)]),
   );

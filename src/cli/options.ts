@@ -33,7 +33,9 @@ function tokenFrom(home: string): string {
 }
 
 export function serverUrl(): string {
-  return process.env.DOGGED_URL?.trim().replace(/\/$/, '') || `http://${DEFAULTS.host}:${DEFAULTS.port}`;
+  const url = process.env.DOGGED_URL?.trim().replace(/\/$/, '') || `http://${DEFAULTS.host}:${DEFAULTS.port}`;
+  if (/^https?:\/\//i.test(url)) return url;
+  throw new Problem('bad_url', 'DOGGED_URL must start with http:// or https://.');
 }
 
 /** A client of the running server. */

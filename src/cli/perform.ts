@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createParser } from 'eventsource-parser';
-import type { Client } from '../client/index.ts';
+import type { Client, OutputOf } from '../client/index.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import type { Input } from './fields.ts';
 import type { Described } from './manifest.ts';
@@ -80,4 +80,6 @@ export async function perform(operation: Described, input: Input, given: object)
     answer === 'page' ? await fetchPages(client, operation, input, options) : await client.call(name, input as never);
   if (options.json) console.log(asJson(output));
   else await present(name, output);
+  // The one operation that succeeds in order to report a failure.
+  if (name === 'webhooks.test' && (output as OutputOf<'webhooks.test'>).error) process.exitCode = 1;
 }

@@ -1,7 +1,7 @@
 import type { OperationName, OutputOf } from '../client/index.ts';
 import type { Run } from '../domain/run.ts';
 import { renderDiff } from './render.ts';
-import { type Row, renderTable } from './table.ts';
+import { type Row, renderTable, rounded } from './table.ts';
 import { paint, plain } from './terminal.ts';
 
 const MOST_COLUMNS = 8;
@@ -13,6 +13,18 @@ const verdictOf = ({ status, reason, result, error }: Run): string => {
   return detail ? `${status} (${detail})` : status;
 };
 
+const memoryRow = ({ id, kind, subject, user, text }: ItemOf<'memories.list'>): Row => ({
+  id,
+  kind,
+  subject,
+  user,
+  text,
+});
+
+function measuresOf({ runs, successRate, meanUsd, meanTurns, wastedRate, denied }: OutputOf<'stats.total'>): Row {
+  return { runs, successRate, meanUsd, meanTurns, wastedRate, denied };
+}
+
 /** The columns of the lists where the first few plain fields are not the ones that people want. */
 const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
   'runs.list': (run) => {
@@ -21,10 +33,29 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
   },
   'runs.events': ({ seq, at, type, data }) => ({ seq, at, type, data }),
   'approvals.list': ({ id, tool, createdAt, input }) => ({ id, tool, asked: createdAt, input }),
+  'schedules.list': ({ id, cron, paused, nextTimes, agent, goal }) => ({
+    id,
+    cron,
+    next: paused ? 'paused' : nextTimes[0],
+    agent,
+    goal,
+  }),
+  'memories.list': memoryRow,
+  'memories.search': memoryRow,
+  'spend.total': ({ key, usd, calls, inputTokens, outputTokens, estimated }) => ({
+    key,
+    usd,
+    calls,
+    inputTokens,
+    outputTokens,
+    estimated,
+  }),
+  'stats.agents': (row) => ({ agent: row.agent, version: row.version, ...measuresOf(row) }),
+  'stats.timeline': (row) => ({ start: row.start, ...measuresOf(row) }),
 };
 
 const isObject = (value: unknown): value is Row => typeof value === 'object' && value !== null && !Array.isArray(value);
-const isRun = (value: Row): value is Row & Run => 'goal' in value && 'usage' in value && 'plan' in value;
+const isRun = (value: Row): value is Row & Run => 'temporalUrl' in value;
 
 function plainFields(item: unknown): Row {
   if (!isObject(item)) return { value: item };
@@ -37,16 +68,26 @@ function briefOf(run: Run): Row {
   const { id, goal, agent, user, scope, turns, usage, question, result, error, cancelling } = run;
   const plan = run.plan.length > 0 ? run.plan.map(({ status, title }) => `${title} (${status})`) : undefined;
   const status = cancelling ? 'being cancelled' : verdictOf(run);
-  const standing = { id, status, goal, agent, user, scope, turns, usd: Number(usage.usd.toFixed(4)) };
+  const standing = { id, status, goal, agent, user, scope, turns, usd: usage.usd };
   return { ...standing, plan, question, summary: result?.summary, data: result?.data, error: error?.message };
 }
 
-async function printFields({ preview, diff, ...fields }: Row): Promise<void> {
+const tidy = (_: unknown, value: unknown): unknown =>
+  typeof value === 'number' ? rounded(value) : (value ?? undefined);
+
+async function printFields({ preview, ...fields }: Row): Promise<void> {
   const { stringify } = await import('yaml');
-  const known = Object.entries(fields).filter(([, value]) => value !== null && value !== undefined);
-  if (known.length > 0) console.log(plain(stringify(Object.fromEntries(known), { lineWidth: 0 }).trimEnd()));
-  const changes = preview ?? diff;
-  if (changes) console.log(typeof changes === 'string' ? renderDiff(changes) : plain(stringify(changes)));
+  if (Object.keys(fields).length > 0) console.log(plain(stringify(fields, tidy, { lineWidth: 0 }).trimEnd()));
+  if (typeof preview === 'string') console.log(renderDiff(preview));
+}
+
+function renderChanges({ data }: OutputOf<'runs.changes'>): string {
+  const render = ({ diff, ...change }: (typeof data)[number]): string => {
+    const { path, kind, ...more } = change;
+    const remarks = Object.entries(more).flatMap(([name, value]) => (value ? `${name}: ${JSON.stringify(value)}` : []));
+    return `${paint('bold', `${kind} ${path}`)} ${paint('yellow', remarks.join(', '))}\n${renderDiff(diff)}`;
+  };
+  return data.map(render).join('\n');
 }
 
 function printFile({ content, encoding }: OutputOf<'files.read'>): void {
@@ -63,7 +104,8 @@ export async function present(name: OperationName, output: unknown): Promise<voi
   if (!Array.isArray(data)) return printFields(output);
 
   const rowOf = (ROWS[name] ?? plainFields) as (item: unknown) => Row;
-  if (data.length > 0) console.log(renderTable(data.map(rowOf)));
-  else console.error(paint('dim', 'There are none.'));
-  await printFields(rest);
+  if (data.length === 0) console.error(paint('dim', 'There are none.'));
+  else if (name === 'runs.changes') console.log(renderChanges(output as OutputOf<'runs.changes'>));
+  else console.log(renderTable(data.map(rowOf)));
+  await printFields(Object.fromEntries(Object.entries(rest).filter(([, value]) => [value].flat().length > 0)));
 }

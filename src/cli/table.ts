@@ -8,10 +8,12 @@ const LEAST_PROSE = 24;
 const KEPT_COLUMNS = 2;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 
+export const rounded = (value: number): number => Number(value.toFixed(4));
+
 function cellOf(value: unknown): string {
   if (value === null || value === undefined || value === '') return '-';
   if (typeof value === 'boolean') return value ? 'yes' : 'no';
-  if (typeof value === 'number') return String(Number(value.toFixed(4)));
+  if (typeof value === 'number') return String(rounded(value));
   if (Array.isArray(value)) return value.map(cellOf).join(',') || '-';
   if (typeof value !== 'string') return cellOf(JSON.stringify(value));
   // Swedish writes local time as 2027-01-02 15:04.
