@@ -36,7 +36,7 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
   'schedules.list': ({ id, cron, paused, nextTimes, agent, goal }) => ({
     id,
     cron,
-    next: paused ? 'paused' : nextTimes[0],
+    next: paused ? 'paused' : nextTimes?.[0],
     agent,
     goal,
   }),
@@ -81,13 +81,9 @@ async function printFields({ preview, ...fields }: Row): Promise<void> {
   if (typeof preview === 'string') console.log(renderDiff(preview));
 }
 
-function renderChanges({ data }: OutputOf<'runs.changes'>): string {
-  const render = ({ diff, ...change }: (typeof data)[number]): string => {
-    const { path, kind, ...more } = change;
-    const remarks = Object.entries(more).flatMap(([name, value]) => (value ? `${name}: ${JSON.stringify(value)}` : []));
-    return `${paint('bold', `${kind} ${path}`)} ${paint('yellow', remarks.join(', '))}\n${renderDiff(diff)}`;
-  };
-  return data.map(render).join('\n');
+function renderChange({ path, kind, diff, conflict }: ItemOf<'runs.changes'>): string {
+  const warning = conflict ? paint('yellow', ' (someone else has changed it too)') : '';
+  return `${paint('bold', `${kind} ${path}`)}${warning}\n${renderDiff(diff)}`;
 }
 
 function printFile({ content, encoding }: OutputOf<'files.read'>): void {
@@ -105,7 +101,7 @@ export async function present(name: OperationName, output: unknown): Promise<voi
 
   const rowOf = (ROWS[name] ?? plainFields) as (item: unknown) => Row;
   if (data.length === 0) console.error(paint('dim', 'There are none.'));
-  else if (name === 'runs.changes') console.log(renderChanges(output as OutputOf<'runs.changes'>));
+  else if (name === 'runs.changes') console.log(data.map(renderChange).join('\n'));
   else console.log(renderTable(data.map(rowOf)));
   await printFields(Object.fromEntries(Object.entries(rest).filter(([, value]) => [value].flat().length > 0)));
 }
