@@ -12,6 +12,9 @@ import { addUser, signIn } from './support/users.ts';
 /** What belongs to no scope: any scope may read it, and none may change it. */
 const SHARED = ['agents.*', 'skills.*', 'tools.*', 'versions.list'];
 
+/** What belongs to a user and to no scope. */
+const PERSONAL = ['tokens.*', 'instructions.*', 'users.me'];
+
 /** What draws on every scope, and so is out of reach from within any. */
 const OVERARCHING = [
   ...['evals.*', 'candidates.*', 'versions.get', 'versions.restore', 'versions.delete'],
@@ -65,6 +68,12 @@ describe('from the wrong scope', () => {
     return Object.fromEntries(await Promise.all(readings.map(read)));
   }
 
+  /** The insider, moved to the other scope: what is their own in the old one must be out of reach too. */
+  async function whenMoved(act) {
+    await app.call('users.update', { id: 'insider', scopes: ['ours'] });
+    return act(users.insider).finally(() => app.call('users.update', { id: 'insider', scopes: ['theirs'] }));
+  }
+
   /** Reactions to a run's end come a little after it. */
   async function settledViewOf(user) {
     let last;
@@ -86,6 +95,11 @@ describe('from the wrong scope', () => {
     // Otherwise the seeds have put nothing there, and the comparison above proves nothing.
     const untouched = Object.keys(before).filter((name) => inside[name] === before[name]);
     expect(untouched.filter((name) => !isShared({ name }))).toEqual([]);
+
+    const moved = await whenMoved(viewOf);
+    expect(Object.keys(before).filter((name) => moved[name] !== before[name] && !matchesAny(PERSONAL, name))).toEqual(
+      [],
+    );
 
     const marks = new RegExp([SECRET, ...inside['runs.list'].match(/run_\w+/g)].join('|'));
     for (const operation of general.filter(({ effect }) => effect !== 'read'))
@@ -116,7 +130,9 @@ describe('from the wrong scope', () => {
 
   each(single)("%s does not reach another scope's entity", async (_, operation) => {
     const input = inputFor(operation, { scope: 'theirs', ...(await entityFor(operation, theirs())) });
-    const answer = await attempt(users.outsider, operation, input);
+    const answer = await (matchesAny(PERSONAL, operation.name)
+      ? attempt(users.outsider, operation, input)
+      : whenMoved((user) => attempt(user, operation, input)));
     expect(answer.status === 'ok' && answer.text.includes(SECRET)).toBe(false);
     // These name an agent, and act on the caller's own text for it.
     if (nounOf(operation) === 'instructions') return;
@@ -142,7 +158,7 @@ describe('as each role', () => {
     const [least, ...higher] = Role.options.filter((role) => hasRole({ role }, operation.role));
     // A viewer can make nothing but tokens.
     const user = least === 'viewer' && nounOf(operation) !== 'tokens' ? users.member : users[least];
-    const isPersonal = ['tokens', 'instructions'].includes(nounOf(operation));
+    const isPersonal = matchesAny([...PERSONAL, 'webhooks.*'], operation.name);
     const entity = namesEntity(operation) && (await entityFor(operation, { app, user, scope: 'open', words: 'plain' }));
     const input = inputFor(operation, { scope: 'open', ...entity });
 
