@@ -17,8 +17,15 @@ const PERSONAL = ['tokens.*', 'instructions.*', 'users.me'];
 
 /** What draws on every scope, and so is out of reach from within any. */
 const OVERARCHING = [
-  ...['evals.*', 'candidates.*', 'versions.get', 'versions.restore', 'versions.delete'],
-  ...['cases.list', 'cases.get', 'cases.save', 'cases.delete'],
+  'evals.*',
+  'candidates.*',
+  'versions.get',
+  'versions.restore',
+  'versions.delete',
+  'cases.list',
+  'cases.get',
+  'cases.save',
+  'cases.delete',
 ];
 
 const app = useApp(async () => {
