@@ -76,6 +76,8 @@ export function createClient({ url, token }: ClientOptions): Client {
     const fields: Record<string, unknown> = { ...input };
     const path = template.replace(/:(\w+)/g, (_, field) => {
       const value = encodeURIComponent(String(fields[field]));
+      // A URL drops such a segment, which would turn the cancelling of one run into that of all.
+      if (/^\.{0,2}$/.test(value)) throw new Problem('invalid_input', `${field}: it must not be empty, "." or "..".`);
       delete fields[field];
       return value;
     });

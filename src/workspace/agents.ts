@@ -22,7 +22,7 @@ async function markdownIn(folder: string): Promise<[name: string, file: string][
 }
 
 /** The built-in agents and the workspace's own, which replace those of the same name. */
-export async function listAgentFiles(workspace: Workspace): Promise<AgentFile[]> {
+export async function listAgentFiles(workspace: Pick<Workspace, 'root' | 'locate'>): Promise<AgentFile[]> {
   const found = new Map<string, AgentFile>();
   for (const builtIn of [true, false]) {
     const folder = builtIn ? packaged('prompts', 'agents') : join(workspace.root, 'agents');

@@ -1,7 +1,7 @@
 import { accessSync, constants, readdirSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { messageOf, Problem } from '../../domain/problem.ts';
 import { oneLine } from '../../domain/text.ts';
@@ -55,11 +55,19 @@ const bySdk: Installer = async (scratch) => {
   return join(scratch, readdirSync(scratch).find((name) => name.startsWith('temporal')) ?? 'temporal');
 };
 
+function cachedAt(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'dogged', `temporal-${PINNED}`);
+}
+
+export function installedTemporal(env: NodeJS.ProcessEnv): string | undefined {
+  return onPath('temporal', env) ?? [cachedAt(env)].find(isExecutable);
+}
+
 /** The Temporal CLI: from PATH, from the cache, or installed into the cache. */
 export async function findTemporal(env: NodeJS.ProcessEnv, say: (message: string) => void): Promise<string> {
-  const cache = join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'dogged');
-  const cached = join(cache, `temporal-${PINNED}`);
-  const present = onPath('temporal', env) ?? (isExecutable(cached) ? cached : undefined);
+  const cached = cachedAt(env);
+  const cache = dirname(cached);
+  const present = installedTemporal(env);
   if (present) return present;
 
   say(`Installing the Temporal CLI ${PINNED} in ${cache}. This happens once.`);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { count } from '../../domain/text.ts';
-import { search } from '../../workspace/search.ts';
+import { searchWorkspace } from '../../workspace/scope-search.ts';
 import { builtIn } from '../tool.ts';
 
 const Words = z
@@ -22,7 +22,7 @@ export const searchFiles = builtIn({
     const glob = given?.replace(/^\.(\/|$)/, '').replace(/\/$/, '/**');
     // A glob only filters what lies inside, so this refusal is there to tell the model why it finds nothing.
     if (glob?.split('/').includes('..')) await workspace.locate(glob);
-    const { lines, complete, skipped } = await search(workspace.root, { glob, pattern, signal });
+    const { lines, complete, skipped } = await searchWorkspace(workspace, { glob, pattern, signal });
     const found = count(lines.length, pattern ? 'matching line' : 'file');
     const extent = complete ? 'That is all: the search is complete' : 'There may be more, so narrow the search';
     const except = lines.length === 0 && skipped.length > 0 ? `, apart from ${skipped.join(', ')}` : '';
