@@ -58,14 +58,14 @@ const app = useApp(async () => {
       mcpServers: {
         odd: { ...awkward, env: { GIVEN: '${MCP_SECRET}', PORT: 8080 }, startSeconds: 60 },
         slow: { ...awkward, timeoutSeconds: 0.3, startSeconds: 60 },
-        remote: { url: `${base}/old`, headers: { authorization: 'Bearer ${MCP_SECRET}' } },
+        remote: { url: `${base}/old`, headers: { authorization: 'Bearer ${MCP_SECRET}' }, startSeconds: 60 },
         again: { url: `${base}/old` },
         modern: { url: `${base}/modern` },
         late: { url: `${base}/late` },
         newest: { ...node(resolve('test/support/modern-server.mjs')), startSeconds: 60 },
         everything: { ...node(official('everything')), startSeconds: 60 },
         files: { ...node(official('filesystem'), '${DOGGED_WORKSPACE}/docs'), startSeconds: 60 },
-        hung: { ...node('-e', 'process.stdin.resume()'), startSeconds: 1 },
+        hung: { ...node('-e', 'process.stdin.resume()'), startSeconds: 0.2 },
         crashes: node('-e', 'console.error("Bad key"); process.exit(1)'),
         absent: { command: 'no-such-program-here' },
         unset: { ...awkward, env: { KEY: '${NOT_SET_ANYWHERE}' } },
@@ -258,8 +258,16 @@ test("the first message names the servers, and a run's allow-list hides the othe
   const search = call('find_tools', { query: 'double snake a_b' });
   const { requests } = await app.run([search, ...giveUp], { tools: ['modern/*'] });
   const kinds = /<more_tools>([^]*)<\/more_tools>/.exec(requests[0].heard)[1];
-  expect(kinds).toContain('modern/double');
+  expect(kinds).toContain('modern/*: An MCP server. It has double.');
   expect(kinds + requests[1].heard).not.toMatch(/odd\/|runs\.list|is down/);
+});
+
+test('a cancel does not wait for a server that has stopped answering', async () => {
+  const run = await sendRemotely(() => (remote.handle = () => new Promise(() => (remote.stuck = true))));
+  await eventually('the listing', () => remote.stuck);
+  await app.call('runs.cancel', { id: run.id });
+  await app.until(run, 'cancelled', { seconds: 30 });
+  expect(await app.events(run, 'tool.started')).toEqual([]);
 });
 
 test('the programs end with the server', async () => {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { codeOf, messageOf, Problem, validate } from '../domain/problem.ts';
 import { Effect } from '../domain/results.ts';
 import { oneLine } from '../domain/text.ts';
+import { unlessAborted } from './abort.ts';
 import { causeOf, chainOf, neverConnected, TryAgain } from './faults.ts';
 import { OutcomeUnknown } from './runner.ts';
 import { type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from './tool.ts';
@@ -109,26 +110,16 @@ function faultOf(error: unknown): unknown {
 }
 
 /** Stops waiting at the timeout or on a cancel, also for work that ignores its signal. */
-async function bounded<Result>(
+function bounded<Result>(
   { runId, user, scope, metadata, idempotencyKey, signal }: CallContext,
   seconds: number,
   work: (call: ToolCall) => Awaitable<Result>,
 ): Promise<Result> {
-  signal.throwIfAborted();
-  const own = new AbortController();
-  const stop = (): void => own.abort(new OutcomeUnknown('the call was stopped.'));
-  const timer = setTimeout(() => own.abort(new OutcomeUnknown(`it gave no answer in ${seconds} s.`)), seconds * 1000);
-  const ended = new Promise<never>((_, reject) =>
-    own.signal.addEventListener('abort', () => reject(own.signal.reason)),
-  );
-  signal.addEventListener('abort', stop);
-  try {
-    const call = { runId, user, scope, metadata: structuredClone(metadata), idempotencyKey, signal: own.signal };
-    return await Promise.race([ended, work(call)]);
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', stop);
-  }
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new OutcomeUnknown(`it gave no answer in ${seconds} s.`)), seconds * 1000);
+  const either = AbortSignal.any([signal, late.signal]);
+  const call = { runId, user, scope, metadata: structuredClone(metadata), idempotencyKey, signal: either };
+  return unlessAborted(either, () => work(call)).finally(() => clearTimeout(timer));
 }
 
 /** A definition as the catalog holds it. */

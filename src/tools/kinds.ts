@@ -23,7 +23,11 @@ export function someOf(names: string[]): string {
 function kindOf(source: ToolSource, setup: RunSetup): string | undefined {
   const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !ALWAYS_ALLOWED.includes(name));
   const names = all.map(({ name }) => name).filter((name) => isAllowed(setup, name));
-  if (source.prefix) return `${source.prefix}*: ${source.describe()} ${names.length > 0 ? someOf(names) : ''}`.trim();
+  const { prefix } = source;
+  if (prefix) {
+    const own = names.map((name) => name.slice(prefix.length));
+    return `${prefix}*: ${source.describe()}${own.length > 0 ? ` It has ${someOf(own)}` : ''}`;
+  }
   if (names.length === 0) return undefined;
   // A source's own line would promise tools that an allow-list has taken away.
   return names.length === all.length ? source.describe() : someOf(names);

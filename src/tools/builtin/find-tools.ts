@@ -3,6 +3,7 @@ import { NOTHING_FOUND } from '../../domain/discovery.ts';
 import { isAllowed, reasonsToAsk } from '../../domain/policy.ts';
 import type { RunState } from '../../domain/state.ts';
 import { bullets, clip, count, oneLine, paragraphs } from '../../domain/text.ts';
+import { unlessAborted } from '../abort.ts';
 import type { Catalog } from '../catalog.ts';
 import { kindsOfTools, mayUseSource } from '../kinds.ts';
 import { indexTools, isNamed, type ToolSearch } from '../search.ts';
@@ -52,7 +53,7 @@ export function findTools(catalog: Catalog): Tool {
       .filter((source) => mayUseSource(setup, source))
       .flatMap((source) => source.status?.() ?? [])
       .filter(({ state }) => state !== 'ready')
-      .map(({ name, error }) => (error ? `${name} is down: ${oneLine(error, 300)}` : `${name} is still starting.`));
+      .map(({ name, error }) => (error ? `${name} is down: ${oneLine(error, 300)}` : `${name} has not answered yet.`));
     return lines.length > 0 && `The tools of these servers may be missing, and cannot be used now:\n${bullets(lines)}`;
   }
 
@@ -64,9 +65,9 @@ export function findTools(catalog: Catalog): Tool {
       query: z.string().trim().min(1).max(1000).describe('One thing that you want to do, in a few words, or a name.'),
     }),
     effect: 'read',
-    async run({ query }, { state }) {
+    async run({ query }, { state, signal }) {
       const { setup } = state;
-      await catalog.refresh((source) => mayUseSource(setup, source));
+      await unlessAborted(signal, () => catalog.refresh((source) => mayUseSource(setup, source)));
       // That only a person can do something is worth knowing. An operation that another tool stands for is not.
       const isShown = (tool: Tool): boolean => tool.refusal?.code !== 'use_other_tool' || isNamed(tool, query);
       const found = searchOf(catalog.known())(query, (tool) => isAllowed(setup, tool.name) && isShown(tool));

@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../domain/problem.ts';
 import type { Session } from './session.ts';
 import type { Address } from './settings.ts';
 
 /** Not every server says when its tools change, so an older list is fetched again before it is relied on. */
 const LIST_LIFETIME_MS = 10_000;
+
+/** How long `glance` waits, from the start of an attempt. A server that was down last time gets little. */
+const PATIENCE_MS = { usual: 10_000, afterFailure: 1000 };
 
 export type LinkState = { state: 'starting' | 'ready'; error: null } | { state: 'down'; error: string };
 
@@ -12,6 +16,8 @@ export interface Link {
   status(): LinkState;
   /** A session whose tools have lately been listed. It connects where need be, and rejects with the reason. */
   ready(): Promise<Session>;
+  /** Like `ready`, for a caller that can do without the server: it never fails, and gives up before long. */
+  glance(): Promise<void>;
   /** Has the next `ready` list the tools again, unless that was done after `since`. It also shows whether the server answers. */
   doubt(since?: number): void;
   /** Has the next `ready` connect anew. */
@@ -31,6 +37,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
   let current: Session | undefined;
   let updating: Promise<Session> | undefined;
   let failure: { error: string; retryAt: number } | undefined;
+  let patience: Promise<void> | undefined;
   let listedAt = 0;
   let closed = false;
 
@@ -90,20 +97,30 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
     }
   }
 
+  async function ready(): Promise<Session> {
+    if (updating) return updating;
+    // A server that serves one request at a time would seem to hang, so a busy one is not asked for its list unprompted.
+    const trusted = Date.now() - listedAt < LIST_LIFETIME_MS || (listedAt > 0 && current?.isBusy());
+    if (current && trusted) return current;
+    if (failure && Date.now() < failure.retryAt) throw new Error(failure.error);
+    patience = sleep(failure ? PATIENCE_MS.afterFailure : PATIENCE_MS.usual, undefined, { ref: false });
+    updating = update().finally(() => (updating = undefined));
+    return updating;
+  }
+
   return {
+    ready,
     doubt,
     drop,
-    status: () =>
-      failure ? { state: 'down', error: failure.error } : { state: current ? 'ready' : 'starting', error: null },
 
-    async ready() {
-      if (updating) return updating;
-      // A server that serves one request at a time would seem to hang, so a busy one is not asked for its list unprompted.
-      const trusted = Date.now() - listedAt < LIST_LIFETIME_MS || (listedAt > 0 && current?.isBusy());
-      if (current && trusted) return current;
-      if (failure && Date.now() < failure.retryAt) throw new Error(failure.error);
-      updating = update().finally(() => (updating = undefined));
-      return updating;
+    status() {
+      if (failure) return { state: 'down', error: failure.error };
+      return { state: current && !updating ? 'ready' : 'starting', error: null };
+    },
+
+    async glance() {
+      const attempt = ready().catch(() => {});
+      await Promise.race([attempt, patience]);
     },
 
     async close() {

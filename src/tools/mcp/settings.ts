@@ -95,9 +95,13 @@ export function secretsOf(servers: McpServers, env: NodeJS.ProcessEnv): string[]
     .filter(({ name, value }) => SECRET_NAME.test(name) || !isAbsolute(value))
     .map(({ value }) => value);
   const written = Object.values(servers)
-    .flatMap((server) => Object.entries({ ...server.env, ...server.headers }))
+    .flatMap(({ env: given, headers, url = '' }) => {
+      const { password = '', searchParams = [] } = URL.canParse(url) ? new URL(url) : {};
+      return [...Object.entries({ ...given, ...headers, password }), ...searchParams];
+    })
     .filter(([name, value]) => SECRET_NAME.test(name) && !value.includes('${'))
-    .map(([, value]) => value.replace(/^(Bearer|Basic) +/i, ''));
+    .map(([, value]) => value);
+  const secrets = [...referenced, ...written].map((secret) => secret.replace(/^(Bearer|Basic) +/i, ''));
   // A secret with a quote or a line break in it is spelt otherwise inside JSON.
-  return [...referenced, ...written].flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
+  return secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tool as Definition } from '@modelcontextprotocol/client';
 import type { Logger } from 'pino';
 import { z } from 'zod';
@@ -14,9 +13,6 @@ import { resourceTools } from './resources.ts';
 import type { Session } from './session.ts';
 import { addressOf, type McpServer, type Surroundings } from './settings.ts';
 
-/** How long a search waits for a server: longer while it first starts, and then hardly at all. */
-const FIRST_PATIENCE_MS = 10_000;
-const PATIENCE_MS = 2000;
 const LONGEST_CALL_MS = 86_400_000;
 
 const Schema = z.record(z.string(), z.unknown());
@@ -39,7 +35,6 @@ export interface McpSource extends ToolSource {
 export function mcpSource(name: string, server: McpServer, surroundings: Surroundings, log: Logger): McpSource {
   const prefix = `${name}/`;
   const timeout = server.timeoutSeconds * 1000;
-  const firstPatience = sleep(FIRST_PATIENCE_MS, undefined, { ref: false });
   let tools: ReadonlyMap<string, Tool> = new Map();
   let definitions = new Map<string, string>();
   let listing = '';
@@ -107,32 +102,24 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
     tools = new Map([...readers, ...listed.map(toolOf)].map((tool) => [tool.name, tool]));
   }
 
-  let firstAttempt: Promise<unknown> | undefined = link
-    .ready()
-    .catch(() => {})
-    .finally(() => (firstAttempt = undefined));
+  void link.glance();
 
   return {
     prefix,
     tools: () => tools,
-    describe: () => server.description ?? `The MCP server ${name}.`,
+    describe: () => server.description ?? 'An MCP server.',
     status: () => ({ name, transport: server.url ? 'http' : 'stdio', ...link.status(), tools: tools.size }),
     doubt: link.doubt,
     close: () => link.close(),
 
     async refresh(wanted) {
-      if (wanted === undefined) {
-        await Promise.race([
-          link.ready(),
-          firstAttempt ? firstPatience : sleep(PATIENCE_MS, undefined, { ref: false }),
-        ]);
-      } else if (wanted.startsWith(prefix)) {
-        if (!tools.has(wanted)) link.doubt();
-        await link.ready().catch((error) => {
-          const hint = 'Its tools come back when it does. Try later, do without them, or tell the user.';
-          throw new Problem('server_down', unavailable(error), { status: 503, hint });
-        });
-      }
+      if (wanted === undefined) return link.glance();
+      if (!wanted.startsWith(prefix)) return;
+      if (!tools.has(wanted)) link.doubt();
+      await link.ready().catch((error) => {
+        const hint = 'Its tools come back when it does. Try later, do without them, or tell the user.';
+        throw new Problem('server_down', unavailable(error), { status: 503, hint });
+      });
     },
   };
 }
