@@ -1,6 +1,7 @@
 import { reasonsToAsk } from '../domain/policy.ts';
 import type { Effect } from '../domain/results.ts';
 import { hashOf } from '../workspace/snapshots.ts';
+import { unlessAborted } from './abort.ts';
 import type { Catalog } from './catalog.ts';
 import type { CallContext, Tool } from './tool.ts';
 
@@ -35,7 +36,7 @@ export async function review({ catalog, grantFor }: ReviewServices, context: Cal
   const { state, call } = context;
   // The tool may have changed while a person decided.
   if (call.approval?.approved) catalog.doubt(call.tool, Date.parse(state.updatedAt));
-  const tool = await catalog.resolve(state.setup, call.tool);
+  const tool = await unlessAborted(context.lease.yielding, () => catalog.resolve(state.setup, call.tool));
   const input = tool.parse(call.input);
   if (call.started) return { tool, input, effect: call.started.effect, binding: [], routine: [] };
 
