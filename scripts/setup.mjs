@@ -1,7 +1,7 @@
 // Installs and builds whatever is missing or out of date, so that `npm start` and `npm test` work in a fresh clone.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { lstatSync } from 'node:fs';
+import { isStale } from './freshness.mjs';
 
 const [major, minor] = process.versions.node.split('.').map(Number);
 if (major < 20 || (major === 20 && minor < 20)) {
@@ -14,12 +14,7 @@ function npm(...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const changedAt = (path) => (existsSync(path) ? statSync(path).mtimeMs : 0);
-const everythingIn = (folder) => [
-  folder,
-  ...readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
-];
-const isOlder = (product, sources) => sources.some((source) => changedAt(source) > changedAt(product));
-
-if (isOlder('node_modules/.package-lock.json', ['package-lock.json'])) npm('ci', '--include=dev');
-if (isOlder('dist/workflows.bundle.js', [...everythingIn('src'), 'package.json'])) npm('run', 'build');
+// `npm ci` would empty the folder that a link leads to, which belongs to another checkout.
+const isBorrowed = lstatSync('node_modules', { throwIfNoEntry: false })?.isSymbolicLink();
+if (!isBorrowed && isStale('node_modules/.package-lock.json', ['package-lock.json'])) npm('ci', '--include=dev');
+if (isStale('dist/workflows.bundle.js', ['src', 'console', 'package.json'])) npm('run', 'build');

@@ -1,0 +1,112 @@
+import { type ReactNode, useState } from 'react';
+import { useLocation } from 'wouter';
+import { useList, useTask } from '../api/queries.ts';
+import { useSession } from '../api/session.ts';
+import { assertUploadable, base64Of } from '../api/transfer.ts';
+import { runPath } from '../paths.ts';
+import { Button, FileButton } from '../ui/button.tsx';
+import { type Fields, Form, Input, numberIn, Options, Select, submitOnEnter } from '../ui/form.tsx';
+import { Failure } from '../ui/states.tsx';
+
+export function LimitFields({ turns, usd }: { turns?: number; usd?: number }): ReactNode {
+  const shared = { type: 'number', placeholder: 'As the agent sets' };
+  return (
+    <>
+      <Input {...shared} label="Most turns" name="turns" min={1} defaultValue={turns} />
+      <Input {...shared} label="Most cost (USD)" name="usd" min={0} step="any" defaultValue={usd} />
+    </>
+  );
+}
+
+export function AgentOptions(): ReactNode {
+  const { data = [] } = useList('agents.list', { limit: 500 });
+  const others = data.filter(({ name, error }) => !error && name !== 'default').map(({ name }) => name);
+  return <Options values={['default', ...others]} />;
+}
+
+export function ScopeField({ scope }: { scope?: string | null }): ReactNode {
+  const { scopes } = useSession().me;
+  if (!scopes) return <Input label="Scope" name="scope" placeholder="None" defaultValue={scope ?? ''} />;
+  return (
+    <Select label="Scope" name="scope" defaultValue={scope ?? undefined}>
+      <Options values={scopes} />
+    </Select>
+  );
+}
+
+export function GoalBox(): ReactNode {
+  const { client, me } = useSession();
+  const [, navigate] = useLocation();
+  const [goal, setGoal] = useState('');
+  const [files, setFiles] = useState<File[]>([]);
+  const [showsOptions, setShowsOptions] = useState((me.scopes?.length ?? 0) > 1);
+  const isBlank = goal.trim() === '';
+
+  const start = useTask(
+    async ({ agent, scope, turns, usd }: Fields) => {
+      assertUploadable(files);
+      const uploads = files.map(async (file) => ({
+        path: file.name,
+        content: await base64Of(file),
+        encoding: 'base64' as const,
+      }));
+      const limits = { turns: numberIn(turns), usd: numberIn(usd) };
+      return client.call('runs.create', { goal, agent, scope, limits, files: await Promise.all(uploads) });
+    },
+    ({ id }) => navigate(runPath(id)),
+  );
+
+  const attach = (added: File[]): void =>
+    setFiles([...files.filter(({ name }) => !added.some((file) => file.name === name)), ...added]);
+
+  return (
+    <div className="stack">
+      <Form className="goal-box" onFields={(fields) => !isBlank && !start.isPending && start.mutate(fields)}>
+        <textarea
+          className="grows"
+          rows={3}
+          autoFocus
+          aria-label="Goal"
+          placeholder="Describe the result you want, in your own words…"
+          value={goal}
+          onChange={({ target }) => setGoal(target.value)}
+          onKeyDown={submitOnEnter}
+        />
+        {files.length > 0 && (
+          <div className="actions">
+            {files.map((file) => (
+              <Button
+                key={file.name}
+                icon="close"
+                label={`Remove ${file.name}`}
+                onClick={() => setFiles(files.filter((other) => other !== file))}
+              >
+                {file.name}
+              </Button>
+            ))}
+          </div>
+        )}
+        {showsOptions && (
+          <div className="fields">
+            <LimitFields />
+            <ScopeField />
+          </div>
+        )}
+        <div className="actions">
+          <select name="agent" aria-label="Agent">
+            <AgentOptions />
+          </select>
+          <FileButton kind="quiet" icon="attach" label="Attach files" multiple onFiles={attach} />
+          <Button kind="quiet" aria-expanded={showsOptions} onClick={() => setShowsOptions(!showsOptions)}>
+            Options
+          </Button>
+          <span className="pushed" />
+          <Button type="submit" kind="primary" disabled={isBlank} busy={start.isPending}>
+            Start
+          </Button>
+        </div>
+      </Form>
+      <Failure error={start.error} />
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import type { Approval } from '../../../src/domain/approvals.ts';
+import type { Decision } from '../../../src/domain/events.ts';
+import { oneLine } from '../../../src/domain/text.ts';
+import { statusOf, useRead, useTask } from '../api/queries.ts';
+import { useSession } from '../api/session.ts';
+import { runPath } from '../paths.ts';
+import { Button } from '../ui/button.tsx';
+import { Diff } from '../ui/diff.tsx';
+import { type Fields, Form, TextArea } from '../ui/form.tsx';
+import { Icon } from '../ui/icon.tsx';
+import { Failure, Needs } from '../ui/states.tsx';
+import { Ago } from '../ui/text.tsx';
+import { useToast } from '../ui/toast.tsx';
+import { editedInput, InputEditor } from './input-editor.tsx';
+
+type Mode = 'review' | 'edit' | 'deny';
+
+const SUBMIT = { review: 'Approve', edit: 'Approve with edits', deny: 'Deny' };
+
+function decisionOf(mode: Mode, { input }: Approval, fields: Fields): Decision {
+  if (mode === 'deny') return { decision: 'deny', reason: fields.reason };
+  const remember = fields.remember as Decision['remember'];
+  return { decision: 'approve', remember, input: mode === 'edit' ? editedInput(input, fields) : undefined };
+}
+
+export function RunLink({ id }: { id: string }): ReactNode {
+  const { data: run } = useRead('runs.get', { id });
+  return (
+    <Link className="truncated" href={runPath(id)}>
+      {run ? oneLine(run.goal) : 'Open the run'}
+    </Link>
+  );
+}
+
+/** `within` is the run whose page this is on, which needs no link. */
+export function ApprovalCard({ approval, within }: { approval: Approval; within?: string }): ReactNode {
+  const { id, runId, tool, reasons, preview, rememberable, createdAt, expiresAt } = approval;
+  const { client } = useSession();
+  const toast = useToast();
+  const [mode, setMode] = useState<Mode>('review');
+  const decide = useTask(async (fields: Fields) => {
+    try {
+      const { status } = await client.call('approvals.decide', { id, ...decisionOf(mode, approval, fields) });
+      toast(`${status === 'denied' ? 'Denied' : 'Approved'} ${tool}.`);
+    } catch (error) {
+      // Someone else has decided, so this card is about to go, and could not show the reason.
+      if (statusOf(error) === 409) toast((error as Error).message);
+      throw error;
+    }
+  });
+
+  return (
+    <Form className="card request" aria-label={`Approval of ${tool}`} onFields={decide.mutate}>
+      <div className="request-heading">
+        <Icon name="shield" />
+        <div>
+          <p className="request-title">
+            Allow <code>{tool}</code>?
+          </p>
+          <p className="muted small">{reasons.join(' ')}</p>
+          {runId !== within && (
+            <p className="meta">
+              <RunLink id={runId} />
+              <Ago time={createdAt} />
+            </p>
+          )}
+          {expiresAt && (
+            <p className="ink-warn small">
+              Denied <Ago time={expiresAt} /> unless someone decides.
+            </p>
+          )}
+        </div>
+      </div>
+      {mode === 'edit' ? <InputEditor input={approval.input} /> : <Diff text={preview} />}
+      {mode === 'deny' && <TextArea label="Reason" hint="The agent reads this, and adapts." name="reason" autoFocus />}
+      <Failure error={decide.error} />
+      <Needs role="approver" to="decide">
+        <div className="actions">
+          <Button
+            type="submit"
+            kind={mode === 'deny' ? 'danger' : 'primary'}
+            busy={decide.isPending || decide.isSuccess}
+          >
+            {SUBMIT[mode]}
+          </Button>
+          <Button onClick={() => setMode(mode === 'review' ? 'edit' : 'review')}>
+            {mode === 'review' ? 'Edit' : 'Back'}
+          </Button>
+          {mode === 'review' && <Button onClick={() => setMode('deny')}>Deny…</Button>}
+          {rememberable && mode !== 'deny' && (
+            <select className="pushed" name="remember" aria-label="Remember">
+              <option value="">Just this once</option>
+              <option value="run">Remember for this run</option>
+              <option value="agent">Remember for this agent</option>
+            </select>
+          )}
+        </div>
+      </Needs>
+    </Form>
+  );
+}

@@ -1,0 +1,92 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { hasEnded, type Run } from '../../../src/domain/run.ts';
+import { count } from '../../../src/domain/text.ts';
+import { useList, useRead } from '../api/queries.ts';
+import { useSession } from '../api/session.ts';
+import { filePath } from '../paths.ts';
+import { ActionButton } from '../ui/action-button.tsx';
+import { DialogButton } from '../ui/dialog.tsx';
+import { Diff } from '../ui/diff.tsx';
+import { Badge, Empty, Listed, Needs, Notice } from '../ui/states.tsx';
+import { revealed } from '../ui/text.tsx';
+import { useToast } from '../ui/toast.tsx';
+
+function Undo({ id, total, conflicts }: { id: string; total: number; conflicts: string[] }): ReactNode {
+  const { client } = useSession();
+  const toast = useToast();
+  const undo = async (): Promise<void> => {
+    const undone = await client.call('runs.undo', { id, except: conflicts });
+    toast(`Put back ${count(undone.total, 'file')}.`);
+  };
+  return (
+    <DialogButton
+      button={{ icon: 'undo', children: 'Undo', disabled: conflicts.length === total }}
+      title="Undo this run’s changes?"
+      confirm={`Put back ${count(total - conflicts.length, 'file')}`}
+      onConfirm={undo}
+    >
+      <p className="muted">
+        The files go back to how they were before the run. What it did outside the workspace stays done.
+      </p>
+      {conflicts.length > 0 && (
+        <Notice tone="warn">These have changed since, and are left alone: {revealed(conflicts.join(', '))}</Notice>
+      )}
+    </DialogButton>
+  );
+}
+
+/** How many files a run has changed. `asOf` is the last event that changed any. */
+export function useChangeCount(id: string, asOf: number): { total: number; canRedo: boolean } {
+  return useRead('runs.changes', { id, limit: 1 }, { asOf }).data ?? { total: 0, canRedo: false };
+}
+
+export function Changes({ run, asOf }: { run: Run; asOf: number }): ReactNode {
+  const { id, scope, status } = run;
+  const changes = useList('runs.changes', { id, limit: 20 }, { asOf });
+  const { total, canRedo } = useChangeCount(id, asOf);
+  const conflicts = changes.data?.filter(({ conflict }) => conflict).map(({ path }) => path) ?? [];
+  const empty = canRedo ? (
+    <Empty icon="undo" title="The changes were undone">
+      <Needs role="member" to="redo them">
+        <ActionButton operation="runs.redo" input={{ id }}>
+          Redo
+        </ActionButton>
+      </Needs>
+    </Empty>
+  ) : (
+    <Empty icon="file" title="No file has changed">
+      Whatever this run writes, edits or deletes shows here as a diff.
+    </Empty>
+  );
+  return (
+    <Listed list={changes} empty={empty}>
+      {(files) => (
+        <>
+          <div className="heading">
+            <h2>{count(Math.max(total, files.length), 'file')} changed</h2>
+            <Needs role="member" to="undo">
+              {hasEnded(status) ? (
+                <Undo id={id} total={Math.max(total, files.length)} conflicts={conflicts} />
+              ) : (
+                <p className="muted small">You can undo these once the run has ended.</p>
+              )}
+            </Needs>
+          </div>
+          {files.map(({ path, kind, diff, conflict }) => (
+            <Diff
+              key={path}
+              text={diff}
+              actions={
+                <>
+                  {conflict && <Badge tone="warn">Changed since</Badge>}
+                  {kind !== 'deleted' && <Link href={filePath(path, scope)}>Open</Link>}
+                </>
+              }
+            />
+          ))}
+        </>
+      )}
+    </Listed>
+  );
+}

@@ -1,0 +1,116 @@
+import { useVirtualizer } from '@tanstack/react-virtual';
+import { type ReactNode, type RefObject, useCallback, useEffect, useRef, useState } from 'react';
+import { Boundary } from '../shell/boundary.tsx';
+import { Button } from '../ui/button.tsx';
+import { DraftView, EntryView } from './entry-view.tsx';
+import type { Timeline } from './timeline.ts';
+
+/** Within this many pixels of the end, the reader counts as being there. */
+const NEAR_END = 40;
+
+/** Keeps the end in view as it grows, until the reader scrolls away from it. */
+function useFollowing(scroller: RefObject<HTMLElement | null>): [boolean, (following: boolean) => void] {
+  const [isFollowing, setFollowing] = useState(true);
+
+  useEffect(() => {
+    const box = scroller.current;
+    if (!box) return;
+    let top = box.scrollTop;
+    let height = box.scrollHeight;
+    const onScroll = (): void => {
+      // Rows that prove shorter than estimated also move the top up, but no further than the height shrinks.
+      const isByReader = top - box.scrollTop > Math.max(0, height - box.scrollHeight);
+      if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END) setFollowing(true);
+      else if (isByReader) setFollowing(false);
+      [top, height] = [box.scrollTop, box.scrollHeight];
+    };
+    box.addEventListener('scroll', onScroll);
+    return () => box.removeEventListener('scroll', onScroll);
+  }, [scroller]);
+
+  useEffect(() => {
+    const box = scroller.current;
+    if (!box?.firstElementChild || !isFollowing) return;
+    const observer = new ResizeObserver(() => box.scrollTo(0, box.scrollHeight));
+    observer.observe(box.firstElementChild);
+    observer.observe(box);
+    return () => observer.disconnect();
+  }, [scroller, isFollowing]);
+
+  return [isFollowing, setFollowing];
+}
+
+interface Props {
+  timeline: Timeline;
+  runId?: string;
+  onFork?(turn: number): void;
+  /** What comes after the last entry. */
+  children?: ReactNode;
+}
+
+/** Only the rows in view exist, so a run of any length costs the same to show. */
+export function TimelineView({ timeline, runId, onFork, children }: Props): ReactNode {
+  const { entries, draft, isAbandoned } = timeline;
+  const scroller = useRef<HTMLDivElement>(null);
+  const [isFollowing, setFollowing] = useFollowing(scroller);
+  const [opened, setOpened] = useState<ReadonlySet<number>>(new Set());
+  const rows = useVirtualizer({
+    count: entries.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => 64,
+    overscan: 12,
+    useFlushSync: false,
+  });
+  const toggle = useCallback(
+    (index: number) => {
+      setFollowing(false);
+      setOpened((before) => {
+        const after = new Set(before);
+        if (!after.delete(index)) after.add(index);
+        return after;
+      });
+    },
+    [setFollowing],
+  );
+
+  return (
+    <div className="timeline">
+      <div ref={scroller} className="timeline-scroller" tabIndex={0} role="region" aria-label="Steps">
+        <div className="column">
+          <div className="entries" style={{ height: rows.getTotalSize() }}>
+            {rows.getVirtualItems().map(({ index, start }) => {
+              const entry = entries[index];
+              if (!entry) return null;
+              const abandoned = isAbandoned(entry.seq);
+              return (
+                <div
+                  key={index}
+                  ref={rows.measureElement}
+                  data-index={index}
+                  className={abandoned ? 'entry entry-abandoned' : 'entry'}
+                  style={{ top: start }}
+                >
+                  <Boundary>
+                    <EntryView
+                      {...{ entry, index, runId, onFork }}
+                      isOpen={opened.has(index)}
+                      isAbandoned={abandoned}
+                      onToggle={toggle}
+                    />
+                  </Boundary>
+                </div>
+              );
+            })}
+          </div>
+          {draft && <DraftView draft={draft} />}
+          <div className="stack timeline-end">{children}</div>
+        </div>
+      </div>
+      {!isFollowing && (
+        <div className="to-end">
+          <Button icon="down" label="Jump to the latest" onClick={() => setFollowing(true)} />
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,79 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import helmet from '@fastify/helmet';
+import fastifyStatic from '@fastify/static';
+import type { FastifyInstance } from 'fastify';
+import { z } from 'zod';
+import { OWNER } from '../domain/actor.ts';
+import { Problem, validate } from '../domain/problem.ts';
+import { CONSOLE_SESSION } from '../domain/sign-in.ts';
+import { hashOfToken, type Tokens } from '../store/tokens.ts';
+import { packaged } from '../workspace/packaged.ts';
+
+const CODE_LASTS_MS = 3_600_000;
+
+/** The console's own addresses. Any other stays the API's 404. */
+const PAGES = ['/', '/inbox', '/runs', '/runs/*', '/workspace', '/workspace/*', '/quality', '/quality/*'];
+
+/** Signs the owner in. Unlike a token it may be printed: it works once, soon expires, and dies with the process. */
+export interface SignInCode {
+  code: string;
+  redeem(given: string): boolean;
+}
+
+export function createSignInCode(now: () => number = Date.now): SignInCode {
+  const code = randomBytes(18).toString('base64url');
+  let validUntil = now() + CODE_LASTS_MS;
+  return {
+    code,
+    redeem(given) {
+      if (now() >= validUntil || hashOfToken(given) !== hashOfToken(code)) return false;
+      validUntil = 0;
+      return true;
+    },
+  };
+}
+
+/** For every route. /docs and downloads put their own content security policy in place of this one. */
+export async function setSecurityHeaders(app: FastifyInstance): Promise<void> {
+  const [self, none] = [["'self'"], ["'none'"]];
+  await app.register(helmet, {
+    contentSecurityPolicy: {
+      useDefaults: false,
+      directives: {
+        defaultSrc: none,
+        scriptSrc: self,
+        styleSrc: self,
+        connectSrc: self,
+        imgSrc: [...self, 'data:'],
+        baseUri: none,
+        formAction: none,
+        frameAncestors: none,
+      },
+    },
+    xFrameOptions: { action: 'deny' },
+    // Dogged speaks plain HTTP. Whatever adds TLS in front of it knows what to promise for the domain.
+    strictTransportSecurity: false,
+  });
+}
+
+export async function serveConsole(app: FastifyInstance, signIn: SignInCode, tokens: Tokens): Promise<void> {
+  const root = packaged('dist', 'console');
+  // An asset's name holds a hash of its content.
+  await app.register(fastifyStatic, { root: join(root, 'assets'), prefix: '/assets/', immutable: true, maxAge: '1y' });
+  for (const page of PAGES) {
+    app.get(page, (_, reply) => reply.sendFile('index.html', root, { immutable: false, maxAge: 0 }));
+  }
+
+  app.post('/sign-in', { bodyLimit: 1000 }, async ({ body }, reply) => {
+    const { code } = validate(z.strictObject({ code: z.string() }), body);
+    if (!signIn.redeem(code)) {
+      throw new Problem('unauthorized', 'This sign-in link has been used, or has expired.', {
+        status: 401,
+        hint: 'Paste a token instead, or restart the server for a new link.',
+      });
+    }
+    const token = await tokens.issue({ user: OWNER.user, ...CONSOLE_SESSION });
+    return reply.code(201).header('cache-control', 'no-store').send(token);
+  });
+}
