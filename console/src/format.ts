@@ -5,6 +5,7 @@ const relatively = new Intl.RelativeTimeFormat('en-US', { style: 'short' });
 const exactly = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
 export const compact = (amount: number): string => compactly.format(amount);
+export const shortVersion = (version: string): string => version.slice(0, 7);
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export const moment = (time: string): string => exactly.format(new Date(time));
 export const json = (value: unknown): string => JSON.stringify(value, null, 2) ?? '';

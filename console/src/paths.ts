@@ -10,3 +10,5 @@ export const folderPath = (folder: string, scope?: string | null): string =>
   withQuery('/workspace/files', { folder, scope });
 
 export const filePath = (file: string, scope?: string | null): string => withQuery('/workspace/files', { file, scope });
+
+export const evaluationPath = (id: string): string => withQuery('/quality/evaluations', { id });

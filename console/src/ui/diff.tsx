@@ -1,4 +1,4 @@
-import { parsePatch, type StructuredPatch } from 'diff';
+import { parsePatch, type StructuredPatch, structuredPatch } from 'diff';
 import { type ReactNode, useMemo, useState } from 'react';
 import { count } from '../../../src/domain/text.ts';
 import { Button } from './button.tsx';
@@ -6,6 +6,7 @@ import { Icon } from './icon.tsx';
 import { Plain, revealed } from './text.tsx';
 
 const LINES_AT_ONCE = 400;
+const DIFF_PATIENCE_MS = 200;
 
 interface Line {
   kind: 'added' | 'removed' | 'same' | 'gap';
@@ -80,4 +81,12 @@ export function Diff({ text, actions }: { text: string; actions?: ReactNode }): 
   const patches = useMemo(() => patchesIn(text), [text]);
   if (!patches) return <Plain code text={text} />;
   return patches.map((patch, index) => <FileDiff key={index} patch={patch} actions={actions} />);
+}
+
+export function Comparison({ name, before, after }: { name: string; before: string; after: string }): ReactNode {
+  const patch = useMemo(
+    () => structuredPatch(name, name, before, after, undefined, undefined, { timeout: DIFF_PATIENCE_MS, context: 3 }),
+    [name, before, after],
+  );
+  return patch ? <FileDiff patch={patch} /> : <p className="muted">The two differ too much to compare here.</p>;
 }

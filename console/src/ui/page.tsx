@@ -71,7 +71,7 @@ export function Facts({ facts, tiles = false }: { facts: Record<string, ReactNod
   return (
     <dl className={tiles ? 'tiles' : 'facts'}>
       {Object.entries(facts)
-        .filter(([, value]) => value || value === 0)
+        .filter(([, value]) => !!value || value === 0)
         .map(([name, value]) => (
           <div key={name}>
             <dt>{name}</dt>

@@ -43,9 +43,9 @@ function Grants({ agent }: { agent: string }): ReactNode {
       <Listed list={grants} empty={<p className="muted small">None. Choose “Remember” when you approve a call.</p>}>
         {(items) => (
           <ul className="card rows">
-            {items.map(({ id, tool, runId, createdAt }) => (
-              <Row key={id} title={tool} detail={<Ago time={createdAt} />}>
-                {runId && <Badge>One run</Badge>}
+            {items.map(({ id, covers, reach, createdAt }) => (
+              <Row key={id} title={covers} detail={<Ago time={createdAt} />}>
+                {reach === 'run' && <Badge>One run</Badge>}
                 {mayRevoke && (
                   <ActionButton operation="grants.revoke" input={{ id }}>
                     Revoke

@@ -1,9 +1,8 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { type ReactNode, useMemo, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { statusOf, useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
 import { Button } from '../ui/button.tsx';
-import { Diff } from '../ui/diff.tsx';
+import { Comparison } from '../ui/diff.tsx';
 import { Failure, Notice } from '../ui/states.tsx';
 import { useToast } from '../ui/toast.tsx';
 import { withLineEndsOf } from './line-ends.ts';
@@ -30,14 +29,6 @@ function useDraft(name: string): [Draft | null, (draft: Draft | null) => void] {
   return [draft, keep];
 }
 
-function Difference({ theirs, yours }: { theirs: string; yours: string }): ReactNode {
-  const patch = useMemo(() => {
-    const options = { timeout: 200, context: 2, headerOptions: FILE_HEADERS_ONLY };
-    return createTwoFilesPatch('Newer', 'What yours would change', theirs, yours, undefined, undefined, options);
-  }, [theirs, yours]);
-  return <Diff text={patch ?? theirs} />;
-}
-
 interface Props {
   /** Tells this file from all others. */
   name: string;
@@ -62,7 +53,9 @@ export function Editor({ name, text, version, locked, save, reload }: Props): Re
     },
   );
   const isOvertaken = !!draft && draft.version !== version && !saving.isPending;
-  const submit = (): void => void (draft && !saving.isPending && saving.mutate(draft));
+  const submit = (): void => {
+    if (draft && !saving.isPending) saving.mutate(draft);
+  };
   const discard = (): void => {
     setDraft(null);
     saving.reset();
@@ -83,7 +76,7 @@ export function Editor({ name, text, version, locked, save, reload }: Props): Re
           >
             This file has changed since you began. Your text is still here, and has not been saved.
           </Notice>
-          <Difference theirs={text} yours={withLineEndsOf(text, draft.text)} />
+          <Comparison name="What yours would change" before={text} after={withLineEndsOf(text, draft.text)} />
         </>
       )}
       <textarea

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
+import { head } from '../../../src/domain/text.ts';
 import { statusOf, useRead } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { folderPath } from '../paths.ts';
@@ -40,7 +41,7 @@ export function FileActions({ path, scope }: { path: string; scope?: string }): 
 /** Changes whenever a file does, at the cost of its line in the folder's listing instead of its content. */
 function useFileStamp(path: string, scope?: string): string | undefined {
   const name = nameOf(path);
-  const justBefore = [...name].slice(0, -1).join('');
+  const justBefore = head(name, name.length - 1);
   const listing = useRead(
     'files.list',
     { path: folderOf(path), scope, cursor: justBefore, limit: 200 },
