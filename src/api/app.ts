@@ -5,6 +5,7 @@ import { notFound, Problem } from '../domain/problem.ts';
 import { operations } from '../operations/index.ts';
 import type { Services } from '../operations/services.ts';
 import { type Authenticate, requireToken } from './auth.ts';
+import { type SignInCode, serveConsole, setSecurityHeaders } from './console.ts';
 import { parseBody } from './input.ts';
 import { routeMcp } from './mcp.ts';
 import { routeMetrics } from './metrics.ts';
@@ -15,6 +16,7 @@ import { routeOperation } from './routes.ts';
 export interface ApiOptions {
   services: Services;
   authenticate: Authenticate;
+  signIn: SignInCode;
   /** Rejects while a goal could not be taken. */
   checkHealth: () => Promise<unknown>;
   renderMetrics: () => Promise<string>;
@@ -23,6 +25,7 @@ export interface ApiOptions {
 export async function createApi({
   services,
   authenticate,
+  signIn,
   checkHealth,
   renderMetrics,
 }: ApiOptions): Promise<FastifyInstance> {
@@ -39,6 +42,9 @@ export async function createApi({
   app.setNotFoundHandler(({ method, url }) => {
     throw notFound('route', `${method} ${url.split('?')[0]}`, 'The routes are listed at /docs.');
   });
+
+  await setSecurityHeaders(app);
+  await serveConsole(app, signIn, services.store.tokens);
 
   app.get('/healthz', async () => {
     await checkHealth().catch(() =>

@@ -17,6 +17,7 @@ const Time = z.union(
 
 export const RunFilterInput = z.strictObject({
   status: z.array(Status).min(1).optional(),
+  waitsFor: z.enum(['approval', 'answer', 'timer', 'child']).optional().describe('Only runs that wait for this.'),
   agent: Id.optional(),
   errorCode: Id.optional(),
   user: Id.optional(),

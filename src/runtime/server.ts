@@ -1,4 +1,5 @@
 import { createApi } from '../api/app.ts';
+import { createSignInCode } from '../api/console.ts';
 import { redactor } from '../domain/text.ts';
 import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
@@ -13,6 +14,7 @@ import { serveHealth } from './health.ts';
 import { lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
+import { listeningUrl } from './public-url.ts';
 import { startReactor } from './reactor.ts';
 import { readSettings } from './settings.ts';
 import { connectTemporal } from './temporal/connect.ts';
@@ -42,6 +44,8 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
 export interface Server {
   /** Undefined where the API is off. */
   url: string | undefined;
+  /** Opens the console as the owner, once and within an hour. It holds no token, so it may be printed. */
+  signInUrl: string | undefined;
   token: string;
   home: string;
   workspace: string;
@@ -85,7 +89,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     say,
   });
   onClose(() => temporal.close());
-  const engine = await createEngine(temporal, store, log);
+  const engine = await createEngine(temporal, store, log, settings.publicUrl ?? listeningUrl(host, port));
 
   const foundations: Foundations = { port, home, workspace, env, settings, log, store, temporal, engine, say, onClose };
   const services = await wireServices(foundations);
@@ -101,16 +105,18 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   if (worker) onClose(startReactor(store, log));
 
   const authenticate = authenticator(store, token);
+  const signIn = createSignInCode();
   const app = renderMetrics
-    ? await createApi({ services, authenticate, checkHealth: createWriteProbe(store.db), renderMetrics })
+    ? await createApi({ services, authenticate, signIn, checkHealth: createWriteProbe(store.db), renderMetrics })
     : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });
+  const signInUrl = url && `${settings.publicUrl ?? url}/#code=${signIn.code}`;
 
   if (options.healthPort) onClose(await serveHealth(options.healthPort, createWriteProbe(store.db)));
 
   const crashed = new Promise<never>((_, reject) => void running?.finished.catch(reject));
-  return { url, token, home, workspace, temporalUiUrl: temporal.uiUrl, crashed };
+  return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, crashed };
 }
 
 /** Starts Dogged in this process. Where that fails, whatever had been started is stopped again. */

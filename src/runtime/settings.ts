@@ -11,11 +11,13 @@ import { ToolRules } from '../tools/catalog.ts';
 import { McpServers } from '../tools/mcp/settings.ts';
 import { parseYaml, readDocument } from '../workspace/documents.ts';
 import { OperatingSettings } from './operating-settings.ts';
+import { PublicUrl } from './public-url.ts';
 
 /** dogged.yaml. It is strict, so that a misspelt setting is an error and not a silent default. */
 const Sections = z.strictObject({
   ...ModelSettings.shape,
   ...OperatingSettings.shape,
+  publicUrl: PublicUrl.optional(),
   access: AccessSettings.prefault({}),
   mcpServers: McpServers,
   toolModules: z.array(z.string().min(1)).default([]),

@@ -7,6 +7,8 @@ import type { Database, Projection, Tables } from './schema.ts';
 
 export interface RunFilter {
   status?: Status[];
+  /** Finds the waiting runs that have this reason. */
+  waitsFor?: string;
   agent?: string;
   errorCode?: string;
   user?: string;
@@ -69,6 +71,8 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
       eb.selectFrom('run_metadata').select('run_id').where('name', '=', quote(name)).where('value', '=', quote(value));
     const conditions = [
       status && eb('runs.status', 'in', status),
+      // The stored progress opens with the status and its reason.
+      filter.waitsFor && eb('runs.progress', 'like', `{"status":"waiting","reason":"${filter.waitsFor}"%`),
       equals('runs.agent', agent),
       equals('runs.error_code', errorCode),
       equals('runs.user_name', user),

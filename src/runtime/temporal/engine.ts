@@ -36,6 +36,7 @@ export async function createEngine(
   { client, taskQueue, namespace, uiUrl }: Temporal,
   store: Store,
   log: Logger,
+  publicUrl: string,
 ): Promise<TemporalEngine> {
   const searchable = await hasSearchAttributes(client);
 
@@ -53,7 +54,7 @@ export async function createEngine(
       // Where tasks queue up, users take turns. A key may be 64 bytes long.
       priority: { fairnessKey: hashOf(state.setup.user) },
       staticSummary: asPlainMarkdown(oneLine(state.setup.goal, 80)),
-      staticDetails: asPlainMarkdown(oneLine(state.setup.goal, 1000)),
+      staticDetails: `[Open in the Dogged console](${publicUrl}/runs/${state.id})\n\n${asPlainMarkdown(oneLine(state.setup.goal, 1000))}`,
       typedSearchAttributes: searchable ? attributesOf(state.setup) : undefined,
     });
   }
