@@ -14,19 +14,27 @@ const COMPLAINT = anyOf(
   /\byou (forgot|missed|left out|ignored|should(n['’]t| not)? have|keep \w+ing|got .{1,40} wrong)\b/,
   /\b(not what I (asked|wanted|meant)|I (already )?told you|stop (doing|using|adding))\b/,
   /(^|[.!:;] +)(please )?never (?!mind)/,
-  /不对|(搞|弄|写|算|做)错了|你(又|漏|忘)|不是我要的|以后(不要|别)|违反了我的/,
+  /(?<!对)不对(?![称等外])|(搞|弄|写|算|做)错了|你(又|漏|忘)|不是我要的|以后(不要|别)/,
   /間違って(い?る|います)|違います|二度と|と言った(はず|のに)/,
 );
 
 /** Words that may carry a correction or a lasting wish. A model decides whether they do. */
 const CORRECTION = anyOf(
   /\b(wrong|incorrect|mistake|always|never(?! mind)|from now on|next time|in (the )?future|I (prefer|hate|dislike))\b/,
-  /^no[,.!]/,
-  /错|以后|下次|总是|我(更|不)?喜欢|間違|今後|次回|いつも/,
+  /(?<!不)错|以后|下次|总是|我(更|不)?喜欢|間違|今後|次回|いつも/,
 );
+
+/** A correction, unless it answers a question. */
+const OBJECTION = /^(no|nope)[,.!]/i;
 
 export function isComplaint(text: string): boolean {
   return text.length <= LONGEST_COMPLAINT && COMPLAINT.test(text.trim());
+}
+
+/** A complaint is left out, because it is already kept word for word. */
+function mayCorrect({ text, answers }: RunEvent<'message.received'>['data']): boolean {
+  const start = clip(text.trim(), LONGEST_COMPLAINT);
+  return !isComplaint(text) && (CORRECTION.test(start) || (!answers && OBJECTION.test(start)));
 }
 
 /** Whether Dogged may write memories about a run without being asked. */
@@ -64,9 +72,7 @@ export function createClueFinder(): { add(event: RunEvent): void; clues: Clue[] 
 
   function add({ type, data }: RunEvent): void {
     if (type === 'message.received' && data.by.kind === 'person') {
-      // A complaint is already kept, word for word.
-      const corrects = !isComplaint(data.text) && CORRECTION.test(clip(data.text.trim(), LONGEST_COMPLAINT));
-      if (corrects) note(`${data.by.name} wrote: ${data.text}`, data.by.name);
+      if (mayCorrect(data)) note(`${data.by.name} wrote: ${data.text}`, data.by.name);
     } else if (type === 'approval.decided' && data.by.kind === 'person' && data.decision === 'deny') {
       if (data.reason?.trim()) note(`${data.by.name} denied a call of ${data.tool}: ${data.reason}`, data.by.name);
     } else if (type === 'tool.started' && data.effect === 'external') external.set(data.callId, data.label);

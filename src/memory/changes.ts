@@ -1,6 +1,7 @@
 import { type FSWatcher, type Stats, watch } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { ifMissing } from '../workspace/paths.ts';
 
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
@@ -104,7 +105,9 @@ export function trackChanges(root: string, start: string, skipped?: string): Cha
 
   return {
     async take() {
-      // Waiting for the disk also lets in the notices of all that was written before this call.
+      // The event loop polls between these two, and so delivers the notices of all that was written before this call.
+      await setImmediate();
+      await setImmediate();
       await visit(start);
       const found = { written, doubtful, unreadable };
       [written, doubtful, unreadable] = [new Set(), new Set(), new Map()];

@@ -6,8 +6,9 @@ import { messageOf } from '../domain/problem.ts';
 import { head, type Redact } from '../domain/text.ts';
 import { batchesOf, type MemoryRecords } from '../store/memories.ts';
 import { type Memory, searchedText } from './file.ts';
+import type { Match } from './text-index.ts';
 
-const LONGEST_TEXT = 2000;
+const LONGEST_TEXT = 1500;
 const TEXTS_AT_A_TIME = 32;
 /** How long a search waits for the endpoint before it goes by full text and the vectors that it has. */
 const PATIENCE_MS = 2000;
@@ -20,7 +21,7 @@ const Answer = z.object({
 
 export interface Embeddings {
   /** The memories whose meaning is close to the query's, with their cosines. It is empty while the endpoint is down. */
-  similar(query: string, memories: Memory[], records: MemoryRecords): Promise<Map<Memory, number>>;
+  similar(query: string, memories: Memory[], records: MemoryRecords): Promise<Match[]>;
 }
 
 interface EmbeddingOptions extends NonNullable<MemorySettings['embeddings']> {
@@ -54,7 +55,8 @@ export function createEmbeddings({
 }: EmbeddingOptions): Embeddings {
   /** A memory is here from when its vector is first sought, so that two searches do not both pay for it. */
   const vectors = new WeakMap<Memory, Float32Array | 'sought'>();
-  let restsUntil = 0;
+  /** Apart, so that a memory which the endpoint refuses does not stop searches by the vectors that there are. */
+  const restsUntil = { queries: 0, memories: 0 };
 
   async function embed(texts: string[], timeoutMs: number): Promise<Float32Array[]> {
     const response = await fetch(url, {
@@ -70,9 +72,17 @@ export function createEmbeddings({
     return data.sort((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => unitVector(embedding));
   }
 
-  function rest(error: unknown): undefined {
-    restsUntil = Date.now() + REST_AFTER_FAULT_MS;
-    if (!signal.aborted) log.warn(`The embeddings endpoint failed, so search is by full text. ${messageOf(error)}`);
+  /** Gives undefined where the work fails, or failed a moment ago. */
+  async function unlessResting<Result>(
+    kind: keyof typeof restsUntil,
+    work: () => Promise<Result>,
+  ): Promise<Result | undefined> {
+    if (Date.now() < restsUntil[kind]) return undefined;
+    return work().catch((error) => {
+      restsUntil[kind] = Date.now() + REST_AFTER_FAULT_MS;
+      if (!signal.aborted) log.warn(`Embedding ${kind} failed, so they go by full text for now. ${messageOf(error)}`);
+      return undefined;
+    });
   }
 
   async function fill(missing: Memory[], records: MemoryRecords): Promise<void> {
@@ -104,23 +114,19 @@ export function createEmbeddings({
 
   return {
     async similar(query, memories, records) {
-      const found = new Map<Memory, number>();
-      if (memories.length === 0 || Date.now() < restsUntil) return found;
-      const filling = fill(
-        memories.filter((memory) => !vectors.has(memory)),
-        records,
-      ).catch(rest);
+      if (memories.length === 0 || Date.now() < restsUntil.queries) return [];
+      const missing = memories.filter((memory) => !vectors.has(memory));
+      const filling = unlessResting('memories', () => fill(missing, records));
       const [[wanted] = []] = await Promise.all([
-        embed([query], PATIENCE_MS).catch(rest),
+        unlessResting('queries', () => embed([query], PATIENCE_MS)),
         Promise.race([filling, sleep(PATIENCE_MS, undefined, { ref: false })]),
       ]);
-      if (!wanted) return found;
-      for (const memory of memories) {
+      if (!wanted) return [];
+      return memories.flatMap((memory) => {
         const vector = vectors.get(memory);
-        const cosine = typeof vector === 'object' && vector.length === wanted.length ? dot(vector, wanted) : -1;
-        if (cosine >= minSimilarity) found.set(memory, cosine);
-      }
-      return found;
+        const score = typeof vector === 'object' && vector.length === wanted.length ? dot(vector, wanted) : -1;
+        return score >= minSimilarity ? { memory, score } : [];
+      });
     },
   };
 }

@@ -1,18 +1,18 @@
-import { lstat } from 'node:fs/promises';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
 import { codeOf, invalidFile, messageOf, Problem } from '../domain/problem.ts';
 import { batchesOf } from '../store/memories.ts';
 import { readDocument } from '../workspace/documents.ts';
-import { ifMissing } from '../workspace/paths.ts';
 import { stampOf, trackChanges } from './changes.ts';
 import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory } from './file.ts';
 import { createTextIndex, type TextIndex } from './text-index.ts';
 
 /** Files looked at in turn on each refresh, for an edit in place of which the system gave no notice. */
 const SPOT_CHECKS = 200;
-const FILES_AT_A_TIME = 50;
+const FILES_AT_A_TIME = 100;
 
 export interface Broken {
   path: string;
@@ -62,7 +62,8 @@ export function openFolder(root: string, part: 'active' | 'archive', log: Logger
   async function check(path: string, isWritten: boolean): Promise<void> {
     const name = join(MEMORY_FOLDER, path);
     try {
-      const stats = await lstat(join(root, path)).catch(ifMissing);
+      // Handing so small a job to a thread costs several times the job.
+      const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
       if (!stats || stats.isDirectory()) {
         stamps.delete(path);
         return replace(path, undefined);
@@ -85,6 +86,7 @@ export function openFolder(root: string, part: 'active' | 'archive', log: Logger
   async function checkAll(paths: Iterable<string>, written = new Set<string>()): Promise<void> {
     for (const batch of batchesOf([...new Set([...paths, ...written])], FILES_AT_A_TIME)) {
       await Promise.all(batch.map((path) => check(path, written.has(path))));
+      await breathe();
     }
   }
 

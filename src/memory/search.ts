@@ -1,6 +1,7 @@
 import type { MemoryView } from '../domain/memory.ts';
 import { isArchived, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
 import type { Shelf } from './shelf.ts';
+import type { Match } from './text-index.ts';
 
 /** How many of the best matches are weighed by their strength. */
 const SHORTLIST = 100;
@@ -13,12 +14,7 @@ const FRESH_MS = 3_600_000;
 
 export type Admits = (memory: Memory) => boolean;
 
-interface Scored {
-  memory: Memory;
-  score: number;
-}
-
-const bestFirst = (a: Scored, b: Scored): number =>
+const bestFirst = (a: Match, b: Match): number =>
   b.score - a.score || (a.memory.createdAt < b.memory.createdAt ? 1 : -1);
 
 async function usesOf({ records }: Shelf, memories: Memory[]) {
@@ -26,16 +22,21 @@ async function usesOf({ records }: Shelf, memories: Memory[]) {
 }
 
 /** Adds up the searches' scores, each as a share of its own best. */
-function fuse(...searches: Map<Memory, number>[]): Scored[] {
+function fuse(...searches: Match[][]): Match[] {
   const sums = new Map<Memory, number>();
-  for (const scores of searches) {
-    const best = [...scores.values()].reduce((most, score) => Math.max(most, score), Number.MIN_VALUE);
-    for (const [memory, score] of scores) sums.set(memory, (sums.get(memory) ?? 0) + score / best);
+  for (const matches of searches) {
+    const best = matches.reduce((most, { score }) => Math.max(most, score), Number.MIN_VALUE);
+    for (const { memory, score } of matches) sums.set(memory, (sums.get(memory) ?? 0) + score / best);
   }
-  return Array.from(sums, ([memory, sum]) => {
-    const { rating } = memory.front;
-    return { memory, score: sum * (rating ? WEIGHT_OF_RATING[rating] : 1) };
-  });
+  return Array.from(sums, ([memory, score]) => ({ memory, score }));
+}
+
+function shortlistOf(matches: Match[]): Match[] {
+  for (const match of matches) {
+    const { rating } = match.memory.front;
+    if (rating) match.score *= WEIGHT_OF_RATING[rating];
+  }
+  return matches.sort(bestFirst).slice(0, SHORTLIST);
 }
 
 /** The memories that are relevant to a query, best first, each checked against its file. */
@@ -43,9 +44,7 @@ export async function searchMemories(shelf: Shelf, query: string, admits: Admits
   const files = await shelf.read();
   const byWords = files.index.search(query, admits);
   const byMeaning = await shelf.embeddings?.similar(query, [...files.memories.values()].filter(admits), shelf.records);
-  const shortlist = fuse(byWords, byMeaning ?? new Map())
-    .sort(bestFirst)
-    .slice(0, SHORTLIST);
+  const shortlist = shortlistOf(byMeaning ? fuse(byWords, byMeaning) : byWords);
 
   const uses = await usesOf(
     shelf,

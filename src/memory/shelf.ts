@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { lstat, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { notFound } from '../domain/problem.ts';
+import { conflict, notFound } from '../domain/problem.ts';
 import { head, type Redact } from '../domain/text.ts';
 import { batchesOf, type MemoryRecords } from '../store/memories.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
@@ -134,7 +134,11 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
       }),
 
     rewrite: (memory, changes, text = memory.text) =>
-      exclusively(() => write(compose({ ...memory.front, created: memory.createdAt, ...changes }, text, memory.path))),
+      exclusively(async () => {
+        const [current] = await folder(partOf(memory)).verify([memory]);
+        if (!current) throw conflict('changed', `The memory ${memory.id} has just been changed. Read it again.`);
+        return write(compose({ ...current.front, created: current.createdAt, ...changes }, text, current.path));
+      }),
 
     async archive(memories, reason) {
       const ids: string[] = [];
