@@ -126,7 +126,8 @@ test('memories are changed, archived, brought back, invalidated and deleted', as
 
   await app.call('memories.invalidate', { scope, subject: 'widget  x', reason: 'Widget X is withdrawn.' });
   expect(await texts(scope, { archived: true })).toEqual(['It costs 6.', 'The widget x ships in a day.']);
-  await app.run([callTool('forget', { subject: 'Widget XL' }), complete()], { scope });
+  const steps = [callTool('forget', { subject: 'Widget XL' }), call('search_files', { pattern: 'Widget' }), complete()];
+  expect((await app.run(steps, { scope })).requests[2].heard).not.toContain('Widget XL');
   const [left] = await listed(scope);
   expect(await texts(scope)).toEqual(['Widget X is withdrawn.']);
 

@@ -46,7 +46,7 @@ test('looking again is waste only while nothing has changed', () => {
   call('send', { to: 2 }, { status: 'error', code: 'not_run' });
   call('send', { to: 3 }, { status: 'unknown' });
   expect(report().wastedCalls.map(({ turn }) => turn)).toEqual([2, 10]);
-  expect(report().totals).toMatchObject({ calls: 13, wasted: 2, denied: 1, failed: 1 });
+  expect(report().totals).toMatchObject({ calls: 12, wasted: 2, denied: 1, failed: 1 });
 });
 
 test("a fork shows the turns that it copied, and is not charged with them or with the source's rating", () => {

@@ -8,7 +8,7 @@ import { abandonedBy } from './rewind.ts';
 import { hasEnded } from './run.ts';
 import { advance, newState } from './state.ts';
 import { clip, oneLine } from './text.ts';
-import { createWasteJudge, hasFailed } from './waste.ts';
+import { createWasteJudge, hasFailed, wasInterrupted } from './waste.ts';
 
 const FIRST_TURNS = 50;
 const LAST_TURNS = 150;
@@ -128,7 +128,7 @@ export function createReporter(
       wasted,
     };
 
-    countCall(tally, event, reported);
+    if (!wasInterrupted(event.data)) countCall(tally, event, reported);
     if (step.calls.length < MOST_CALLS_IN_TURN) step.calls.push(reported);
     if (!step.abandoned && tool !== 'update_plan' && tool !== 'complete') plan.noteCall();
     if (wasted) keepLast(tally.wastedCalls, reported);

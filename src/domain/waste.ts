@@ -2,9 +2,6 @@ import type { DataOf } from './events.ts';
 import type { Waste } from './report.ts';
 import type { Effect } from './results.ts';
 
-/** Errors that the agent could not have foreseen: a person stopped the run, or wrote to it. */
-const INTERRUPTIONS = new Set(['not_run', 'unread_message']);
-
 const CALLS_REMEMBERED = 100;
 
 export interface FinishedCall {
@@ -20,8 +17,13 @@ export interface WasteJudge {
   reset(): void;
 }
 
-export function hasFailed({ status, code = '' }: FinishedCall['result']): boolean {
-  return status === 'unknown' || (status === 'error' && !INTERRUPTIONS.has(code));
+/** A person stopped the run or wrote to it, so the call says nothing about the agent or the tool. */
+export function wasInterrupted({ code }: FinishedCall['result']): boolean {
+  return code === 'not_run' || code === 'unread_message';
+}
+
+export function hasFailed(result: FinishedCall['result']): boolean {
+  return result.status === 'unknown' || (result.status === 'error' && !wasInterrupted(result));
 }
 
 const withSortedKeys = (_: string, value: unknown): unknown =>

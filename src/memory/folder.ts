@@ -14,7 +14,7 @@ import { createTextIndex, type TextIndex } from './text-index.ts';
 const SPOT_CHECKS = 200;
 const FILES_AT_A_TIME = 100;
 
-export interface Broken {
+interface Broken {
   path: string;
   error: string;
 }

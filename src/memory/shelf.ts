@@ -14,7 +14,7 @@ import type { Folder } from './folder.ts';
 import { withoutSecrets } from './secrets.ts';
 
 /** The folder within the archive, which tells a reader why. */
-export type ArchiveReason = 'forgotten' | 'invalidated' | 'summarised' | 'unused';
+type ArchiveReason = 'forgotten' | 'invalidated' | 'summarised' | 'unused';
 
 const MOVES_AT_A_TIME = 200;
 
