@@ -8,8 +8,11 @@ import { TEMPORARY_PREFIX } from './atomic.ts';
 
 const MOST_RESULTS = 100_000;
 
-/** Left out unless the glob names them. Nothing else is, so that "no match" means that there is none. */
-const NOISE = ['.git', 'node_modules', '/logs', '/scopes'];
+/**
+ * Left out unless the glob names them. Nothing else is, so that "no match" means that there is none. A search of
+ * memory/ would bring back what was invalidated, and other users' preferences.
+ */
+const NOISE = ['.git', 'node_modules', '/logs', '/memory', '/scopes'];
 
 export interface Findings {
   /** Paths, or `path:line:text` where there was a pattern, sorted by path. */
