@@ -81,10 +81,6 @@ test.each(Object.keys(sources))(
     server = execa(dogged, app.serveArgs, { cwd: project, env: app.env, extendEnv: false, reject: false });
     await eventually('a healthy server', () => isHealthy(app.url));
 
-    const page = await (await fetch(app.url)).text();
-    const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)[1], app.url));
-    expect(script.headers.get('content-type')).toContain('javascript');
-
     const write = call('write_file', { path: 'report.md', content: '- importer' });
     const job = await app.begin([call('search_files', { pattern: 'importer' }), write, complete()], {
       ask: ['write_file'],
@@ -93,6 +89,10 @@ test.each(Object.keys(sources))(
     await app.until(job, 'completed');
     expect(job.requests[0].body.system[0].text).toContain('Get facts from tools');
     expect([job.requests[1].heard, app.read('report.md')]).toEqual([expect.stringContaining('shipped'), '- importer']);
+
+    const page = await (await fetch(app.url)).text();
+    const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)[1], app.url));
+    expect(script.headers.get('content-type')).toContain('javascript');
   },
   1_800_000,
 );

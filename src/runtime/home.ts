@@ -1,9 +1,9 @@
-import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { codeOf, messageOf, Problem } from '../domain/problem.ts';
+import { newToken } from '../store/tokens.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
 import { ifMissing, isWithin } from '../workspace/paths.ts';
 import { tokenFile } from './defaults.ts';
@@ -77,7 +77,7 @@ export async function ownerToken(home: string, given: string | undefined): Promi
   let lock: Sqlite.Database | undefined;
   while (!lock) lock = lockFile(join(home, 'token.lock'), 'alone') ?? (await sleep(20, undefined));
   try {
-    const token = (await stored()) || `dgd_${randomBytes(24).toString('base64url')}`;
+    const token = (await stored()) || newToken();
     await writeAtomically(tokenFile(home), `${token}\n`, 0o600);
     return token;
   } finally {
