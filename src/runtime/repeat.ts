@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 
@@ -15,12 +16,15 @@ export function repeat(
   everyMs: number,
   task: (signal: AbortSignal) => Promise<unknown>,
 ): Repeating {
-  const stopping = new AbortController();
-  const { signal } = stopping;
+  let stopped = false;
+  let working = new AbortController();
   let waiting = new AbortController();
   const loop = (async () => {
-    while (!signal.aborted) {
-      waiting = new AbortController();
+    while (!stopped) {
+      // A signal for each round, because Temporal's client adds a listener with every call and removes none.
+      [working, waiting] = [new AbortController(), new AbortController()];
+      const { signal } = working;
+      setMaxListeners(0, signal);
       await task(signal).catch(
         (error) => signal.aborted || log.warn({ err: error }, `${name} failed, and will be tried again.`),
       );
@@ -30,7 +34,8 @@ export function repeat(
   return {
     hurry: () => waiting.abort(),
     stop() {
-      stopping.abort();
+      stopped = true;
+      working.abort();
       waiting.abort();
       return loop;
     },

@@ -16,6 +16,7 @@ import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
 import { listeningUrl } from './public-url.ts';
 import { startReactor } from './reactor.ts';
+import { repeat } from './repeat.ts';
 import { readSettings } from './settings.ts';
 import { connectTemporal } from './temporal/connect.ts';
 import { createEngine } from './temporal/engine.ts';
@@ -81,6 +82,9 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   const store = createStore(await openDatabase(topology.database), redact);
   onClose(() => store.close());
+  const checkHealth = createWriteProbe(store.db);
+  // Runs and requests wait out a full disk or a lost database quietly, so this is what tells the operator.
+  onClose(repeat(log, 'Writing to the store', 10_000, checkHealth).stop);
   const temporal = await connectTemporal(topology.temporal, await storeIdOf(store.db), {
     home,
     port: temporalPort,
@@ -107,13 +111,13 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   const authenticate = authenticator(store, token);
   const signIn = createSignInCode();
   const app = renderMetrics
-    ? await createApi({ services, authenticate, signIn, checkHealth: createWriteProbe(store.db), renderMetrics })
+    ? await createApi({ services, authenticate, signIn, checkHealth, renderMetrics })
     : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });
   const signInUrl = url && `${settings.publicUrl ?? url}/#code=${signIn.code}`;
 
-  if (options.healthPort) onClose(await serveHealth(options.healthPort, createWriteProbe(store.db)));
+  if (options.healthPort) onClose(await serveHealth(options.healthPort, checkHealth));
 
   const crashed = new Promise<never>((_, reject) => void running?.finished.catch(reject));
   return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, crashed };
