@@ -12,7 +12,11 @@ const app = useApp({
       failedSignInsPerMinute: 20,
       roles: {
         viewer: { requestsPerMinute: 10 },
-        member: { tools: ['read_file', 'search_files', '*_file'], limits: { turns: 6, usd: 2 }, dailyUsd: 1 },
+        member: {
+          tools: ['read_file', 'search_files', '*_file', 'delegate'],
+          limits: { turns: 6, usd: 2 },
+          dailyUsd: 1,
+        },
       },
     },
   },
@@ -146,11 +150,12 @@ describe("a role's allowance", () => {
     expect(await app.until(fork, 'completed')).toMatchObject({ user: 'bounded', limits: { turns: 6, usd: 2 } });
   });
 
-  test('a daily total pauses the run that reaches it, and refuses more', async () => {
+  test('a daily total pauses the sub-agent that reaches it and its root, and refuses more', async () => {
     const user = await addUser(app, 'spender', 'member');
-    const run = await user.begin([{ ...call('search_files'), usage: { output_tokens: 110_000 } }, complete()]);
+    const child = app.model.script([{ ...call('search_files'), usage: { output_tokens: 110_000 } }, complete()]);
+    const run = await user.begin([callTool('delegate', { goal: child.goal }), complete()]);
     const paused = await app.until(run, 'paused');
-    expect([paused.reason, run.requests.length]).toEqual(['allowance', 1]);
+    expect([paused.reason, child.requests.length]).toEqual(['allowance', 1]);
     await expect(user.begin([])).rejects.toEqual(refused(403, 'over_allowance'));
     await app.call('users.update', { id: user.name, role: 'approver' });
     await user.call('runs.resume', { id: run.id });
