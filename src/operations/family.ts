@@ -63,7 +63,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
       if (need.reason ? !isDeepStrictEqual(known, need) : known) tx.emit('child.waiting', need);
       // A pause from before the root was last resumed has been dealt with.
       const isNews = status === 'paused' && pausedAt !== undefined && pausedAt > tx.state.conduct.steppedInAt;
-      if (isNews && (reason === 'limit' || reason === 'guard')) {
+      if (isNews && (reason === 'limit' || reason === 'guard' || reason === 'allowance')) {
         pauseRun(tx, reason, `The sub-agent ${child.id} is paused. ${result?.summary.split('\n')[0]}`);
       }
     });
