@@ -1,5 +1,4 @@
 // All that crosses Temporal. Workflows bundle this file, so it imports types only.
-import type { CallPlan } from './events.ts';
 import type { Ending, RunError } from './run.ts';
 
 export const WAKE_SIGNAL = 'wake';
@@ -13,6 +12,13 @@ export type Position = number;
 
 export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused' | 'files';
 
+export interface DueCall {
+  id: string;
+  label: string;
+  /** Set for a local activity: its tool's name, under which `runTool` is registered too, as Temporal UI shows no more of one. */
+  local?: string;
+}
+
 /** A sub-agent that a run waits for. */
 export interface Child {
   id: string;
@@ -24,7 +30,7 @@ export interface Child {
 export type Step = { at: Position } & (
   | { kind: 'read' }
   | { kind: 'think'; turn: number }
-  | { kind: 'act'; calls: Pick<CallPlan, 'id' | 'label' | 'local'>[] }
+  | { kind: 'act'; calls: DueCall[] }
   | { kind: 'wait'; reason: WaitReason; until?: number; children?: Child[] }
   | { kind: 'end'; status: Ending; error?: RunError }
 );

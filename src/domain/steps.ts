@@ -58,7 +58,11 @@ export function nextStep(state: RunState): Step {
     const row = frontRow(open);
     const ready = row.filter((call) => !call.waiting && !awaitsApproval(call)).slice(0, MOST_SIDE_BY_SIDE);
     if (ready.length === 0) return { ...wait('child'), ...waitFor(row, state) };
-    return { at, kind: 'act', calls: ready.map(({ id, label, local }) => ({ id, label, local })) };
+    return {
+      at,
+      kind: 'act',
+      calls: ready.map(({ id, label, tool, local }) => ({ id, label, local: local ? tool : undefined })),
+    };
   }
 
   const nothingToSay = conversation.latest?.calls.length === 0 && conversation.unread.length === 0;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { createEvaluationActivities } from '../activities/evaluation-activities.ts';
 import { createRunActivities } from '../activities/run-activities.ts';
+import type { RunActivities } from '../domain/protocol.ts';
 import { containingTrials } from '../evals/stand-ins.ts';
 import { memorySection } from '../memory/briefing.ts';
 import { contextFiles, recentRuns, workspaceOutline } from '../model/briefing.ts';
@@ -97,40 +98,44 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   return services;
 }
 
+function wireLoop({ engine }: Foundations, services: Services): RunActivities {
+  const { store, catalog } = services;
+  const sections = [
+    contextFiles,
+    moreTools(catalog),
+    skillList,
+    workspaceOutline,
+    recentRuns(store.runs),
+    memorySection(services),
+  ];
+  const steps = withinRights(services, {
+    store,
+    isOpenExecution: engine.isOpenExecution,
+    takeTurn: createTurnTaker({
+      ...services,
+      sections,
+      offeredTools: (state) => offeredTools(catalog, state),
+      planCall: (state, use) => planCall(catalog, state, use),
+    }),
+    runCall: createCallRunner({ ...services, catalog: containingTrials(catalog), grantFor: store.grants.covering }),
+    decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
+  });
+  return createRunActivities(steps);
+}
+
 /** What the worker runs. */
 export function wireActivities(foundations: Foundations, services: Services): object {
-  const { engine } = foundations;
-  const { store, catalog } = services;
   startRetention(foundations, services);
-
+  const loop = wireLoop(foundations, services);
+  const localTools = services.catalog.sources
+    .flatMap((source) => [...source.tools().values()])
+    .filter(({ local }) => local);
   return {
+    ...loop,
+    ...Object.fromEntries(localTools.map(({ name }) => [name, loop.runTool])),
     ...startHistoryWork(foundations, services),
     ...createEvaluationActivities(services),
     ...memoryActivities(foundations, services),
     ...deliveryActivities(services),
-    ...createRunActivities(
-      withinRights(services, {
-        store,
-        async isOpenExecution(runId, execution) {
-          const workflow = await engine.describe(runId);
-          return workflow?.runId === execution && workflow.status.name === 'RUNNING';
-        },
-        takeTurn: createTurnTaker({
-          ...services,
-          sections: [
-            contextFiles,
-            moreTools(catalog),
-            skillList,
-            workspaceOutline,
-            recentRuns(store.runs),
-            memorySection(services),
-          ],
-          offeredTools: (state) => offeredTools(catalog, state),
-          planCall: (state, use) => planCall(catalog, state, use),
-        }),
-        runCall: createCallRunner({ ...services, catalog: containingTrials(catalog), grantFor: store.grants.covering }),
-        decideBySignal: (runId, signal) => decideBySignal(services, runId, signal),
-      }),
-    ),
   };
 }

@@ -8,9 +8,10 @@ import {
   type LocalActivityOptions,
   proxyActivities,
   proxyLocalActivities,
+  scheduleLocalActivity,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { RunActivities, Step, StepOf } from '../domain/protocol.ts';
+import type { DueCall, Position, RunActivities, Step, StepOf } from '../domain/protocol.ts';
 
 // Activities decide for themselves when to give up. What is left to retry is a crash or a store that is away.
 const retry = { initialInterval: '100ms', maximumInterval: '10s' } as const;
@@ -29,14 +30,18 @@ export function askModel({ at, turn }: StepOf<'think'>): Promise<Step> {
   return remote({ summary: `Turn ${turn}`, cancellationType }).askModel({ at });
 }
 
-/** Runs calls side by side, each as its own activity. A cancel waits for them, so no effect outlives its run. */
-export async function runTools({ at, calls }: StepOf<'act'>): Promise<Step> {
-  const cancellationType = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED;
-  const steps = await Promise.all(
-    calls.map(({ id, label, local: isLocal }) =>
-      (isLocal ? local(label) : remote({ summary: label, cancellationType })).runTool({ at, callId: id }),
-    ),
+function runTool(at: Position, { id, label, local: name }: DueCall): ReturnType<RunActivities['runTool']> {
+  const input = { at, callId: id };
+  if (name) return scheduleLocalActivity(name, [input], { ...LOCAL, summary: label });
+  // A cancel waits for the call, so that no effect outlives its run.
+  return remote({ summary: label, cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED }).runTool(
+    input,
   );
+}
+
+/** Runs calls side by side, each as its own activity. */
+export async function runTools({ at, calls }: StepOf<'act'>): Promise<Step> {
+  const steps = await Promise.all(calls.map((call) => runTool(at, call)));
   return steps.reduce((newest, step) => (step.seq > newest.seq ? step : newest));
 }
 

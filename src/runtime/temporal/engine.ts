@@ -20,6 +20,7 @@ const WAKE_PATIENCE_MS = 1000;
 export interface TemporalEngine extends Engine {
   /** `wake`, to its end, and failing where Temporal does. */
   deliverWake(runId: string): Promise<void>;
+  isOpenExecution(runId: string, execution: string): Promise<boolean>;
   /** The run's latest execution, if Temporal knows of any. */
   describe(runId: string): Promise<WorkflowExecutionDescription | undefined>;
 }
@@ -79,6 +80,10 @@ export async function createEngine(
       await Promise.race([delivery, sleep(WAKE_PATIENCE_MS, undefined, { ref: false })]);
     },
     describe,
+    async isOpenExecution(runId, execution) {
+      const workflow = await describe(runId);
+      return workflow?.runId === execution && workflow.status.name === 'RUNNING';
+    },
     pageOf: (runId) => (uiUrl ? `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${runId}` : null),
   };
 }
