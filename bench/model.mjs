@@ -9,6 +9,13 @@ const CALLS = {
   read: (turn) => ({ name: 'read_file', input: { path: `data/${turn % 1000}.txt` } }),
   write: (turn, run) => ({ name: 'write_file', input: { path: `out/${run}/${turn}.txt`, content: `${run} ${turn}` } }),
   shell: (turn) => ({ name: 'shell', input: { command: `echo ${turn} > shell.txt` } }),
+  search: (turn) => ({ name: 'search_files', input: { pattern: `absent ${turn}` } }),
+  readBig: (turn) => ({ name: 'read_file', input: { path: 'big.log', offset: turn * 30_000, limit: 10 } }),
+  editBig: (turn) => ({
+    name: 'edit_file',
+    input: { path: 'big.log', old: `mark ${turn}.`, new: `mark ${turn + 1}.` },
+  }),
+  find: (turn) => ({ name: 'find_tools', input: { query: `look up an invoice in region ${turn}` } }),
   mcp: (turn) => ({ name: 'call_tool', input: { name: 'everything/echo', input: { message: `${turn}` } } }),
 };
 const COMPLETE = { name: 'complete', input: { outcome: 'achieved', summary: 'Done.' } };

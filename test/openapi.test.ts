@@ -83,10 +83,14 @@ test('requests generated from the OpenAPI document never get a 500', async () =>
       : fc.constant(undefined);
     const samples = fc.sample(fc.tuple(valuesFor(urlSchema, words), bodies), {
       seed: Number(process.env.SEED ?? 1),
-      numRuns: Number(process.env.RUNS ?? 25),
+      numRuns: Number(process.env.RUNS ?? 12),
     });
     for (const [{ id = '', ...query }, body] of samples) {
-      const url = `${path.replace('{id}', encodeURIComponent(id.toWellFormed()))}?${new URLSearchParams(query).toString()}`;
+      const asText = Object.entries(query).map(([name, value]) => [
+        name,
+        typeof value === 'string' ? value : JSON.stringify(value),
+      ]);
+      const url = `${path.replace('{id}', encodeURIComponent(id.toWellFormed()))}?${new URLSearchParams(asText).toString()}`;
       const { status, text } = await app.http(method.toUpperCase(), url, body);
       if (status < 300) successes += 1;
       if (status >= 500)

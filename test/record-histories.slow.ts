@@ -10,6 +10,12 @@ const app = useApp();
 const write = call('write_file', { path: 'a.md', content: 'a' });
 const asking = { ask: ['write_file'], approvalSeconds: 86_400 };
 
+/** Host names and paths say nothing about the workflow. */
+function withoutTheMachine(key, value) {
+  if (key === 'taskQueue') return { name: 'dogged', kind: value.kind };
+  return ['identity', 'stackTrace', 'workerVersion'].includes(key) ? undefined : value;
+}
+
 const cases = {
   completed: () => app.run([write, together(call('read_file', { path: 'a.md' }), call('search_files')), complete()]),
   'parked-on-approval': () => app.begin([write], asking).then((run) => app.until(run, 'waiting')),
@@ -34,7 +40,7 @@ test.each(Object.keys(cases))('the history of a run that is %s replays', async (
   const { id } = await cases[name]();
   const history = await eventually('a workflow at rest', async () => {
     const shown = JSON.parse(await app.temporal('workflow', 'show', '-w', id, '-o', 'json'), (key, value) =>
-      ['identity', 'stackTrace', 'taskQueue', 'workerVersion'].includes(key) ? undefined : value,
+      withoutTheMachine(key, value),
     );
     return /TIMER_STARTED|EXECUTION_(COMPLETED|FAILED|CANCELED)/.test(shown.events.at(-1).eventType) && shown;
   });

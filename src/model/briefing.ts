@@ -1,11 +1,14 @@
 import type { DataOf } from '../domain/events.ts';
+import { Problem } from '../domain/problem.ts';
 import { ENDINGS } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import { bullets, clip, oneLine, paragraphs } from '../domain/text.ts';
 import type { RunQueries } from '../store/runs.ts';
-import { readDocument } from '../workspace/documents.ts';
+import { decodeDocument } from '../workspace/documents.ts';
+import { readLines } from '../workspace/lines.ts';
 import { outline } from '../workspace/outline.ts';
 import { builtInPrompt } from '../workspace/packaged.ts';
+import { statsOf } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const LONGEST_CONTEXT_FILE = 60_000;
@@ -25,18 +28,31 @@ export function tagged(tag: string, content: string): string {
   return `<${tag}>\n${content.replaceAll(`</${tag}>`, `<\\/${tag}>`)}\n</${tag}>`;
 }
 
+/** The start of a file that every run is told. A link out of the workspace is not followed, and the run is told that. */
+async function contextFile(workspace: Workspace, name: string): Promise<string | undefined> {
+  const place = await workspace
+    .locate(name)
+    .catch((error) => (error instanceof Problem ? undefined : Promise.reject(error)));
+  if (!place) return `${name} is a link that leads out of the workspace, so it was not read.`;
+  if (!statsOf(place.absolute)?.isFile()) return undefined;
+  const { bytes, lines, totalLines } = await readLines(place.absolute, {
+    first: 1,
+    limit: Infinity,
+    budget: LONGEST_CONTEXT_FILE,
+  });
+  const text = decodeDocument(bytes, name).trim();
+  const isCut = lines < totalLines || text.length > LONGEST_CONTEXT_FILE;
+  return (
+    text &&
+    tagged(name, paragraphs(clip(text, LONGEST_CONTEXT_FILE), isCut && `[Cut here. Read ${name} for the rest.]`))
+  );
+}
+
 export const contextFiles: Section = async ({ workspace, shared }) => {
-  const places = [...new Set([shared, workspace])].flatMap((home) =>
-    ['context.md', 'AGENTS.md'].map((name) => ({ home, name })),
+  const homes = [...new Set([shared, workspace])];
+  return paragraphs(
+    ...(await Promise.all(homes.flatMap((home) => ['context.md', 'AGENTS.md'].map((name) => contextFile(home, name))))),
   );
-  const texts = await Promise.all(
-    places.map(async ({ home, name }) => {
-      const text = (await readDocument((await home.locate(name)).absolute, name))?.trim();
-      const rest = text && text.length > LONGEST_CONTEXT_FILE && `[Cut here. Read ${name} for the rest.]`;
-      return text && tagged(name, paragraphs(clip(text, LONGEST_CONTEXT_FILE), rest));
-    }),
-  );
-  return paragraphs(...texts);
 };
 
 export const workspaceOutline: Section = async ({ workspace }) =>

@@ -23,7 +23,7 @@ const everything = {
   args: [resolve('node_modules/@modelcontextprotocol/server-everything/dist/index.js')],
 };
 
-export const scenarios = {
+export const targets = {
   /** The time between a reply and the next request, by kind of call. */
   gap: () =>
     withLab(
