@@ -21,6 +21,7 @@ const finish = complete('Tried.', 'partial');
       'context.md': 'Be brief.',
       'apps/site/.git/config': '[core]',
       'apps/site/index.html': 'Hello',
+      'skills/greet/run.sh': 'echo GREETINGS',
       'config/env': 'export A=1',
       'scopes/acme/a.txt': 'ACME',
       'scopes/globex/g.txt': 'GLOBEX',
@@ -41,8 +42,12 @@ const finish = complete('Tried.', 'partial');
     expect(text).not.toMatch(/PRIVATE|megabytes|ACME|cloud-secret|REACHED|ANTHROPIC|DOGGED_|redacted/);
     expect(readdirSync(join(outside, 'listed'))).toEqual(['a.txt']);
 
-    const scoped = await exec('cat a.txt ../globex/g.txt ../../context.md', {}, { scope: 'acme' });
-    expect(scoped.text).toContain('ACME');
+    const scoped = await exec(
+      'sh skills/greet/run.sh; cat a.txt ../globex/g.txt ../../context.md',
+      {},
+      { scope: 'acme' },
+    );
+    expect(scoped.text).toMatch(/GREETINGS\nACME/);
     expect(scoped.text).not.toMatch(/GLOBEX|Be brief/);
   });
 
@@ -112,6 +117,12 @@ const finish = complete('Tried.', 'partial');
     expect(['sub/.vscode/settings.json', 'agents/mine.md'].every(app.has)).toBe(true);
   });
 
+  test('a command that goes on after making a protected path is stopped', async () => {
+    const result = await exec(`mkdir -p w/deep/.git; ${uniqueSleep()}`);
+    expect(result).toMatchObject({ code: 'protected_path', summary: expect.stringMatching(/^Stopped/) });
+    expect(app.has('w/deep/.git')).toBe(false);
+  });
+
   test('a flood of output keeps its start and its end', async () => {
     const { text, whole } = await exec('echo FIRST; yes | head -c 50000000; echo LAST >&2');
     expect(text).toMatch(/^FIRST[^]*LAST$/);
@@ -159,20 +170,28 @@ const finish = complete('Tried.', 'partial');
 
   test('a crash ends a command, which is reported with its changes and never run again', async () => {
     const sleep = uniqueSleep();
-    const run = await app.begin([sh(`echo once >> count.txt; touch .bashrc; ${sleep}`), finish]);
     const loose = await app.begin([sh(`touch loose.txt; ${sleep}`, { unsandboxed: true }), finish]);
     await app.approve((await app.approvals(loose))[0]);
-    await Promise.all([started('.bashrc'), started('loose.txt')]);
+    await started('loose.txt');
+    const run = await app.begin([sh(`echo once >> count.txt; touch .bashrc; ${sleep}`), finish]);
+    const given = await app.begin([sh(`rm w/edit; ${sleep}`)]);
+    await eventually('the commands', () => app.has('.bashrc') && !app.has('w/edit'));
     await app.crash();
     await eventually('the commands to die', () => !isRunning(sleep));
     writeFileSync(join(app.workspace, 'large.bin'), Buffer.alloc(6e6));
     await app.start();
-    await Promise.all([app.until(run, 'completed'), app.until(loose, 'completed')]);
+    await app.call('runs.cancel', { id: given.id });
+    await Promise.all([
+      app.until(run, 'completed'),
+      app.until(loose, 'completed'),
+      app.until(given, 'cancelled', { patient: true }),
+    ]);
+    expect(pathsOf(await resultOf(given))).toContain('w/edit');
     expect(await resultOf(run)).toMatchObject({ status: 'error', code: 'interrupted' });
     expect(pathsOf(await resultOf(run))).toContain('count.txt');
     expect(await resultOf(loose)).toMatchObject({ status: 'unknown' });
     expect(app.read('count.txt')).toBe('once\n');
-    expect(['.bashrc', 'skills', 'AGENTS.md'].filter((name) => existsSync(join(app.workspace, name)))).toEqual([]);
+    expect(['.bashrc', 'evals', 'AGENTS.md'].filter((name) => existsSync(join(app.workspace, name)))).toEqual([]);
   });
 
   test('past the size of a snapshot each command asks, and start-up says why', async () => {

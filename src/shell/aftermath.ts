@@ -36,8 +36,9 @@ interface Circumstances {
   setAside: string;
   /** A time by which the command was surely dead. */
   deadBy: number;
-  /** What the other commands that still run were told to do, and what this one was. */
-  commands: { own: string; others: string[] };
+  command: string;
+  /** The other commands under way in the same workspace, and when each began. */
+  others: { command: string; since: number | undefined }[];
 }
 
 /** Gives a path a name that is text and a mode that lets it be read, so that nothing can hide in it. */
@@ -64,6 +65,13 @@ async function surveyAfter({ ground, opaque }: Baseline, sandboxed: boolean): Pr
 /** When a path last changed. For one that has gone, that is when its nearest folder did. */
 async function changedAt(absolute: string): Promise<number> {
   return (await lstat(absolute).catch(ifMissing))?.ctimeMs ?? changedAt(dirname(absolute));
+}
+
+/** Nothing tells which of two commands wrote a file. One that only the other names is left for that one to claim. */
+async function isAnothers(absolute: string, { command, others }: Circumstances): Promise<boolean> {
+  const names = (text: string): boolean => text.split(/[\s'"/<>|&;()=]+/).includes(basename(absolute));
+  const starts = others.flatMap((other) => (names(other.command) && other.since) || []);
+  return starts.length > 0 && !names(command) && (await changedAt(absolute)) >= Math.min(...starts);
 }
 
 /** Whether a protected name now leads somewhere else, because a link on its way has been changed. */
@@ -96,7 +104,7 @@ export async function examine(
   circumstances: Circumstances,
 ): Promise<Aftermath & { tree: Tree; guarded: string[] }> {
   const { ground } = baseline;
-  const { snapshots, sandboxed, deadBy, commands } = circumstances;
+  const { snapshots, sandboxed, deadBy } = circumstances;
   const found = await surveyAfter(baseline, sandboxed);
   const tree = baseline.oversized ? baseline.tree : await keepTree(snapshots, ground.root, found, baseline.tree);
 
@@ -114,10 +122,10 @@ export async function examine(
   const refused = sandboxed ? [...new Set([...badLinks, ...guarded])] : [];
   for (const path of refused) await takeBack(path, baseline, circumstances);
 
-  // Nothing tells which of two commands wrote a file. One that only the other names is left for it to claim.
-  const isAnothers = (name: string): boolean =>
-    commands.others.some((other) => other.includes(name)) && !commands.own.includes(name);
-  const isOwn = ({ path }: FileChange): boolean =>
-    !refused.some((taken) => isWithin(taken, path)) && !isAnothers(basename(path));
-  return { changes: changes.filter(isOwn), refused, tree, guarded };
+  const own: FileChange[] = [];
+  for (const change of changes) {
+    const isTakenBack = refused.some((taken) => isWithin(taken, change.path));
+    if (!isTakenBack && !(await isAnothers(join(ground.root, change.path), circumstances))) own.push(change);
+  }
+  return { changes: own, refused, tree, guarded };
 }

@@ -1,6 +1,8 @@
+import { stat } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { count } from '../domain/text.ts';
 import { isWithin, resolveLinks } from '../workspace/paths.ts';
+import { SHARED_FOLDERS } from '../workspace/scope.ts';
 import { isLink } from '../workspace/snapshots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { ShellSettings } from './settings.ts';
@@ -12,6 +14,16 @@ type SnapshotLimits = ShellSettings['snapshot'];
 export async function groundOf(workspace: Workspace, { scope }: { scope: string | null }): Promise<Ground> {
   const hidden = scope === null ? ['scopes'] : [];
   return { root: workspace.root, protections: await workspace.protectedPaths(), hidden };
+}
+
+/** The shared folders that a scope's file tools read, for its commands to find under the same names. */
+export async function sharedFolders(workspace: Workspace): Promise<[name: string, absolute: string][]> {
+  const find = async (name: string): Promise<[string, string][]> => {
+    const { absolute, readOnly } = await workspace.locate(name);
+    const isLent = readOnly && !isWithin(absolute, workspace.root) && (await stat(absolute)).isDirectory();
+    return isLent ? [[name, absolute]] : [];
+  };
+  return (await Promise.all(SHARED_FOLDERS.map((name) => find(name).catch(() => [])))).flat();
 }
 
 /** Why a workspace is too large for a snapshot, if it is. */

@@ -36,6 +36,8 @@ export interface Job {
   sandbox: Sandbox | undefined;
   /** Whether the listed hosts are within reach. */
   online: boolean;
+  /** Folders from outside the workspace to show read-only at its root, by name. */
+  shared: [name: string, absolute: string][];
   signal: AbortSignal;
 }
 
@@ -54,8 +56,7 @@ function readOnlyPaths({ ground, found }: Footing): View['readOnly'] {
   // The survey does not enter rebuildable folders, where a link may have led a protected name.
   const named = Object.values(ground.protections).flat().filter(Boolean);
   const paths = [...new Set([...found.guarded, ...named])].map((path) => join(ground.root, path));
-  const mountable = paths.filter((path) => existsSync(path) && !lstatSync(path).isSymbolicLink());
-  const all = [...mountable, ...found.opaque];
+  const all = [...paths, ...found.opaque].filter((path) => existsSync(path) && !lstatSync(path).isSymbolicLink());
   if (all.length <= MOST_MOUNTS) return all;
   throw new Problem('too_many_protected', `The sandbox can guard ${MOST_MOUNTS} paths, and there are ${all.length}.`, {
     hint: 'Set `unsandboxed`, which asks the user first.',
@@ -74,21 +75,23 @@ export function createLauncher({ settings, env, redact, gate, secret }: Launcher
   const direct = forwarded.length === loopback.length ? 'localhost,127.0.0.1,::1' : '';
   const proxyEnv = { no_proxy: direct, NO_PROXY: direct, NODE_USE_ENV_PROXY: '1' };
 
-  async function viewOf(footing: Footing, script: string): Promise<View> {
+  async function viewOf(footing: Footing, script: string, shared: Job['shared']): Promise<View> {
     const { folder, ground, placeholders } = footing;
     const ignored = join(folder, 'ignore');
+    const isFolder = (name: string): boolean => lstatSync(join(ground.root, name)).isDirectory();
+    const lent = shared.filter(([name]) => isFolder(name)).map(([name, from]) => [join(ground.root, name), from]);
     await writeFile(ignored, placeholders.map((name) => `/${name}\n`).join(''));
     return {
       root: ground.root,
       readable: settings.read,
       secret,
       readOnly: readOnlyPaths(footing),
-      hidden: ground.hidden.map((name) => join(ground.root, name)).filter((path) => lstatSync(path).isDirectory()),
-      extras: { [INSIDE.script]: script, [`${SANDBOX_HOME}/.config/git/ignore`]: ignored },
+      hidden: ground.hidden.filter(isFolder).map((name) => join(ground.root, name)),
+      extras: { ...Object.fromEntries(lent), [INSIDE.script]: script, [`${SANDBOX_HOME}/.config/git/ignore`]: ignored },
     };
   }
 
-  return async function launch({ command, sandbox, online, signal }, footing) {
+  return async function launch({ command, sandbox, online, shared, signal }, footing) {
     // A file, because an argument can hold only 128 KB.
     const script = join(footing.folder, 'command');
     await writeFile(script, command);
@@ -99,7 +102,7 @@ export function createLauncher({ settings, env, redact, gate, secret }: Launcher
       return runProcess({ argv, cwd: footing.ground.root, env: ownEnv, mark: `AGENT_COMMAND_ID=${id}` }, signal);
     }
 
-    const view = await viewOf(footing, script);
+    const view = await viewOf(footing, script, shared);
     const argv = ['/bin/sh', '-c', AS_CHILD, SHELL, INSIDE.script];
     if (!online || gate.rules.length === 0) return runProcess(sandboxed(sandbox, view, argv, sandboxEnv), signal);
 

@@ -11,6 +11,7 @@ import { hashOf, type Snapshots } from '../workspace/snapshots.ts';
 import { type Aftermath, type Baseline, examine } from './aftermath.ts';
 import type { Bystanders } from './bystanders.ts';
 import { excessOf, surveyFully } from './ground.ts';
+import { patrol } from './patrol.ts';
 import { clearPlaceholders, placePlaceholders } from './placeholders.ts';
 import * as records from './records.ts';
 import type { ShellSettings } from './settings.ts';
@@ -36,6 +37,10 @@ export interface Footing {
   ground: Ground;
   found: Survey;
   placeholders: string[];
+  /** The workspace is too large, so no snapshot was taken. */
+  oversized: boolean;
+  /** Aborts when a sandboxed command has made a protected path. */
+  trespass: AbortSignal;
 }
 
 /** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
@@ -67,6 +72,10 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
   });
   const ours = new Set<string>();
 
+  async function othersIn(root: string, id: string): Promise<records.Pending[]> {
+    return (await records.listPending(running)).filter((other) => other.root === root && other.id !== id);
+  }
+
   async function keepBaseline(own: string, ground: Ground, found: Survey): Promise<Baseline> {
     const { root } = ground;
     const known = stillKept(snapshots, trees.get(root) ?? (await records.readBaseline(fileFor('index', root))));
@@ -84,13 +93,12 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     const record = await records.readPending(own);
     if (!record) return (await records.readJson<Aftermath>(join(outcomes, id))) ?? NOTHING;
     const { root, sandboxed, command } = record;
-    const others = (await records.listPending(running)).filter((other) => other.root === root && other.id !== id);
+    const others = await othersIn(root, id);
     const start = baseline ?? (await records.readBaseline(records.baselineFile(own)));
 
     let aftermath = await records.readJson<Aftermath>(join(outcomes, id));
     if (start && !aftermath) {
-      const commands = { own: command, others: others.map((other) => other.command) };
-      const circumstances = { snapshots, sandboxed, deadBy, commands, setAside: join(folder, 'set-aside', id) };
+      const circumstances = { snapshots, sandboxed, deadBy, command, others, setAside: join(folder, 'set-aside', id) };
       const { changes, refused, tree, guarded } = await examine(await records.amended(own, start), circumstances);
       aftermath = { changes, refused };
       const amendments = [
@@ -121,6 +129,8 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
       const own = folderOf(id);
       const beat = (): unknown => utimes(records.recordFile(own), new Date(), new Date()).catch(() => {});
       const pulse = setInterval(beat, records.PULSE_MS);
+      const [over, trespass] = [new AbortController(), new AbortController()];
+      const isExcused = async (): Promise<boolean> => (await othersIn(root, id)).some((other) => !other.sandboxed);
       let baseline: Baseline | undefined;
 
       async function begin(): Promise<Footing> {
@@ -131,7 +141,12 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
         const placeholders = await placePlaceholders(root, reserved, fileFor('placeholders', root));
         const { ground, found } = await surveyFully(given);
         baseline = await keepBaseline(own, ground, found);
-        return { folder: own, ground, found, placeholders };
+        if (sandboxed)
+          patrol({ folder: own, baseline, isExcused }, over.signal).then(
+            () => trespass.abort(),
+            () => {},
+          );
+        return { folder: own, ground, found, placeholders, oversized: baseline.oversized, trespass: trespass.signal };
       }
 
       const end = (): Promise<Aftermath> => inTurn(root, () => settle(id, { deadBy: Infinity, baseline }));
@@ -139,6 +154,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
       try {
         const result = await inTurn(root, begin)
           .then(work)
+          .finally(() => over.abort())
           .catch(async (error) => {
             await end();
             throw error;

@@ -22,8 +22,12 @@ export interface CommandRecord {
   pid: number;
 }
 
-/** A record, and the last sign of life from the process that runs the command. */
-export type Pending = CommandRecord & { pulse: number };
+export interface Pending extends CommandRecord {
+  /** When its snapshot was complete, if it is. */
+  since: number | undefined;
+  /** The last sign of life from the process that runs it. */
+  pulse: number;
+}
 
 /** What someone else has done to a path while a command runs: written it, or made or removed a protected one. */
 export type Amendment = { path: string } & ({ version: FileVersion | null } | { guarded: boolean });
@@ -41,7 +45,8 @@ export async function readJson<Value>(file: string): Promise<Value | undefined> 
 export async function readPending(folder: string): Promise<Pending | undefined> {
   const record = await readJson<CommandRecord>(recordFile(folder));
   const stats = await stat(recordFile(folder)).catch(ifMissing);
-  return record && stats && { ...record, pulse: stats.mtimeMs };
+  const baseline = await stat(baselineFile(folder)).catch(ifMissing);
+  return record && stats && { ...record, since: baseline?.mtimeMs, pulse: stats.mtimeMs };
 }
 
 export async function listPending(parent: string): Promise<Pending[]> {

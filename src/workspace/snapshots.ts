@@ -37,6 +37,7 @@ export interface Snapshots {
   /** Keeps any number of files with one flush. Returns their hashes, with none for a file that has gone. */
   keepMany(files: { absolute: string; size: number; mode: number }[]): Promise<(string | undefined)[]>;
   has(contentHash: string): boolean;
+  sizeOf(contentHash: string): Promise<number>;
   /** Deletes a content, unless it has been kept again since the given time or is held. Returns whether it has gone. */
   discard(contentHash: string, untouchedSince: number): boolean;
   /** When a content was last deleted. Whoever has remembered hashes since before then must check them. */
@@ -151,6 +152,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     keepFile,
     keepMany,
     has: (contentHash) => existsSync(fileOf(contentHash)),
+    sizeOf: async (contentHash) => statSync(fileOf(contentHash)).size,
     discard(contentHash, untouchedSince) {
       const keptAt = touchedAt(fileOf(contentHash));
       if (keptAt === undefined) return true;

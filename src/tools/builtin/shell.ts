@@ -5,7 +5,7 @@ import { type FileChange, OUTCOME_UNKNOWN } from '../../domain/results.ts';
 import { count, oneLine, paragraphs } from '../../domain/text.ts';
 import { nameOf } from '../../network/addresses.ts';
 import type { Aftermath } from '../../shell/aftermath.ts';
-import { excessIn, groundOf } from '../../shell/ground.ts';
+import { excessIn, groundOf, sharedFolders } from '../../shell/ground.ts';
 import type { Launcher } from '../../shell/launcher.ts';
 import type { Ledger } from '../../shell/ledger.ts';
 import type { Sandbox } from '../../shell/sandbox.ts';
@@ -35,7 +35,7 @@ const Input = z.strictObject({
 });
 type Input = z.output<typeof Input>;
 
-type Ending = Awaited<ReturnType<Launcher>> & { timedOut: boolean };
+type Ending = Awaited<ReturnType<Launcher>> & { timedOut: boolean; trespassed: boolean };
 
 function listOf(paths: string[]): string {
   const rest = paths.length > PATHS_SHOWN ? ` and ${count(paths.length - PATHS_SHOWN, 'other')}` : '';
@@ -75,11 +75,17 @@ function report(
   };
 }
 
-function verdictOn({ code, output, stopped, timedOut }: Ending, { timeoutSeconds }: Input, { changes }: Aftermath) {
+function verdictOn(
+  { code, output, stopped, timedOut, trespassed }: Ending,
+  { timeoutSeconds }: Input,
+  { changes }: Aftermath,
+) {
   if (stopped && timedOut) {
     const summary = `Timed out after ${count(timeoutSeconds, 'second')}, and was stopped. Raise timeoutSeconds if it needs longer.`;
     return { error: 'timeout', summary };
   }
+  if (stopped && trespassed)
+    return { error: 'protected_path', summary: 'Stopped, because a protected path was made while it ran.' };
   if (stopped) return { error: 'interrupted', summary: 'The command was interrupted, because the run was stopped.' };
   const summary = `Exit code ${code}${output ? '' : ', with no output'}.`;
   if (code === 0) return { summary };
@@ -141,16 +147,20 @@ export function shell(services: ShellServices): Tool {
 
     async run(input, context) {
       const { command, timeoutSeconds } = input;
+      const { state, call, workspace } = context;
       const confinement = confinementOf(input, context);
       const tracked = { id: idOf(context), command, sandboxed: !!confinement, ground: await groundFor(context) };
+      const job = { command, sandbox: confinement, online: !state.setup.trial, shared: await sharedFolders(workspace) };
       const [ending, aftermath] = await ledger.track(tracked, async (footing) => {
+        if (footing.oversized && call.started?.effect !== 'external') {
+          throw new Problem('too_large', 'The workspace is too large for a snapshot, so the command was not run.', {
+            hint: 'Call it again, and the user will be asked.',
+          });
+        }
         const timeout = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
-        const signal = AbortSignal.any([context.signal, timeout]);
-        const exit = await launch(
-          { command, sandbox: confinement, online: !context.state.setup.trial, signal },
-          footing,
-        );
-        return { ...exit, timedOut: timeout.aborted };
+        const signal = AbortSignal.any([context.signal, timeout, footing.trespass]);
+        const exit = await launch({ ...job, signal }, footing);
+        return { ...exit, timedOut: timeout.aborted, trespassed: footing.trespass.aborted };
       });
       const text = paragraphs(ending.output.trimEnd(), confinement && adviceOn(ending));
       return report(verdictOn(ending, input, aftermath), text, aftermath);
