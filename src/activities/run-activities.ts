@@ -1,5 +1,6 @@
 import { activityInfo } from '@temporalio/activity';
 import { passDeadlines } from '../domain/approvals.ts';
+import { openCalls } from '../domain/conversation.ts';
 import type { Lease } from '../domain/lease.ts';
 import { endCancelled, failRun } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
@@ -56,6 +57,14 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
     });
   }
 
+  /** A call that a crash cut off is not retried once its run is cancelled, yet undo needs to know what it changed. */
+  async function recoverCalls(claimant: Claimant): Promise<void> {
+    const { cancelling, conversation } = await store.journal.read(claimant.runId);
+    for (const { id } of openCalls(conversation).filter(({ started }) => cancelling && started)) {
+      await leased(claimant, id, (lease) => runCall(lease, id));
+    }
+  }
+
   const next = ({ state }: Transaction): Step => nextStep(state);
   const nothing = async (): Promise<void> => {};
 
@@ -76,7 +85,11 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
     endRun({ at, error }) {
       const claimant = claimantAt(at);
       const end = (tx: Transaction): void => (error && !tx.state.cancelling ? failRun(tx, error) : endCancelled(tx));
-      return step(claimant, () => store.journal.update(claimant.runId, end), next);
+      const work = async (): Promise<void> => {
+        await recoverCalls(claimant);
+        await store.journal.update(claimant.runId, end);
+      };
+      return step(claimant, work, next);
     },
 
     recordDecision(signal) {

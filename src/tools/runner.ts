@@ -25,13 +25,6 @@ export interface RunnerServices extends ReviewServices {
 /** Thrown by a tool whose call went out and got no answer, such as on a timeout or a lost connection. */
 export class OutcomeUnknown extends Error {}
 
-/** The call, if it is its turn and nothing holds it back. */
-function dueCall({ state }: Transaction, callId: string): Call | undefined {
-  const step = nextStep(state);
-  const due = !state.cancelling && step.kind === 'act' && step.calls.some(({ id }) => id === callId);
-  return due ? findCall(state.conversation, callId) : undefined;
-}
-
 function markStarted(tx: Transaction, call: Call, { effect, effects }: Reviewed): void {
   if (!call.started)
     tx.emit('tool.started', {
@@ -60,7 +53,15 @@ function signalFor(effect: Effect, { lease, state, call }: CallContext): AbortSi
 
 /** Runs one call to its result, or to the point where it must wait. However often it is tried, its effect happens once. */
 export function createCallRunner(services: RunnerServices): (lease: Lease, callId: string) => Promise<void> {
-  const { store, workspaces } = services;
+  const { store, workspaces, catalog } = services;
+
+  /** The call, if it is its turn and nothing holds it back. After a cancel, only one that can still report what it did. */
+  function dueCall({ state }: Transaction, callId: string): Call | undefined {
+    const call = findCall(state.conversation, callId);
+    if (state.cancelling) return call?.started && !call.result && catalog.peek(call.tool)?.recover ? call : undefined;
+    const step = nextStep(state);
+    return step.kind === 'act' && step.calls.some(({ id }) => id === callId) ? call : undefined;
+  }
 
   async function contextFor(lease: Lease, state: RunState, call: Call): Promise<CallContext> {
     const { user, scope, metadata } = state.setup;
