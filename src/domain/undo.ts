@@ -69,6 +69,13 @@ export function assertAtRest({ id, standing: { status }, conversation, restoring
   });
 }
 
+/** Changed files as a list for a model. */
+export function listChanges(changes: FileChange[]): string {
+  const lines = changes.slice(0, MOST_LISTED).map(({ path, after }) => oneLine(path) + (after ? '' : ' (removed)'));
+  if (changes.length > MOST_LISTED) lines.push(`and ${changes.length - MOST_LISTED} more`);
+  return bullets(lines);
+}
+
 const CAUSES = {
   undo: 'undid changes that this run had made',
   redo: 'brought back changes that had been undone',
@@ -79,8 +86,6 @@ const CAUSES = {
 export function restoreNotice({ reason, changes, by }: DataOf<'files.restoring'>, error?: string): string | undefined {
   if (error)
     return reason === 'fork' ? `The files could not be put back, so later changes remain. ${error}` : undefined;
-  const lines = changes.slice(0, MOST_LISTED).map(({ path, after }) => oneLine(path) + (after ? '' : ' (removed)'));
-  if (changes.length > MOST_LISTED) lines.push(`and ${changes.length - MOST_LISTED} more`);
   const advice = 'Read again what you rely on, and do not reverse this unless you are asked to';
-  return `${by.name} ${CAUSES[reason]}, in ${count(changes.length, 'file')}. ${advice}:\n${bullets(lines)}`;
+  return `${by.name} ${CAUSES[reason]}, in ${count(changes.length, 'file')}. ${advice}:\n${listChanges(changes)}`;
 }

@@ -8,16 +8,17 @@ import { createAftermath } from '../domain/rewind.ts';
 import type { RunSetup } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import { paragraphs } from '../domain/text.ts';
+import { listChanges } from '../domain/undo.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
 import { fileHistories } from '../store/file-history.ts';
 import { createFork } from '../store/forks.ts';
 import type { Store } from '../store/index.ts';
 import { findTurn, type TurnBounds } from '../store/turns.ts';
-import { assertVisible, getRun, RunView } from './access.ts';
+import { assertMay, getRun, RunView } from './access.ts';
 import { admit } from './allowance.ts';
 import { bindToParent } from './children.ts';
 import { defineOperation, Id, type OperationContext } from './operation.ts';
-import { finishRestore, planRestore, withRunFiles } from './restore.ts';
+import { finishRestore, planRestore, standingChanges, withRunFiles } from './restore.ts';
 import { assertMaySetLimits, OneRun } from './runs.ts';
 import { earlierRun, idempotencyOf, newRunId, Words } from './start-run.ts';
 
@@ -51,28 +52,32 @@ async function setupOf(
   return admit(context, setup, request.limits);
 }
 
-/** What the source and its sub-agents did after the turn, in words, and every tool's latest calls that went out. */
-async function aftermathOf(
+/** The external calls of the source and its sub-agents: in words those after the turn, and by tool the latest of all. */
+async function callsThatWentOut(
   { runs, events, journal }: Store,
   sourceId: string,
   end: TurnBounds['end'],
-): Promise<{ text: string; sent: Record<string, string[]> }> {
+): Promise<{ later?: string; sent: Record<string, string[]> }> {
   const aftermath = createAftermath();
+  const later = new Set<string>();
   const sent = new Map<string, string[]>();
   for (const id of await runs.family(sourceId)) {
     const after = id === sourceId ? end.seq : 0;
     for await (const event of events.scan(id, { types: ['tool.started', 'tool.finished'], after })) {
-      if (event.at >= end.at) aftermath.add(event);
+      const { type, at, data } = event;
+      if (type === 'tool.started' && data.effect === 'external' && at >= end.at) later.add(data.callId);
+      if (!later.has(data.callId)) continue;
+      aftermath.add(type === 'tool.finished' ? { ...event, data: { ...data, changes: undefined } } : event);
     }
     const { conduct } = await journal.read(id);
     for (const [tool, { calls }] of conduct.external) sent.set(tool, [...(sent.get(tool) ?? []), ...calls]);
   }
-  return { text: aftermath.describe(), sent: Object.fromEntries(sent) };
+  return { later: later.size > 0 ? aftermath.describe() : undefined, sent: Object.fromEntries(sent) };
 }
 
 /** Stores the fork, and returns its id. */
 async function storeFork(context: OperationContext, request: ForkRequest): Promise<string> {
-  const { store, caller } = context;
+  const { store, workspaces, caller } = context;
   const { afterTurn, message } = request;
   const once = idempotencyOf(context, request);
   const earlier = await earlierRun(context, once);
@@ -84,13 +89,15 @@ async function storeFork(context: OperationContext, request: ForkRequest): Promi
   const setup = await setupOf(context, id, source, request);
   const { end, heard, nextMessage } = await findTurn(store.events, source, afterTurn);
   const through = message && nextMessage ? nextMessage - 1 : heard;
-  const restore = request.restoreFiles
-    ? await planRestore(context, source, 'fork', await fileHistories(store, source.id, end))
-    : undefined;
-  const { text, sent } = await aftermathOf(store, source.id, end);
+  const histories = await fileHistories(store, source.id, end);
+  const restore = request.restoreFiles ? await planRestore(context, source, 'fork', histories) : undefined;
+  const changed = restore ? [] : await standingChanges(await workspaces.of(setup), histories);
+  const { later, sent } = await callsThatWentOut(store, source.id, end);
   const notice = paragraphs(
     `This is now ${id}, a fork of ${source.id} from this point.`,
-    afterTurn < source.turns && `That run had later turns, which you do not see. ${text}`,
+    afterTurn < source.turns && 'That run had later turns, which you do not see.',
+    later,
+    changed.length > 0 && `These files have been changed since this point:\n${listChanges(changed)}`,
   );
 
   await createFork(store, {
@@ -124,7 +131,7 @@ export const forkOperations = [
     effect: 'external',
     role: 'member',
     async handler(request, context) {
-      await assertVisible(context, request.id);
+      await assertMay(context, request.id, request.restoreFiles ? 'steer' : 'see');
       const id = await withRunFiles(context, request.id, () => storeFork(context, request));
       await withRunFiles(context, id, () => finishRestore(context, id));
       await context.engine.wake(id);

@@ -36,11 +36,11 @@ export function createTimetable({ client, namespace, taskQueue }: Temporal): Tim
     const options = optionsOf(timing);
     const handle = client.schedule.getHandle(timing.id);
     const present = await handle.describe().catch(ifNoSchedule);
-    if (!present) await client.schedule.create({ ...options, scheduleId: timing.id });
-    // An update forgets the times missed so far, so one that would change nothing is not made.
-    else if (present.state.note !== options.state.note || present.state.paused !== timing.paused) {
-      await handle.update(() => options);
-    }
+    if (!present) return void (await client.schedule.create({ ...options, scheduleId: timing.id }));
+    // Temporal gives a cron expression back in another form, so the note says what it was given.
+    const { note, paused } = present.state;
+    const isCurrent = note === options.state.note && paused === timing.paused && present.action.taskQueue === taskQueue;
+    if (!isCurrent) await handle.update(() => options);
   }
 
   async function timesBetween(scheduleId: string, from: number, to: number): Promise<unknown[]> {
