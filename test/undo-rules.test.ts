@@ -4,15 +4,13 @@ import { netChange } from '../src/domain/undo.ts';
 const version = (name) => (name === '-' ? null : { hash: name, mode: 0o100644 });
 /** "AB" took the file from A to B, "-" is no file, and "?" marks a change that a call prepared and never reported. */
 const history = (text) =>
-  text
-    .split(' ')
-    .map(([before, after, mark]) => ({
-      path: 'f',
-      at: '',
-      before: version(before),
-      after: version(after),
-      doubtful: mark === '?',
-    }));
+  text.split(' ').map(([before, after, mark]) => ({
+    path: 'f',
+    at: '',
+    before: version(before),
+    after: version(after),
+    doubtful: mark === '?',
+  }));
 
 test.each([
   ['changes add up', 'AB BC', 'C', 'AC'],

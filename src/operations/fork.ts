@@ -46,7 +46,7 @@ async function setupOf(
   else if (!script) throw new Problem('invalid_input', 'model: the scripted model serves only the demo.');
 
   const limits = { ...source.limits, ...request.limits };
-  const own = { user: caller.user, key: null, parentId: null, rootId: id, lineage: undefined };
+  const own = { user: caller.user, key: null, parentId: null, rootId: id, lineage: undefined, canary: undefined };
   const setup = await bindToParent(context, { ...source.setup, ...own, model, script, limits, guards });
   if (setup.scope !== source.setup.scope) throw conflict('not_forkable', 'A run can fork only runs of its own scope.');
   return admit(context, setup, request.limits);
