@@ -319,6 +319,15 @@ test('deleting a run removes all its data but its spend, and nothing that anothe
   expect(await refusal(app.call('runs.delete', { id: live.id }))).toMatchObject({ status: 409 });
 });
 
+test('a run is not deleted while a fork of it may need its uploads', async () => {
+  const steps = [({ attempt }) => (attempt === 1 ? complete() : call('ask_user', { question: 'Well?' }))];
+  const { id } = await app.run(steps, { files: [{ path: 'cv.txt', content: 'x' }] });
+  const forked = await app.call('runs.fork', { id, afterTurn: 0 });
+  expect(await refusal(app.call('runs.delete', { id }))).toMatchObject({ code: 'run_needed' });
+  await app.until(await app.call('runs.cancel', { id: forked.id }), 'cancelled');
+  expect(await app.call('runs.delete', { id })).toEqual({ deleted: [id] });
+});
+
 test('runs that failed alike come back with one request, and are cancelled likewise', async () => {
   const metadata = { batch: 'expired' };
   const steps = [

@@ -3,7 +3,7 @@ import { hasRole } from '../domain/actor.ts';
 import { Limits } from '../domain/agent.ts';
 import type { BulkAction } from '../domain/background.ts';
 import { Problem } from '../domain/problem.ts';
-import type { Status } from '../domain/run.ts';
+import { type Status, UNFINISHED } from '../domain/run.ts';
 import { assertWithinAllowance } from './allowance.ts';
 import { defineOperation, invoke, type Operation, type OperationContext } from './operation.ts';
 import { assertMaySetLimits, filterOf, RunFilterInput, runOperations } from './runs.ts';
@@ -15,7 +15,7 @@ const MOST_SECONDS = 2000;
 
 const APPLIES_TO: Record<BulkAction['operation'], Status[]> = {
   'runs.resume': ['paused', 'failed'],
-  'runs.cancel': ['queued', 'running', 'waiting', 'paused'],
+  'runs.cancel': UNFINISHED,
 };
 
 const BulkRequest = RunFilterInput.extend({

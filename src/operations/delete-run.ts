@@ -1,16 +1,18 @@
 import { z } from 'zod';
 import { openCalls } from '../domain/conversation.ts';
 import { conflict } from '../domain/problem.ts';
-import { hasEnded } from '../domain/run.ts';
+import { hasEnded, UNFINISHED } from '../domain/run.ts';
 import { unneeded } from '../store/contents.ts';
 import { forgetRemains, listRemains, type Remains, removeRuns } from '../store/remains.ts';
 import { removeLog } from '../workspace/logs.ts';
+import { pacer } from '../workspace/pacer.ts';
+import { isWithin } from '../workspace/paths.ts';
 import { assertMay } from './access.ts';
 import { defineOperation } from './operation.ts';
 import { withRunFiles } from './restore.ts';
 import { OneRun } from './runs.ts';
 import type { Services } from './services.ts';
-import { removeUploads } from './uploads.ts';
+import { removeUploads, uploadFolder } from './uploads.ts';
 
 /** Longer than anything but a tool call holds on to a content without naming it in a journal. */
 const GRACE_MS = 600_000;
@@ -32,7 +34,13 @@ async function collectContents(services: Services, { contents, endedAt }: Remain
   // In this order: a call that ends between the two steps has named its contents by the second.
   const horizon = await safeHorizon(services, endedAt);
   const spare = await unneeded(services.store.db, contents);
-  return spare.map((hash) => services.workspaces.shared.snapshots.discard(hash, horizon)).every(Boolean);
+  const pace = pacer();
+  let allGone = true;
+  for (const hash of spare) {
+    if (pace.due()) await pace.rest();
+    if (!services.workspaces.shared.snapshots.discard(hash, horizon)) allGone = false;
+  }
+  return allGone;
 }
 
 /** What cannot be cleared yet stays on record for `sweepRemains`. */
@@ -58,15 +66,27 @@ export async function sweepRemains(services: Services, signal: AbortSignal): Pro
   for (const remains of await listRemains(services.store.db)) if (!signal.aborted) await clear(services, remains);
 }
 
+/** A parent may still ask for a sub-agent's result, and a fork works with its source's uploads. */
+async function assertUnneeded({ store }: Services, runId: string): Promise<void> {
+  const { parentId, files, scope } = (await store.journal.read(runId)).setup;
+  const upload = files.find((path) => isWithin(uploadFolder(runId), path));
+  const others = upload ? await store.runs.ids({ scope, status: UNFINISHED }) : [];
+  for (const id of [parentId ?? [], others].flat()) {
+    const other = id === runId ? undefined : await store.runs.find(id);
+    if (!other || hasEnded(other.status)) continue;
+    if (id === parentId || other.files.some((path) => path === upload)) {
+      throw conflict('run_needed', `${id} is unfinished, and may need this run.`, {
+        hint: 'Wait for it, or cancel it.',
+      });
+    }
+  }
+}
+
 /** Deletes an ended run and its sub-agents, with all their data but their spend. Returns their ids. */
 export async function deleteRun(services: Services, runId: string): Promise<string[]> {
   const { store } = services;
   const left = await withRunFiles(services, runId, async () => {
-    const { parentId } = (await store.journal.read(runId)).setup;
-    const parent = parentId ? await store.runs.head(parentId) : undefined;
-    if (parent && !hasEnded(parent.status)) {
-      throw conflict('wrong_status', `The run is a sub-agent of ${parentId}, which is unfinished and may need it.`);
-    }
+    await assertUnneeded(services, runId);
     const runs: Omit<Remains, 'contents'>[] = [];
     for (const id of await store.runs.family(runId)) {
       const { setup, updatedAt, restoring } = await store.journal.read(id);

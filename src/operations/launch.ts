@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Problem } from '../domain/problem.ts';
-import type { Status } from '../domain/run.ts';
+import { UNFINISHED } from '../domain/run.ts';
 import { Bounds, Cron, type Launch, TimeZone, withinBounds } from '../domain/schedule.ts';
 import { type ScheduleQueries, scheduleQueries } from '../store/schedules.ts';
 import type { OperationContext } from './operation.ts';
@@ -27,8 +27,6 @@ export const Schedule = z.object({
   updatedAt: z.string(),
 });
 export type Schedule = z.output<typeof Schedule>;
-
-const UNFINISHED: Status[] = ['queued', 'running', 'waiting', 'paused'];
 
 export function schedulesIn({ store }: Services): ScheduleQueries<Schedule> {
   return scheduleQueries(store);
