@@ -1,5 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  watch,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { createClient } from '../src/client/index.ts';
@@ -200,13 +211,15 @@ describe('undo', () => {
   test("a command's changes are undone, also where a file and a folder changed places, and across a crash", async () => {
     app.write('s/was-file', 'file');
     app.write('s/was-folder/inner', 'inner');
-    const many = 'mkdir many && cd many && touch $(seq 600)';
+    const many = 'mkdir many && cd many && touch $(seq 250)';
     const run = await app.run([
       shell(`cd s && rm -r was-* && mkdir was-file && touch was-file/x && ln -s was-file was-folder && ${many}`),
       complete(),
     ]);
+    const watcher = watch(join(app.workspace, 's/many'));
     const cutOff = refusal(undo(run));
-    await eventually('a first removal', () => !app.has('s/many/1'));
+    await once(watcher, 'change');
+    watcher.close();
     await app.crash();
     expect([(await cutOff).code, app.has('s/was-folder/inner')]).toEqual(['unreachable', false]);
     await app.start();
