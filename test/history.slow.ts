@@ -17,7 +17,7 @@ test(
     const { id } = await app.until(await app.begin([call('shell', { command }), complete()]), 'completed', {
       seconds: 200,
     });
-    expect((await app.call('runs.changes', { id }))).total).toBe(5000;
+    expect((await app.call('runs.changes', { id })).total).toBe(5000);
     await app.call('runs.undo', { id });
     expect(app.has('big')).toBe(false);
     await app.call('runs.redo', { id });
@@ -43,13 +43,8 @@ test(
     expect(await app.events(fork, 'run.rewound')).toHaveLength(1);
     expect(app.read(`logs/default/${run.id}.md`)).toMatch(/Turn 1,[^]*left out[^]*Turn 401,/);
     expect(statSync(join(app.workspace, `logs/default/${run.id}.md`)).size).toBeLessThan(50_000);
-    writeFileSync(
-      join(app.root, 'long.jsonl'),
-      (await app.http('GET', `/v1/runs/${run.id}/trajectory`)).text,
-    );
-    expect((await app.cli(['replay', 'long.jsonl'])).stdout).toMatch(
-      /abandoned this turn[^]*Rewound/,
-    );
+    writeFileSync(join(app.root, 'long.jsonl'), (await app.http('GET', `/v1/runs/${run.id}/trajectory`)).text);
+    expect((await app.cli(['replay', 'long.jsonl'])).stdout).toMatch(/abandoned this turn[^]*Rewound/);
 
     const executions = async () =>
       JSON.parse(await app.temporal('workflow', 'list', '-q', `WorkflowId = '${run.id}'`, '-o', 'json')).length;

@@ -13,7 +13,7 @@ const Header = z.object({ format: z.literal(TRAJECTORY_FORMAT), version: z.int()
 const Typed = z.object({ type: z.string() });
 const OpensRun = z.object({ run: Run });
 const Attachment = z.object({ name: z.string(), encoding: z.enum(['utf8', 'base64']), content: z.string() });
-export type Attachment = z.infer<typeof Attachment>;
+type Attachment = z.infer<typeof Attachment>;
 
 export type TrajectoryLine =
   | (z.infer<typeof Header> & { type: 'trajectory'; exportedAt: string; run: Run })

@@ -6,9 +6,9 @@ import type { Database, Projection } from './schema.ts';
 /** Well below what either database takes as the parameters of one statement. */
 const AT_ONCE = 1000;
 
-export function inBatches<Item>(items: Item[], size = AT_ONCE): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
+function inBatches<Item>(items: Item[]): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / AT_ONCE) }, (_, index) =>
+    items.slice(index * AT_ONCE, (index + 1) * AT_ONCE),
   );
 }
 

@@ -4,7 +4,7 @@ import { promptTokens, type Usage } from '../domain/usage.ts';
 import type { Database, Projection } from './schema.ts';
 
 /** One paid model call. */
-export interface Charge {
+interface Charge {
   /** null for a call that Dogged made outside any run. */
   runId: string | null;
   at: string;
@@ -15,13 +15,13 @@ export interface Charge {
   usage: Usage;
 }
 
-export type SpendGrouping = 'day' | 'agent' | 'model' | 'user' | 'scope' | { metadata: string };
+type SpendGrouping = 'day' | 'agent' | 'model' | 'user' | 'scope' | { metadata: string };
 
-export interface SpendFilter extends Partial<Record<'since' | 'until' | 'agent' | 'model' | 'user' | 'scope', string>> {
+interface SpendFilter extends Partial<Record<'since' | 'until' | 'agent' | 'model' | 'user' | 'scope', string>> {
   visibleTo?: Caller;
 }
 
-export interface SpendGroup extends Required<Omit<Usage, 'ms'>> {
+interface SpendGroup extends Required<Omit<Usage, 'ms'>> {
   /** null for the calls that have no such scope or metadata key. */
   key: string | null;
   calls: number;
