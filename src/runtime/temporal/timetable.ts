@@ -36,7 +36,10 @@ export function createTimetable({ client, namespace, taskQueue }: Temporal): Tim
     const options = optionsOf(timing);
     const handle = client.schedule.getHandle(timing.id);
     const present = await handle.describe().catch(ifNoSchedule);
-    if (!present) return void (await client.schedule.create({ ...options, scheduleId: timing.id }));
+    if (!present) {
+      await client.schedule.create({ ...options, scheduleId: timing.id });
+      return;
+    }
     // Temporal gives a cron expression back in another form, so the note says what it was given.
     const { note, paused } = present.state;
     const isCurrent = note === options.state.note && paused === timing.paused && present.action.taskQueue === taskQueue;
