@@ -13,6 +13,8 @@ export type Status = z.infer<typeof Status>;
 export const ENDINGS = ['completed', 'failed', 'cancelled'] as const;
 export type Ending = (typeof ENDINGS)[number];
 
+export const UNFINISHED: Status[] = ['queued', 'running', 'waiting', 'paused'];
+
 export function hasEnded(status: Status): status is Ending {
   return (ENDINGS as readonly Status[]).includes(status);
 }

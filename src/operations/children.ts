@@ -1,5 +1,5 @@
 import { Problem } from '../domain/problem.ts';
-import type { RunSetup } from '../domain/run.ts';
+import { type RunSetup, UNFINISHED } from '../domain/run.ts';
 import type { OperationContext } from './operation.ts';
 
 /** A tree of runs is read whole for its budget, so it has a bound of its own. */
@@ -43,7 +43,7 @@ export async function bindToParent(
     ),
   );
   const starting = before.filter(({ tool, result }) => tool === 'delegate' && !result).length;
-  const unfinished = await store.runs.ids({ parentId, status: ['queued', 'running', 'waiting', 'paused'] });
+  const unfinished = await store.runs.ids({ parentId, status: UNFINISHED });
   if (Math.max(starting, unfinished.length) >= guards.breadth)
     throw tooMany(`A run may have ${guards.breadth} sub-agents at once.`);
   if ((await store.runs.ids({ rootId })).length >= LARGEST_TREE)

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { failRun } from '../../domain/lifecycle.ts';
-import { hasEnded } from '../../domain/run.ts';
+import { hasEnded, UNFINISHED } from '../../domain/run.ts';
 import type { Store } from '../../store/index.ts';
 import { type Repeating, repeat } from '../repeat.ts';
 import type { Temporal } from './connect.ts';
@@ -73,7 +73,7 @@ export function startReconciler({ client }: Temporal, engine: TemporalEngine, st
     await each(await workflowIds(cutShort, signal), signal, reconcile);
     sweptAt = now;
     if (now < nextFullSweep) return;
-    const unfinished = await store.runs.ids({ status: ['queued', 'running', 'waiting', 'paused'] });
+    const unfinished = await store.runs.ids({ status: UNFINISHED });
     const open = await workflowIds("ExecutionStatus = 'Running'", signal);
     await each(
       unfinished.filter((id) => !open.has(id)),
