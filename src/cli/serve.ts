@@ -20,6 +20,7 @@ function greeting(server: Server): string {
   const { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL, DOGGED_TOKEN } = process.env;
   const lines = [
     `Dogged is ready at ${url}`,
+    `  Console      ${server.signInUrl}`,
     `  API docs     ${url}/docs`,
     temporalUiUrl && `  Temporal UI  ${temporalUiUrl}`,
     `  Workspace    ${workspace}`,

@@ -86,7 +86,7 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
           goal.heard.push(event);
           campaign.events += 1;
           heardAt = Date.now();
-          ended = event.type === 'run.status' && ['completed', 'failed', 'cancelled'].includes(event.data.status);
+          ended ||= event.type === 'run.status' && ['completed', 'failed', 'cancelled'].includes(event.data.status);
           await respond(goal, event);
           if (befalls(0.05, 'cut', goal.name, event.seq)) break;
         }
