@@ -1,13 +1,14 @@
 import { expect, test } from '@jest/globals';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
-import { apiError, call, complete, together } from './support/model.ts';
+import { apiError, call, callTool, complete, together } from './support/model.ts';
 
 const app = useApp({
   files: {
     'a.md': 'A.',
     'agents/clerk.md': '---\nask: [write_file]\n---\nFile things.',
     'agents/fax.md': 'Send faxes.',
+    'agents/twin.md': 'Be forked and evaluated.',
     'agents/rated.md': 'Be rated.',
   },
 });
@@ -104,4 +105,22 @@ test('feedback is journalled without reopening the run, and the newest rating co
   await counted({ agent: 'rated' }, { good: 0, bad: 1 });
   await expect(app.call('runs.feedback', { id, rating: 'so-so' })).rejects.toMatchObject({ status: 400 });
   await expect(app.call('runs.feedback', { id: 'run_none', rating: 'bad' })).rejects.toMatchObject({ status: 404 });
+});
+
+test('a fork counts for its own work, and a trial leaves no statistic and no memory', async () => {
+  const trial = app.model.script([callTool('remember', { text: 'Learnt in a trial.' }), complete()]);
+  app.write('evals/twin/learns.yaml', `goal: ${trial.goal}\nexpect: { outcome: achieved }`);
+  await app.cli(['eval', 'twin', '--repeats', '1']);
+  expect(trial.requests[1].heard).toMatch(/^ok: Remembered/);
+  expect(JSON.stringify(await app.call('memories.list'))).not.toContain('Learnt in a trial.');
+
+  const { id } = await app.run([read, read, complete()], { agent: 'twin' });
+  const fork = await app.until(await app.call('runs.fork', { id, afterTurn: 2 }), 'completed');
+  expect(await app.call('runs.report', { id: fork.id })).toMatchObject({
+    forkedFrom: id,
+    version: fork.version,
+    totals: { calls: 1, wasted: 0 },
+    path: [{ inherited: true }, { inherited: true }, { inherited: false }],
+  });
+  expect(await counted({ agent: 'twin' }, { calls: 4 })).toMatchObject({ runs: 2, wasted: 1, meanTurns: 2 });
 });
