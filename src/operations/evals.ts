@@ -87,7 +87,7 @@ export const evalOperations = [
   }),
   defineOperation({
     name: 'evals.cancel',
-    description: 'Stop an evaluation. Trials under way stop at their next reply, and the gate fails.',
+    description: 'Stop an evaluation and its trials. Its gate fails.',
     route: 'POST /v1/evals/:id/cancel',
     input: OneEvaluation,
     output: Evaluation,

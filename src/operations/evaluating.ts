@@ -25,6 +25,7 @@ import type { VersionedAgent } from './choose-version.ts';
 import { saveFile } from './files.ts';
 import { unknownTool } from './load-agent.ts';
 import type { OperationContext } from './operation.ts';
+import { stopTrial } from './run-trial.ts';
 import type { Services } from './services.ts';
 
 /** Keeps the workflow's history far below Temporal's limit. */
@@ -146,6 +147,7 @@ export async function concludeEvaluation(
   const cause = [...results.values()].find(({ verdict }) => verdict === 'unfinished')?.reasons[0];
   const shortfall = status === 'cancelled' ? 'The evaluation was cancelled.' : cause;
   await evaluations.end(id, status, applyGate(plan, scoreCases(plan, results), shortfall));
+  for (const trialId of await evaluations.liveTrials(id)) await stopTrial(services, trialId);
   await settleCandidate(services, (await evaluations.find(id)) ?? plan);
 }
 

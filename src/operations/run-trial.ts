@@ -131,14 +131,22 @@ async function sit(sitting: Sitting): Promise<void> {
   await store.evaluations.noteTrial(plan.id, position, spent, result);
 }
 
-/** Stops what is left of the trial, and only then removes its workspace, which a live run would make again. */
-async function clearAway({ store, engine, trial, workspace, signal }: Sitting): Promise<void> {
-  for (const { id, status } of await store.evaluations.runsOf(trial.id)) {
-    if (hasEnded(status)) continue;
+/** Cancels a trial's run and its sub-agents, and returns the ids of those that had not ended. */
+export async function stopTrial({ store, engine }: Services, trialId: string): Promise<string[]> {
+  const live = (await store.evaluations.runsOf(trialId)).filter(({ status }) => !hasEnded(status)).map(({ id }) => id);
+  for (const id of live) {
     await store.journal.update(id, (tx) => hasEnded(tx.state.standing.status) || requestCancel(tx, SYSTEM), {
       wake: true,
     });
     await engine.wake(id);
+  }
+  return live;
+}
+
+/** Stops what is left of the trial, and only then removes its workspace, which a live run would make again. */
+async function clearAway(sitting: Sitting): Promise<void> {
+  const { store, trial, workspace, signal } = sitting;
+  for (const id of await stopTrial(sitting, trial.id)) {
     for await (const _ of followRun(store, id, (await store.runs.head(id))?.seq ?? 0, signal));
   }
   signal.throwIfAborted();

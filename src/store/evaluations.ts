@@ -35,6 +35,8 @@ export interface EvaluationQueries {
   hasResult(id: string, position: number): Promise<boolean>;
   /** Records what a trial has cost so far, and at its end its result. The first result stands. */
   noteTrial(id: string, position: number, usd: number, result?: TrialResult): Promise<void>;
+  /** The ids of an evaluation's trials that have a run under way. */
+  liveTrials(id: string): Promise<string[]>;
   /** A trial's run, and after it its sub-agents. */
   runsOf(trialId: string): Promise<(Progress & { id: string })[]>;
 }
@@ -125,6 +127,16 @@ export function createEvaluationQueries(db: Database, redact: Redact): Evaluatio
           conflict.columns(['evaluation_id', 'position']).doUpdateSet(change).where('trials.verdict', 'is', null),
         )
         .execute();
+    },
+    async liveTrials(id) {
+      const rows = await db
+        .selectFrom('runs')
+        .select('trial_id')
+        .distinct()
+        .where('status', 'in', ['queued', 'running', 'waiting', 'paused'])
+        .where('trial_id', 'like', `${id}-%`)
+        .execute();
+      return rows.flatMap(({ trial_id }) => trial_id ?? []);
     },
     async runsOf(trialId) {
       const rows = await db
