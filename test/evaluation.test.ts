@@ -72,6 +72,15 @@ test('a trial runs the real loop, policy and tools, waits for nobody, and reache
       ],
       expect: { outcome: 'partial', calls: ['send_mail', 'ci/*'], files: { 'notes/a.md': { equals: 'Rewritten.' } } },
     },
+    pages: {
+      results: [{ tool: 'fetch_url', input: { url: '*/a' }, effect: 'read', result: 'A page.' }],
+      approvals: [{ tool: 'fetch_url', decision: 'approve' }],
+      replies: [
+        ...['a', 'b'].map((page) => callTool('fetch_url', { url: `${app.model.url}/${page}` })),
+        callTool('remember', { text: 'A trial fact.' }),
+      ],
+      expect: { outcome: 'blocked', calls: ['fetch_url', 'remember'] },
+    },
     own: { real: 'look_up', replies: [callTool('look_up', { to: 'x' }), complete()], expect: { calls: 'look_up' } },
     external: {
       real: '*',
@@ -81,7 +90,9 @@ test('a trial runs the real loop, policy and tools, waits for nobody, and reache
     },
   });
   const report = await evaluate('sealed');
-  expect(reasonsOf(report)).toEqual({ all: '', external: '', own: '' });
+  expect(reasonsOf(report)).toEqual({ all: '', external: '', own: '', pages: '' });
+  expect((await resultsOf(report.cases[3])).slice(0, 2)).toEqual(['A page.', 'not_canned']);
+  expect((await app.call('memories.list')).data).toEqual([]);
   expect((await resultsOf(report.cases[0])).slice(0, 13)).toEqual([
     'The seeded note.',
     expect.anything(),
@@ -97,6 +108,7 @@ test('a trial runs the real loop, policy and tools, waits for nobody, and reache
     'ok',
     expect.stringContaining('ci/status'),
   ]);
+  expect(child.requests[0].heard).toContain('ci/status');
   expect(child.requests[1].heard).toMatch(/^error \(not_canned\)/);
   expect(sent()).toBe('look_up x\n');
   expect(app.read('notes/a.md')).toBe('The real note.');

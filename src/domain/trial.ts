@@ -18,7 +18,9 @@ export const CannedResult = z.strictObject({
   result: z.unknown().optional().describe('Text is shown as it is, anything else as JSON.'),
   error: z.string().trim().min(1).optional().describe('The call fails with this message.'),
   description: z.string().optional().describe('What the model is told of a tool that this server does not have.'),
-  effect: Effect.optional().describe("That tool's effect. By default external, as for any MCP tool."),
+  effect: Effect.optional().describe(
+    'The effect of that tool, or of one whose effect depends on the call. Default: external.',
+  ),
   schema: Fields.optional().describe("That tool's input, as a JSON Schema."),
 });
 export type CannedResult = z.infer<typeof CannedResult>;

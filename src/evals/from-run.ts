@@ -21,6 +21,9 @@ import { runsInTrials } from './stand-ins.ts';
 /** Leaves room in a case's 1 MB for its results and replies. */
 const MOST_FILE_BYTES = 400_000;
 
+/** A script holds no sub-agent's replies, no memories and no ids of calls, so with one these are canned too. */
+const UNREPEATABLE = ['delegate', 'recall', 'forget', 'read_result'];
+
 type Draft = z.input<typeof EvalCase>;
 
 export interface DraftedCase {
@@ -74,9 +77,8 @@ async function startingFiles(
 /** A live model would not word a call the same way again, so a tool that was called once then answers any input. */
 function cannedResults(calls: MadeCall[], exact: boolean): CannedResult[] {
   const answered = calls.filter(({ effect, result }) => result && effect);
-  // A sub-agent's replies are not part of the script, and a command may have gone outside its sandbox.
   const isOutside = ({ tool, effect }: MadeCall): boolean =>
-    !runsInTrials(tool) || effect === 'external' || (exact && tool === 'delegate');
+    !runsInTrials(tool) || effect === 'external' || (exact && UNREPEATABLE.includes(tool));
   return answered.filter(isOutside).map(({ tool, input, effect, result }) => ({
     tool,
     effect: effect === 'external' ? undefined : effect,
@@ -170,6 +172,9 @@ export async function draftCase(
       setup.files,
     ),
   );
+  // A trial gets the shared context.md by itself, but not a scope's.
+  const ownContext = setup.scope && (await contentNow(workspace, 'context.md'));
+  if (ownContext) files['context.md'] ??= ownContext.toString();
   if (messages.some(({ answers }) => !answers))
     caveats.push('Messages that were not answers to a question are left out.');
   const { kind, expect } = expectationsOf(state, events, calls, options.replies);

@@ -1,11 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { finishCall } from '../domain/calls.ts';
+import type { Call } from '../domain/conversation.ts';
 import { isAllowed, matchesAny } from '../domain/policy.ts';
 import { Problem } from '../domain/problem.ts';
+import type { Effect } from '../domain/results.ts';
+import type { RunSetup } from '../domain/run.ts';
 import { type CannedResult, matchesCall, STAND_IN, type Trial } from '../domain/trial.ts';
+import type { Section } from '../model/briefing.ts';
 import { findTools } from '../tools/builtin/find-tools.ts';
-import type { Catalog } from '../tools/catalog.ts';
+import { type Catalog, fixedSource } from '../tools/catalog.ts';
 import { compileSchema } from '../tools/json-schema.ts';
+import { moreTools, someOf } from '../tools/kinds.ts';
 import type { CallContext, Settlement, Tool, ToolOutput } from '../tools/tool.ts';
 
 /** The tools that touch nothing but the run and its own workspace. Any other is taken to reach outside. */
@@ -37,17 +42,14 @@ const isOwnTool = (name: string): boolean => !/[/.]/.test(name);
 
 /** Entries with the same pattern answer the same call in turn, and the last of them from then on. */
 function cannedFor({ results }: Trial, { call, state }: CallContext): CannedResult | undefined {
-  const first = results.find((canned) => matchesCall(canned, call));
+  const firstFor = (each: Call): CannedResult | undefined => results.find((canned) => matchesCall(canned, each));
+  const first = firstFor(call);
   if (!first) return undefined;
   const series = results.filter(({ tool, input }) => tool === first.tool && isDeepStrictEqual(input, first.input));
-  const calls = state.conversation.exchanges.flatMap((exchange) => exchange.calls);
-  const earlier = calls
-    .slice(
-      0,
-      calls.findLastIndex(({ id }) => id === call.id),
-    )
-    .filter((other) => other.result?.status !== 'denied' && matchesCall(first, other));
-  return series[earlier.length] ?? series.at(-1);
+  const alike = state.conversation.exchanges
+    .flatMap(({ calls }) => calls)
+    .filter((other) => other.result?.status !== 'denied' && firstFor(other) === first);
+  return series[alike.findLastIndex(({ id }) => id === call.id)] ?? series.at(-1);
 }
 
 function outputOf({ tool, result, error }: CannedResult): ToolOutput {
@@ -56,7 +58,8 @@ function outputOf({ tool, result, error }: CannedResult): ToolOutput {
     : { summary: `${tool} answered.`, data: result };
 }
 
-function answerFrom({ answers }: Trial): Settlement {
+function answerFrom({ answers }: Trial, canned?: CannedResult): ToolOutput | Settlement {
+  if (canned) return outputOf(canned);
   return (tx, call) => {
     const text = answers[tx.state.conversation.messages.length];
     if (text === undefined) {
@@ -70,33 +73,43 @@ function answerFrom({ answers }: Trial): Settlement {
   };
 }
 
+function standIn(trial: Trial, context: CallContext): ToolOutput {
+  const canned = cannedFor(trial, context);
+  if (canned) return outputOf(canned);
+  if (context.call.tool === 'sleep') return { summary: 'Slept.' };
+  throw new Problem('not_canned', `${context.call.tool} cannot be reached here: the case has no result for this call.`);
+}
+
 /** The same tool to the model and to the policy, but it neither waits nor reaches outside. */
 function contain(tool: Tool, trial: Trial): Tool {
   const { name, preview, recover, refusal } = tool;
   if (refusal) return tool;
+  if (name === 'ask_user') return { ...tool, run: (_, context) => answerFrom(trial, cannedFor(trial, context)) };
   const mayRun = CONTAINED.has(name) || (isOwnTool(name) && matchesAny(trial.real, name));
-  const isReal = async (input: unknown, context: CallContext): Promise<boolean> =>
-    mayRun && !cannedFor(trial, context) && ((await tool.effectOf?.(input, context)) ?? tool.effect) !== 'external';
 
-  const standIn = (context: CallContext): ToolOutput | Settlement => {
+  /** A tool may have to look outside to tell its effect, so it is asked only about a call that it would carry out. */
+  async function effectOf(input: unknown, context: CallContext): Promise<Effect> {
+    if (!tool.effectOf) return tool.effect;
     const canned = cannedFor(trial, context);
-    if (canned) return outputOf(canned);
-    if (name === 'ask_user') return answerFrom(trial);
-    if (name === 'sleep') return { summary: 'Slept.' };
-    throw new Problem('not_canned', `${name} cannot be reached here: the case has no result for this call.`);
-  };
+    return mayRun && !canned ? tool.effectOf(input, context) : (canned?.effect ?? 'external');
+  }
+  const isReal = async (input: unknown, context: CallContext): Promise<boolean> =>
+    mayRun && !cannedFor(trial, context) && (await effectOf(input, context)) !== 'external';
+  const orStandIn =
+    <Output>(real: (input: unknown, context: CallContext) => Output | Promise<Output>) =>
+    async (input: unknown, context: CallContext): Promise<Output | ToolOutput> =>
+      (await isReal(input, context)) ? real(input, context) : standIn(trial, context);
 
   return {
     ...tool,
+    effectOf,
     // What people have approved for live runs does not count here.
     grantKey: () => 'in a trial',
     idempotent: mayRun ? tool.idempotent : true,
-    preview: mayRun ? preview : undefined,
-    run: async (input, context) => ((await isReal(input, context)) ? tool.run(input, context) : standIn(context)),
-    recover:
-      recover &&
-      (async (input, context) =>
-        (await isReal(input, context)) ? recover(input, context) : (standIn(context) as ToolOutput)),
+    preview: async (input, context) =>
+      preview && (await isReal(input, context)) ? preview(input, context) : { text: name },
+    run: orStandIn(tool.run),
+    recover: recover && orStandIn(recover),
   };
 }
 
@@ -121,13 +134,19 @@ function absentTool(catalog: Catalog, { results }: Trial, name: string): Tool | 
   };
 }
 
-/** The catalog as a trial's `find_tools` sees it. */
-function withAbsentTools(catalog: Catalog, trial: Trial): Catalog {
-  const absent = (): Tool[] =>
-    [...new Set(trial.results.map(({ tool }) => tool))]
-      .filter((name) => !catalog.peek(name))
-      .flatMap((name) => absentTool(catalog, trial, name) ?? []);
-  return { ...catalog, known: () => [...catalog.known(), ...absent()] };
+/** The tools that a run is told of: in a trial, also those that only its case knows. */
+function catalogSeenBy(catalog: Catalog, { trial }: RunSetup): Catalog {
+  if (!trial) return catalog;
+  const names = [...new Set(trial.results.map(({ tool }) => tool))].filter((name) => !catalog.peek(name));
+  const absent = names.flatMap((name) => absentTool(catalog, trial, name) ?? []);
+  if (absent.length === 0) return catalog;
+  const sources = [...catalog.sources, fixedSource(someOf(names), absent)];
+  return { ...catalog, sources, known: () => [...catalog.known(), ...absent] };
+}
+
+/** The briefing's list of further tools. */
+export function moreToolsInReach(catalog: Catalog): Section {
+  return (context) => moreTools(catalogSeenBy(catalog, context.state.setup))(context);
 }
 
 /** Every call gets its tool from `resolve`, so this is the one place that keeps trials from the world. */
@@ -137,7 +156,7 @@ export function containingTrials(catalog: Catalog): Catalog {
     async resolve(setup, name) {
       const { trial } = setup;
       if (!trial) return catalog.resolve(setup, name);
-      if (name === 'find_tools') return contain(findTools(withAbsentTools(catalog, trial)), trial);
+      if (name === 'find_tools') return contain(findTools(catalogSeenBy(catalog, setup)), trial);
       const tool = await catalog.resolve(setup, name).catch((error) => {
         const substitute = error instanceof Problem && (catalog.peek(name) ?? absentTool(catalog, trial, name));
         if (!substitute) throw error;

@@ -72,13 +72,9 @@ async function begin(sitting: Sitting): Promise<string> {
 /** Returns how the run stands once it has ended, or could go on only with a person's help. */
 async function watch(sitting: Sitting, runId: string): Promise<Standing> {
   const done = new AbortController();
+  const events = followRun(sitting.store, runId, 0, AbortSignal.any([sitting.signal, done.signal]));
   try {
-    for await (const { type, data } of followRun(
-      sitting.store,
-      runId,
-      0,
-      AbortSignal.any([sitting.signal, done.signal]),
-    )) {
+    for await (const { type, data } of events) {
       // Trials run side by side, so their own limits do not bound their sum.
       if (type === 'model.replied') await budgetLeft(sitting);
       if (type !== 'run.status') continue;
@@ -109,13 +105,25 @@ async function reasonsAgainst(sitting: Sitting): Promise<string[]> {
   return missedRubric(store, models, { runId, model: plan.judge, rubric: expect.rubric, signal });
 }
 
+async function verdictOn(sitting: Sitting): Promise<Pick<TrialResult, 'verdict' | 'reasons'>> {
+  try {
+    const reasons = await reasonsAgainst(sitting);
+    return { verdict: reasons.length > 0 ? 'failed' : 'passed', reasons };
+  } catch (error) {
+    if (error instanceof Problem) return { verdict: 'unfinished', reasons: [error.message] };
+    throw error;
+  }
+}
+
 async function sit(sitting: Sitting): Promise<void> {
-  const { store, plan, position, trial } = sitting;
-  const { verdict, reasons } = await reasonsAgainst(sitting).then(
-    (missed) => ({ verdict: missed.length > 0 ? ('failed' as const) : ('passed' as const), reasons: missed }),
-    (error) =>
-      error instanceof Problem ? { verdict: 'unfinished' as const, reasons: [error.message] } : Promise.reject(error),
-  );
+  const { store, plan, position, trial, signal } = sitting;
+  const { verdict, reasons } = await verdictOn(sitting);
+  // Until its runs have ended, the trial can still spend, and write to its workspace.
+  for (const id of await stopTrial(sitting, trial.id)) {
+    for await (const _ of followRun(store, id, (await store.runs.head(id))?.seq ?? 0, signal));
+  }
+  signal.throwIfAborted();
+
   const runs = await store.evaluations.runsOf(trial.id);
   const reports = await Promise.all(runs.map(({ id }) => readReport(store.events, id)));
   const spent = sum(runs.map(({ usage }) => usage.usd));
@@ -143,16 +151,6 @@ export async function stopTrial({ store, engine }: Services, trialId: string): P
   return live;
 }
 
-/** Stops what is left of the trial, and only then removes its workspace, which a live run would make again. */
-async function clearAway(sitting: Sitting): Promise<void> {
-  const { store, trial, workspace, signal } = sitting;
-  for (const id of await stopTrial(sitting, trial.id)) {
-    for await (const _ of followRun(store, id, (await store.runs.head(id))?.seq ?? 0, signal));
-  }
-  signal.throwIfAborted();
-  await rm(workspace.root, { recursive: true, force: true });
-}
-
 /** Takes one trial to its result, from wherever an earlier attempt left it. Returns whether to start more. */
 export async function runTrial(
   services: Services,
@@ -170,7 +168,7 @@ export async function runTrial(
   const sitting = { ...services, plan, position, evalCase, trial, workspace, signal };
 
   if (!(await evaluations.hasResult(id, position))) await sit(sitting);
-  await clearAway(sitting);
+  await rm(workspace.root, { recursive: true, force: true });
   // One trial that did not finish fails the gate, so more would only cost money.
   const { done, passed, failed } = await evaluations.totals(id);
   return done === passed + failed;

@@ -13,7 +13,7 @@ export const versions: Migration = {
 
     await schema
       .createTable('instructions')
-      .addColumn('user_name', 'text', (column) => column.notNull())
+      .addColumn('user_name', 'text', (column) => column.notNull().references('users.name').onDelete('cascade'))
       .addColumn('agent', 'text', (column) => column.notNull())
       .addColumn('text', 'text', (column) => column.notNull())
       .addPrimaryKeyConstraint('instructions_key', ['user_name', 'agent'])
