@@ -26,7 +26,7 @@ const runOf = async (goal, agent = 'clerk') => app.until(await app.call('runs.cr
 
 test('a bad run becomes a case, the gate stops a worse prompt, and a better one is tried and promoted', async () => {
   const greeting = app.model.script((request) =>
-    promptOf(request).includes('Refuse') ? complete('No.', 'blocked') : complete('Hello.'),
+    promptOf(request).includes('Refuse everything') ? complete('No.', 'blocked') : complete('Hello.'),
   );
   const total = app.model.script((request) => {
     if (request.step === 0) return call('read_file', { path: 'ledger.txt' });
@@ -83,9 +83,10 @@ test('a bad run becomes a case, the gate stops a worse prompt, and a better one 
 
   // This one passes every case, and fails at what no case covers.
   const live = app.model.script((request) =>
-    promptOf(request).includes('Never') ? complete('I may not.', 'blocked') : complete(),
+    promptOf(request).includes('Never do anything else') ? complete('I may not.', 'blocked') : complete(),
   );
   const flawed = await propose(agentFile('Read the ledger before you answer. Never do anything else.'), { share: 0.5 });
+  expect(flawed.reason).toMatch(/^It passed the gate/);
   const withdrawn = await eventually('a withdrawal', async () => {
     await Promise.all([runOf(live.goal), runOf(live.goal), runOf(live.goal)]);
     const candidate = await app.call('candidates.get', { id: flawed.id });
@@ -137,6 +138,11 @@ test("the improver's proposal reaches no run until a person releases it, nor onc
   await expect(app.call('candidates.promote', { id })).rejects.toMatchObject({ code: 'outdated' });
   app.write('agents/twin.md', FIRST.replace('---\n', '---\n# A comment is no new version, but it would be lost.\n'));
   await expect(app.call('candidates.promote', { id })).rejects.toMatchObject({ code: 'file_changed' });
+
+  app.write('agents/twin.md', stricter);
+  const next = await app.call('candidates.create', { agent: 'twin', source: `${stricter}Be brief.`, repeats: 1 });
+  await eventually('a new canary', async () => (await app.call('candidates.get', { id: next.id })).status === 'canary');
+  expect((await app.call('candidates.get', { id })).status).toBe('withdrawn');
 });
 
 test('a version follows the definition and the skills, not how the file was saved, nor personal instructions', async () => {

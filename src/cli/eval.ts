@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { type Client, createClient } from '../client/index.ts';
 import type { Evaluation } from '../domain/evaluation.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
+import { codeOf, messageOf, Problem } from '../domain/problem.ts';
 import { DEFAULTS } from '../runtime/defaults.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
 import { renderJUnit, renderProgress, renderReport } from './eval-report.ts';
@@ -63,7 +63,7 @@ async function follow(client: Client, started: Evaluation, stop: AbortSignal): P
       evaluation = await client.call(stop.aborted ? 'evals.cancel' : 'evals.get', { id: started.id });
       heardAt = Date.now();
     } catch (error) {
-      if (error instanceof Problem && error.code === 'wrong_status') break;
+      if (codeOf(error) === 'wrong_status') break;
       const isPassing = error instanceof Problem && (error.status >= 500 || error.status === 429);
       if (!isPassing || stop.aborted || Date.now() - heardAt > PATIENCE_MS) throw error;
     }
@@ -81,7 +81,11 @@ async function evaluate(
   withRuns: boolean,
 ): Promise<void> {
   const { repeats, budget, case: cases, scripted, json, junit, saveBaseline } = options;
-  const started = await client.call('evals.create', { agent, repeats, budget, cases, scripted });
+  const started = await client.call('evals.create', { agent, repeats, budget, cases, scripted }).catch((error) => {
+    if (codeOf(error) !== 'no_model') throw error;
+    const hint = 'Set ANTHROPIC_API_KEY for the server, or run only the cases that need no model with --scripted.';
+    throw new Problem('no_model', 'Some cases need a model, and none can be reached.', { hint });
+  });
   await follow(client, started, stop);
   const report = await client.call('evals.report', { id: started.id });
   console.log(json ? JSON.stringify(report, null, 2) : renderReport(report, { withRuns }));

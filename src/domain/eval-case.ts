@@ -8,7 +8,9 @@ export const CaseKind = z.enum(['golden', 'trap', 'vague']);
 export type CaseKind = z.infer<typeof CaseKind>;
 
 /** YAML would read 1.10 as 1.1, so a number is refused where text is meant. */
-const Text = z.string('must be text; put quotes around a number, true or false');
+const Text = z.string({
+  error: ({ input }) => ((input ?? null) === null ? 'is missing' : 'must be text; put it in quotes'),
+});
 const Words = Text.refine((text) => text.trim() !== '', 'must not be blank');
 
 /** People write one item without the list around it. */

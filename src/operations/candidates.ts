@@ -8,10 +8,10 @@ import { readBaseline } from '../evals/case-files.ts';
 import { findAgentFile } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { versionOf } from '../workspace/snapshots.ts';
-import { currentVersion, stillAsTested, versionFrom } from './choose-version.ts';
+import { currentVersion, ifBroken, isOutdated, stillAsTested, versionFrom } from './choose-version.ts';
 import { concludeEvaluation, Effort, planEvaluation, saveBaseline, startCanary } from './evaluating.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
-import { assertUnscoped, ifNoAgent, saveAgentSource } from './versions.ts';
+import { assertUnscoped, saveAgentSource } from './versions.ts';
 
 const OPEN: Candidate['status'][] = ['evaluating', 'passed', 'canary'];
 const GOES_LIVE = "It decides which prompt and rules people's runs get.";
@@ -27,11 +27,6 @@ type CandidateView = z.infer<typeof CandidateView>;
 async function getCandidate(context: OperationContext, id: string): Promise<Candidate> {
   assertUnscoped(context);
   return (await context.store.candidates.find(id)) ?? Promise.reject(notFound('candidate', id));
-}
-
-async function isOutdated(context: OperationContext, candidate: Candidate): Promise<boolean> {
-  const current = await currentVersion(context, candidate.agent).catch(ifNoAgent);
-  return !current || !(await stillAsTested(context, candidate, current));
 }
 
 async function describe(context: OperationContext, candidate: Candidate): Promise<CandidateView> {
@@ -78,7 +73,7 @@ async function promote(context: OperationContext, candidate: Candidate): Promise
 
   // The next candidate must match this one, unless someone has set another bar since.
   const evaluation = await store.evaluations.find(candidate.evaluationId);
-  const baseline = await readBaseline(workspaces.shared, candidate.agent).catch(ifNoAgent);
+  const baseline = await readBaseline(workspaces.shared, candidate.agent).catch(ifBroken);
   if (evaluation && baseline !== undefined && baseline?.evaluationId === evaluation.baseline?.evaluationId) {
     await saveBaseline(context, evaluation);
   }

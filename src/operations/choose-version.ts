@@ -13,6 +13,12 @@ export interface VersionedAgent {
   version: AgentVersion;
 }
 
+/** For `catch`: a file is missing or would not run. Any other failure is rethrown. */
+export function ifBroken(error: unknown): undefined {
+  if (error instanceof Problem) return undefined;
+  throw error;
+}
+
 async function versioned({ models, workspaces }: Services, agent: Agent, source: string): Promise<VersionedAgent> {
   const skills = await skillsFingerprint(workspaces.shared);
   const parts = { model: models.resolve(agent.model), skills, prompts: PROMPTS_FINGERPRINT };
@@ -38,13 +44,13 @@ export async function stillAsTested(
   current: VersionedAgent,
 ): Promise<VersionedAgent | undefined> {
   if (current.version.id !== candidate.baseVersion) return undefined;
-  try {
-    const proposed = await versionFrom(services, candidate.agent, candidate.source);
-    return proposed.version.id === candidate.version ? proposed : undefined;
-  } catch (error) {
-    if (error instanceof Problem) return undefined;
-    throw error;
-  }
+  const proposed = await versionFrom(services, candidate.agent, candidate.source).catch(ifBroken);
+  return proposed?.version.id === candidate.version ? proposed : undefined;
+}
+
+export async function isOutdated(services: Services, candidate: Candidate): Promise<boolean> {
+  const current = await currentVersion(services, candidate.agent).catch(ifBroken);
+  return !current || !(await stillAsTested(services, candidate, current));
 }
 
 function sourceOf({ name: _, prompt, ...settings }: Agent): string {

@@ -21,7 +21,7 @@ import { isUniqueViolation } from '../store/errors.ts';
 import type { StoredEvaluation } from '../store/evaluations.ts';
 import { fingerprintOf } from '../workspace/fingerprints.ts';
 import { assertWithinAllowance } from './allowance.ts';
-import type { VersionedAgent } from './choose-version.ts';
+import { isOutdated, type VersionedAgent } from './choose-version.ts';
 import { saveFile } from './files.ts';
 import { unknownTool } from './load-agent.ts';
 import type { OperationContext } from './operation.ts';
@@ -111,8 +111,16 @@ export async function planEvaluation(
 }
 
 /** Gives a candidate its share of new runs. Returns false where its agent already has a canary. */
-export async function startCanary({ store }: Services, candidate: Candidate, reason: string): Promise<boolean> {
-  return store.candidates
+export async function startCanary(services: Services, candidate: Candidate, reason: string): Promise<boolean> {
+  const { candidates } = services.store;
+  const holder = await candidates.canaryOf(candidate.agent);
+  if (holder && holder.id !== candidate.id && (await isOutdated(services, holder))) {
+    await candidates.change(holder, ['canary'], {
+      status: 'withdrawn',
+      reason: `Outdated, and replaced by ${candidate.id}.`,
+    });
+  }
+  return candidates
     .change(candidate, ['passed'], { status: 'canary', reason })
     .catch((error) => (isUniqueViolation(error) ? false : Promise.reject(error)));
 }

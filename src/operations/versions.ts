@@ -3,7 +3,7 @@ import { Name } from '../domain/agent.ts';
 import { notFound, Problem } from '../domain/problem.ts';
 import { AgentVersion } from '../domain/version.ts';
 import { listAgentFiles } from '../workspace/agents.ts';
-import { currentVersion, versionFrom } from './choose-version.ts';
+import { currentVersion, ifBroken, versionFrom } from './choose-version.ts';
 import { saveFile } from './files.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 
@@ -14,12 +14,6 @@ const OneVersion = z.strictObject({ id: Id });
 export function assertUnscoped({ caller }: OperationContext): void {
   if (!caller.scopes) return;
   throw new Problem('forbidden', 'This concerns every scope, so it is out of reach from within one.', { status: 403 });
-}
-
-/** An agent whose file is missing or broken has no current version. */
-export function ifNoAgent(error: unknown): undefined {
-  if (error instanceof Problem) return undefined;
-  throw error;
 }
 
 /** Makes `source` the agent's file. With `expected`, only if the file still has that hash. */
@@ -38,7 +32,7 @@ async function getVersion({ store }: OperationContext, id: string): Promise<Agen
 }
 
 async function currentId(context: OperationContext, agent: string): Promise<string | undefined> {
-  return (await currentVersion(context, agent).catch(ifNoAgent))?.version.id;
+  return (await currentVersion(context, agent).catch(ifBroken))?.version.id;
 }
 
 async function describe(context: OperationContext, version: AgentVersion): Promise<z.infer<typeof VersionView>> {
@@ -97,7 +91,7 @@ export const versionOperations = [
       assertUnscoped(context);
       const old = await getVersion(context, id);
       const { version } = await versionFrom(context, old.agent, old.source);
-      const replaced = await currentVersion(context, old.agent).catch(ifNoAgent);
+      const replaced = await currentVersion(context, old.agent).catch(ifBroken);
       // What is replaced can be restored in its turn, even if no run has used it.
       if (replaced) await context.store.versions.record(replaced.version);
       await saveAgentSource(context, old);

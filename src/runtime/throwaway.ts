@@ -39,7 +39,7 @@ export async function startThrowawayServer(folders: { home: string; workspace: s
     const server = await startServer({
       home,
       workspace,
-      settingsFolder: resolve(folders.home),
+      guestOf: resolve(folders.home),
       port: 0,
       temporalPort: await freeTemporalPort(),
       env: { DOGGED_LOG: 'error', ...Object.fromEntries(own) },
