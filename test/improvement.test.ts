@@ -97,7 +97,9 @@ test('a bad run becomes a case, the gate stops a worse prompt, and a better one 
   const tipping = { id: /run_\w+/.exec(withdrawn.reason)[0] };
   const alert = await eventually('an alert', async () => (await app.events(tipping, 'alert.raised'))[0]);
   expect(alert.data.code).toBe('canary_withdrawn');
-  const [created] = await app.events(await runOf(live.goal), 'run.created');
+  const after = await runOf(live.goal);
+  expect(after.result.outcome).toBe('achieved');
+  const [created] = await app.events(after, 'run.created');
   expect(created.data).toMatchObject({ version: better.version });
   expect(created.data.canary).toBeUndefined();
 

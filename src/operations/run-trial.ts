@@ -21,7 +21,7 @@ import type { Services } from './services.ts';
 import { RunRequest, startRun } from './start-run.ts';
 
 /** Failures that say nothing about the agent. */
-const OUTAGE = /^(no_model|model_(unavailable|rate_limited|auth|spend_limit|not_found)|workflow_ended)$/;
+const OUTAGE = /^(no_model|model_(unavailable|rate_limited|auth|spend_limit|not_found)|workflow_ended|no_rights)$/;
 
 /** One run of one case. */
 interface Sitting extends Services {
@@ -94,6 +94,7 @@ async function reasonsAgainst(sitting: Sitting): Promise<string[]> {
   const runId = await store.locks.hold(trial.id, async () => (await runIds())[0] ?? begin(sitting));
   const standing = await watch(sitting, runId);
   if (standing.status === 'cancelled') throw unfinished("The trial's run was cancelled.");
+  if (standing.reason === 'allowance') throw unfinished(`The daily allowance of ${plan.user} ran out.`);
   if (standing.error && OUTAGE.test(standing.error.code)) throw unfinished(standing.error.message);
 
   const { expect } = evalCase;
