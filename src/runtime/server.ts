@@ -34,8 +34,8 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
   tools?: ToolDefinition[];
   /** Where a process with no API answers GET /healthz, on loopback. */
   healthPort?: number;
-  /** Where dogged.yaml is, and where its relative paths start. Default: the home. */
-  settingsFolder?: string;
+  /** Another home, whose dogged.yaml this server borrows for a while. The workspace's upkeep is left to that home. */
+  guestOf?: string;
   /** Default `process.env`. */
   env?: NodeJS.ProcessEnv;
   /** Gets what the operator should be told at start-up. By default it is logged. */
@@ -67,7 +67,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');
 
-  const { settingsFolder = home } = options;
+  const settingsFolder = options.guestOf ?? home;
   const settings = await readSettings(settingsFolder);
   const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
   const redact = redactor([
@@ -95,7 +95,20 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   onClose(() => temporal.close());
   const engine = await createEngine(temporal, store, log, settings.publicUrl ?? listeningUrl(host, port));
 
-  const foundations: Foundations = { port, home, workspace, env, settings, log, store, temporal, engine, say, onClose };
+  const foundations: Foundations = {
+    guest: !!options.guestOf,
+    port,
+    home,
+    workspace,
+    env,
+    settings,
+    log,
+    store,
+    temporal,
+    engine,
+    say,
+    onClose,
+  };
   const services = await wireServices(foundations);
   await wireTools({ ...foundations, home: settingsFolder }, services, options.tools);
 

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { createEvaluationActivities } from '../activities/evaluation-activities.ts';
 import { createRunActivities } from '../activities/run-activities.ts';
 import type { RunActivities } from '../domain/protocol.ts';
-import { containingTrials } from '../evals/stand-ins.ts';
+import { containingTrials, moreToolsInReach } from '../evals/stand-ins.ts';
 import { memorySection } from '../memory/briefing.ts';
 import { contextFiles, recentRuns, workspaceOutline } from '../model/briefing.ts';
 import { createModels } from '../model/models.ts';
@@ -16,7 +16,6 @@ import type { Store } from '../store/index.ts';
 import { coreTools } from '../tools/builtin/index.ts';
 import { skillList } from '../tools/builtin/read-skill.ts';
 import { createCatalog } from '../tools/catalog.ts';
-import { moreTools } from '../tools/kinds.ts';
 import { offeredTools, planCall } from '../tools/offer.ts';
 import { createCallRunner } from '../tools/runner.ts';
 import { openWorkspaces } from '../workspace/workspace.ts';
@@ -38,6 +37,8 @@ import { createTimetable } from './temporal/timetable.ts';
 
 /** What a process has opened before any feature is wired. */
 export interface Foundations {
+  /** Whether the workspace belongs to another home, so that this process must start no work of its own in it. */
+  guest: boolean;
   home: string;
   workspace: string;
   /** The API's. */
@@ -102,7 +103,7 @@ function wireLoop({ engine }: Foundations, services: Services): RunActivities {
   const { store, catalog } = services;
   const sections = [
     contextFiles,
-    moreTools(catalog),
+    moreToolsInReach(catalog),
     skillList,
     workspaceOutline,
     recentRuns(store.runs),
