@@ -82,9 +82,11 @@ export function wireMemory({ temporal }: Foundations, services: Services): void 
 }
 
 /** A worker's part. It reads the shared memory ahead of the first run, and sees that the daily Schedule exists. */
-export function memoryActivities({ temporal, log, onClose }: Foundations, services: Services): MemoryActivities {
+export function memoryActivities({ temporal, log, onClose, guest }: Foundations, services: Services): MemoryActivities {
   const { store, memories } = services;
   const preparing = repeat(log, 'Preparing memory', SCHEDULE_CHECK_MS, async (signal) => {
+    // A guest's store knows of no use, so its upkeep would archive memories that are in use.
+    if (guest) return;
     await ensureSchedule(temporal, signal);
     await (await memories.of({ scope: null })).read();
   });
