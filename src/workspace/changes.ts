@@ -47,14 +47,16 @@ export async function applyChanges(workspace: Workspace, changes: FileChange[]):
 
 /** A unified diff of one change. */
 export async function diffOf(snapshots: Snapshots, { path, before, after }: FileChange): Promise<string> {
-  const contentOf = (version: FileVersion | null) => (version ? snapshots.read(version.hash) : Buffer.alloc(0));
-  const [old, next] = await Promise.all([contentOf(before), contentOf(after)]);
   const [from, to] = [before ? `a/${path}` : '/dev/null', after ? `b/${path}` : '/dev/null'];
   const header = `--- ${from}\n+++ ${to}\n`;
-  const isText = (bytes: Buffer): boolean => bytes.length <= LONGEST_DIFFED && isUtf8(bytes) && !bytes.includes(0);
-  if (!isText(old) || !isText(next)) {
-    return `${header}Not shown as text: ${count(old.length, 'byte')} become ${count(next.length, 'byte')}.\n`;
-  }
+  const sizeOf = async (version: FileVersion | null) => (version ? snapshots.sizeOf(version.hash) : 0);
+  const [oldSize, nextSize] = [await sizeOf(before), await sizeOf(after)];
+  const notShown = `${header}Not shown as text: ${count(oldSize, 'byte')} become ${count(nextSize, 'byte')}.\n`;
+  if (Math.max(oldSize, nextSize) > LONGEST_DIFFED) return notShown;
+
+  const contentOf = async (version: FileVersion | null) => (version ? snapshots.read(version.hash) : Buffer.alloc(0));
+  const [old, next] = await Promise.all([contentOf(before), contentOf(after)]);
+  if (![old, next].every((bytes) => isUtf8(bytes) && !bytes.includes(0))) return notShown;
   const options = { timeout: DIFF_PATIENCE_MS, context: 3, headerOptions: FILE_HEADERS_ONLY };
   const patch = createTwoFilesPatch(from, to, old.toString(), next.toString(), undefined, undefined, options);
   // Where a minimal diff would take too long, every line is shown as replaced.
