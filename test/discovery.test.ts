@@ -28,7 +28,7 @@ const tools = [
 ].map(([name, description]) => ({ name, description, inputSchema: {} }));
 
 const search = indexTools(tools);
-const names = (query, mayUse = () => true) => search(query, mayUse).map(({ name }) => name);
+const names = (query, mayUse = () => true) => search(query, mayUse).found.map(({ name }) => name);
 
 test.each([
   ['acme create invoice', 'acme/create_invoice'],
@@ -51,6 +51,10 @@ test.each([
 
 test.each(['book a flight to the moon', 'the', '???'])('"%s" finds nothing', (query) => {
   expect(names(query)).toEqual([]);
+});
+
+test('a partial match says which words it lacks', () => {
+  expect(search('send a message to Slack', () => true).unmatched).toEqual(['slack']);
 });
 
 test('a tool that may not be used is not found, even by its name', () => {

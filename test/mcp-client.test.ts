@@ -258,7 +258,7 @@ test("the first message names the servers, and a run's allow-list hides the othe
   const search = call('find_tools', { query: 'double snake a_b' });
   const { requests } = await app.run([search, ...giveUp], { tools: ['modern/*'] });
   const kinds = /<more_tools>([^]*)<\/more_tools>/.exec(requests[0].heard)[1];
-  expect(kinds).toContain('modern/*: An MCP server. It has double.');
+  expect(kinds).toContain('modern/*: An MCP server. It has modern/double.');
   expect(kinds + requests[1].heard).not.toMatch(/odd\/|runs\.list|is down/);
 });
 

@@ -106,7 +106,14 @@ export function createCatalog(rules: ToolRules): Catalog {
       if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
       const tool = peek(name);
       const hint = 'find_tools shows the tools that this run has, with their exact names.';
-      if (!tool) throw new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, { hint });
+      if (!tool) {
+        const meant = sources
+          .map(({ prefix = '' }) => prefix + name)
+          .filter((full) => find(full) && isAllowed(setup, full));
+        throw new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, {
+          hint: meant.length > 0 ? `Did you mean ${meant.join(' or ')}?` : hint,
+        });
+      }
       if (!isAllowed(setup, name))
         throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint });
       return tool;

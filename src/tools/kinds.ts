@@ -1,8 +1,10 @@
-import { ALWAYS_ALLOWED, isAllowed } from '../domain/policy.ts';
+import { isAllowed } from '../domain/policy.ts';
 import type { RunSetup } from '../domain/run.ts';
+import type { RunState } from '../domain/state.ts';
 import { bullets, count, oneLine } from '../domain/text.ts';
 import { type Section, tagged } from '../model/briefing.ts';
 import type { Catalog, ToolSource } from './catalog.ts';
+import { offeredTools } from './offer.ts';
 
 const MOST_NAMED = 12;
 
@@ -20,26 +22,26 @@ export function someOf(names: string[]): string {
   return rest > 0 ? `${shown.join(', ')} and ${count(rest, 'other')}.` : `${shown.join(', ')}.`;
 }
 
-function kindOf(source: ToolSource, setup: RunSetup): string | undefined {
-  const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !ALWAYS_ALLOWED.includes(name));
-  const names = all.map(({ name }) => name).filter((name) => isAllowed(setup, name));
-  const { prefix } = source;
-  if (prefix) {
-    const own = names.map((name) => name.slice(prefix.length));
-    return `${prefix}*: ${source.describe()}${own.length > 0 ? ` It has ${someOf(own)}` : ''}`;
-  }
+function kindOf(source: ToolSource, setup: RunSetup, seen: string[]): string | undefined {
+  // What no allow-list can take away is no kind of its own.
+  const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !isAllowed({ allow: [[]] }, name));
+  const allowed = all.map(({ name }) => name).filter((name) => isAllowed(setup, name));
+  const names = allowed.filter((name) => !seen.includes(name));
+  if (source.prefix)
+    return `${source.prefix}*: ${source.describe()}${names.length > 0 ? ` It has ${someOf(names)}` : ''}`;
   if (names.length === 0) return undefined;
   // A source's own line would promise tools that an allow-list has taken away.
-  return names.length === all.length ? source.describe() : someOf(names);
+  return allowed.length === all.length ? source.describe() : someOf(names);
 }
 
-/** A line for each kind of tool that a run may use. It waits for no server. */
-export function kindsOfTools({ sources }: Catalog, setup: RunSetup): string {
-  return bullets(
-    sources.filter((source) => mayUseSource(setup, source)).flatMap((source) => kindOf(source, setup) ?? []),
-  );
+/** A line for each kind of tool that a run may use and does not see. It waits for no server. */
+export function kindsOfTools(catalog: Catalog, state: RunState): string {
+  const seen = offeredTools(catalog, state).map(({ name }) => name);
+  const sources = catalog.sources.filter((source) => mayUseSource(state.setup, source));
+  return bullets(sources.flatMap((source) => kindOf(source, state.setup, seen) ?? []));
 }
 
 export function moreTools(catalog: Catalog): Section {
-  return async ({ state }) => tagged('more_tools', kindsOfTools(catalog, state.setup));
+  return async ({ state }) =>
+    tagged('more_tools', kindsOfTools(catalog, state) || 'This run has no more than you see.');
 }

@@ -8,20 +8,22 @@ const LONGEST_INDEXED = 4000;
 const LEAST_SHARE_OF_BEST = 0.1;
 
 const STOP_WORDS = new Set(
-  'a about an and any are as at be by can do for from how i in into is it its me my need of on one or our please some that the their this to tool use want what which with you your'.split(
+  'a about an and any are as at be by can did do for from how i if in into is it its me my need of on one or our please some that the their this to tool use want what when which with you your'.split(
     ' ',
   ),
 );
 
-/** The verbs that tools' authors use for the same thing. */
+/** The words that tools' authors use for the same thing. */
 const SYNONYMS = [
-  ['create', 'add', 'new', 'make'],
+  ['create', 'add', 'new', 'make', 'save'],
   ['delete', 'remove'],
   ['update', 'edit', 'change', 'modify'],
   ['get', 'read', 'show', 'view'],
   ['search', 'find', 'lookup'],
   ['cancel', 'stop', 'abort'],
   ['email', 'mail'],
+  ['eval', 'evaluate', 'evaluation'],
+  ['spend', 'spent', 'cost'],
 ];
 
 const UNSPACED = /([\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}]+)/u;
@@ -53,8 +55,10 @@ function stemOf(word: string): string {
 
 const KIN = new Map(SYNONYMS.flatMap((group) => group.map((word) => [stemOf(word), stemOf(group[0] ?? word)])));
 
+const termOf = (word: string): string => KIN.get(stemOf(word)) ?? stemOf(word);
+
 function termsOf(text: string): string[] {
-  return wordsOf(text).map((word) => KIN.get(stemOf(word)) ?? stemOf(word));
+  return [...new Set(wordsOf(text).map(termOf))];
 }
 
 /** Whether the query is the tool's name, with or without its server. */
@@ -62,7 +66,8 @@ export function isNamed({ name }: Tool, query: string): boolean {
   return [name, name.slice(name.indexOf('/') + 1)].some((each) => each.toLowerCase() === query.toLowerCase());
 }
 
-export type ToolSearch = (query: string, mayUse: (tool: Tool) => boolean) => Tool[];
+/** `unmatched` has the words of the query that no tool found has, which shows a model that the matches are partial. */
+export type ToolSearch = (query: string, mayUse: (tool: Tool) => boolean) => { found: Tool[]; unmatched: string[] };
 
 /** Indexes tools once, for any number of searches. Exact names come first, and then the rest by relevance. */
 export function indexTools(tools: readonly Tool[]): ToolSearch {
@@ -91,6 +96,9 @@ export function indexTools(tools: readonly Tool[]): ToolSearch {
     const named = tools.filter((tool) => (isNamed(tool, query) || spelledOut(tool)) && mayUse(tool));
     const hits = index.search(query, { filter: ({ id }) => mayUse(tools[id] as Tool) });
     const least = (hits[0]?.score ?? 0) * LEAST_SHARE_OF_BEST;
-    return [...new Set([...named, ...hits.filter(({ score }) => score >= least).map(({ id }) => tools[id] as Tool)])];
+    const relevant = hits.filter(({ score }) => score >= least).map(({ id }) => tools[id] as Tool);
+    const matched = new Set(hits.flatMap(({ queryTerms }) => queryTerms));
+    const unmatched = wordsOf(query).filter((word) => !matched.has(termOf(word)) && !UNSPACED.test(word));
+    return { found: [...new Set([...named, ...relevant])], unmatched };
   };
 }

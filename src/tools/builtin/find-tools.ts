@@ -68,17 +68,16 @@ export function findTools(catalog: Catalog): Tool {
     async run({ query }, { state, signal }) {
       const { setup } = state;
       await unlessAborted(signal, () => catalog.refresh((source) => mayUseSource(setup, source)));
-      // That only a person can do something is worth knowing. An operation that another tool stands for is not.
-      const isShown = (tool: Tool): boolean => tool.refusal?.code !== 'use_other_tool' || isNamed(tool, query);
-      const found = searchOf(catalog.known())(query, (tool) => isAllowed(setup, tool.name) && isShown(tool));
+      const { found, unmatched } = searchOf(catalog.known())(query, ({ name }) => isAllowed(setup, name));
       if (found.length === 0) {
-        const kinds = kindsOfTools(catalog, setup);
+        const kinds = kindsOfTools(catalog, state);
         const data = paragraphs(absentServers(state), kinds && `This run has these kinds of tools:\n${kinds}`);
         return { summary: `${NOTHING_FOUND} Try other words once, or tell the user what is missing.`, data };
       }
       const entries = found.slice(0, MOST_FOUND).map((tool) => entryOf(tool, query, state));
       const extent = found.length > MOST_FOUND ? ` of ${found.length} that match` : '';
-      const summary = `${count(entries.length, 'tool')}${extent}, best first. Use call_tool.`;
+      const gap = unmatched.length > 0 ? ` None mentions: ${unmatched.join(', ')}.` : '';
+      const summary = `${count(entries.length, 'tool')}${extent}, best first. Use call_tool.${gap}`;
       return { summary, data: paragraphs(entries.join('\n'), absentServers(state)) };
     },
   });
