@@ -15,7 +15,7 @@ export async function loadToolModule(path: string): Promise<ToolDefinition[]> {
   const { createJiti } = await import('jiti');
   // A file in the home has no node_modules beside it, so these two come from the running server. There is no cache on
   // disk, since whoever could write to it could choose the code.
-  const provided = { alias: { dogged: packaged('dist', 'index.js') }, virtualModules: { zod } };
+  const provided = { alias: { dogged: packaged('dist', 'index.js') }, virtualModules: { zod, 'zod/v4': zod } };
   const exported = await createJiti(path, { ...provided, fsCache: false })
     .import<Record<string, unknown>>(path)
     .catch((error) => {
