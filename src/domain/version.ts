@@ -22,19 +22,19 @@ export type CanaryDraw = z.infer<typeof CanaryDraw>;
 export const Candidate = z.object({
   id: z.string(),
   agent: z.string(),
-  version: z.string(),
-  baseVersion: z.string().describe('The version that it would replace.'),
-  baseFile: z.string().nullable().describe("The hash of the agent's file when it was proposed, if it had one."),
   status: z
     .enum(['evaluating', 'rejected', 'passed', 'canary', 'withdrawn', 'promoted'])
     .describe('passed: through the gate, and waiting for a person to release it.'),
-  reason: z.string().nullable().describe('Why it has this status.'),
-  note: z.string().describe('Why it was proposed.'),
-  source: z.string(),
   share: Share,
+  version: z.string(),
+  createdAt: z.string(),
+  note: z.string().describe('Why it was proposed.'),
+  reason: z.string().nullable().describe('Why it has this status.'),
+  source: z.string(),
+  baseVersion: z.string().describe('The version that it would replace.'),
+  baseFile: z.string().nullable().describe("The hash of the agent's file when it was proposed, if it had one."),
   evaluationId: z.string(),
   proposedBy: Actor,
   needsRelease: z.boolean().describe('Whether it was proposed by an agent, or by someone who may not change agents.'),
-  createdAt: z.string(),
 });
 export type Candidate = z.infer<typeof Candidate>;

@@ -31,7 +31,8 @@ async function getCandidate(context: OperationContext, id: string): Promise<Cand
 
 async function describe(context: OperationContext, candidate: Candidate): Promise<CandidateView> {
   const outdated = OPEN.includes(candidate.status) && (await isOutdated(context, candidate));
-  return { ...candidate, outdated, comparison: compareArms(await context.store.candidates.tallies(candidate.id)) };
+  const comparison = compareArms(await context.store.candidates.tallies(candidate.id));
+  return CandidateView.parse({ ...candidate, outdated, comparison });
 }
 
 const describeById = async (context: OperationContext, id: string): Promise<CandidateView> =>
