@@ -174,6 +174,7 @@ const finish = complete('Tried.', 'partial');
     await app.approve((await app.approvals(loose))[0]);
     await started('loose.txt');
     const run = await app.begin([sh(`echo once >> count.txt; touch .bashrc; ${sleep}`), finish]);
+    app.write('w/edit', 'old');
     const given = await app.begin([sh(`rm w/edit; ${sleep}`)]);
     await eventually('the commands', () => app.has('.bashrc') && !app.has('w/edit'));
     await app.crash();
@@ -202,5 +203,18 @@ const finish = complete('Tried.', 'partial');
     await app.approve(approval);
     await app.until(run, 'completed');
     expect(run.requests[1].heard).toContain('No such file');
+  });
+
+  test('where the sandbox does not work each command asks, and start-up says why', async () => {
+    writeFileSync(join(outside, 'bwrap'), '#!/bin/sh\necho No permissions to create a namespace >&2; exit 1', {
+      mode: 0o755,
+    });
+    app.env.PATH = `${outside}:${app.env.PATH}`;
+    await app.crash();
+    await app.start();
+    expect(app.output).toMatch(/will ask first.*No permissions to create a namespace/);
+    const run = await app.begin([sh('touch unasked.txt'), finish]);
+    expect((await app.approvals(run))[0].preview).toContain('outside the sandbox, because');
+    expect(app.has('unasked.txt')).toBe(false);
   });
 });

@@ -41,19 +41,26 @@ interface Circumstances {
   others: { command: string; since: number | undefined }[];
 }
 
+/** Undoes a `chmod` by which a command would shut the server out. */
+async function openToOwner(path: string | Buffer): Promise<void> {
+  const stats = await lstat(path);
+  const mode = stats.mode | (stats.isDirectory() ? 0o700 : 0o400);
+  if (mode !== stats.mode) await chmod(path, mode);
+}
+
 /** Gives a path a name that is text and a mode that lets it be read, so that nothing can hide in it. */
 async function makeLegible(path: Buffer): Promise<void> {
   const raw = path.toString('latin1');
   const folder = Buffer.from(dirname(raw), 'latin1').toString();
   const escaped = basename(raw).replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
-  const stats = await lstat(path);
-  if (!stats.isSymbolicLink()) await chmod(path, stats.mode | (stats.isDirectory() ? 0o700 : 0o400));
+  await openToOwner(path);
   const isText = Buffer.from(path.toString()).equals(path);
   if (!isText && !(await lstat(join(folder, escaped)).catch(ifMissing))) await rename(path, join(folder, escaped));
 }
 
 async function surveyAfter({ ground, opaque }: Baseline, sandboxed: boolean): Promise<Survey> {
   const known = new Set(opaque);
+  await openToOwner(ground.root).catch(ifMissing);
   for (let round = 1; ; round += 1) {
     const found = await survey(ground);
     const fresh = found.opaque.filter((path) => !known.has(path.toString('latin1')));
@@ -74,6 +81,11 @@ async function isAnothers(absolute: string, { command, others }: Circumstances):
   return starts.length > 0 && !names(command) && (await changedAt(absolute)) >= Math.min(...starts);
 }
 
+/** Whether an approved command explains a new protected path. If not, a sandboxed one beside it may have made it. */
+export function accountsFor(command: string, path: string): boolean {
+  return path.split('/').some((name) => command.includes(name === '.git' ? 'git ' : name));
+}
+
 /** Whether a protected name now leads somewhere else, because a link on its way has been changed. */
 async function isRedirected({ root, protections }: Ground): Promise<boolean> {
   const known = new Set(Object.values(protections).flat());
@@ -88,9 +100,11 @@ async function takeBack(
 ): Promise<void> {
   const absolute = join(ground.root, path);
   if ((await resolveLinks(ground.root, path, false)) !== absolute) return;
-  if (await lstat(absolute).catch(ifMissing)) {
+  await openToOwner(dirname(absolute)).catch(ifMissing);
+  const stats = await lstat(absolute).catch(ifMissing);
+  if (stats) {
     await mkdir(dirname(join(setAside, path)), { recursive: true });
-    await chmod(dirname(absolute), (await lstat(dirname(absolute))).mode | 0o700);
+    if (!stats.isSymbolicLink()) await execa('chmod', ['-R', 'u+rwX', absolute], { reject: false });
     // Unlike `rename`, this also works where the home is on another file system.
     await execa('mv', ['--', absolute, join(setAside, path)]);
   }

@@ -8,7 +8,7 @@ import { replaceAtomically, writeAtomically } from '../workspace/atomic.ts';
 import { ifMissing } from '../workspace/paths.ts';
 import { RESERVED, STEERING } from '../workspace/protection.ts';
 import { hashOf, type Snapshots } from '../workspace/snapshots.ts';
-import { type Aftermath, type Baseline, examine } from './aftermath.ts';
+import { type Aftermath, accountsFor, type Baseline, examine } from './aftermath.ts';
 import type { Bystanders } from './bystanders.ts';
 import { excessOf, surveyFully } from './ground.ts';
 import { patrol } from './patrol.ts';
@@ -103,7 +103,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
       aftermath = { changes, refused };
       const amendments = [
         ...changes.map(({ path, after }) => ({ path, version: after })),
-        ...guarded.map((path) => ({ path, guarded: !sandboxed })),
+        ...guarded.map((path) => ({ path, guarded: !sandboxed && accountsFor(command, path) })),
       ];
       for (const other of others) await records.amend(folderOf(other.id), amendments);
       if (changes.length + refused.length > 0) await writeAtomically(join(outcomes, id), JSON.stringify(aftermath));
@@ -141,11 +141,9 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
         const placeholders = await placePlaceholders(root, reserved, fileFor('placeholders', root));
         const { ground, found } = await surveyFully(given);
         baseline = await keepBaseline(own, ground, found);
-        if (sandboxed)
-          patrol({ folder: own, baseline, isExcused }, over.signal).then(
-            () => trespass.abort(),
-            () => {},
-          );
+        // A patrol that fails has been shut out, which stops the command too. After the command, that changes nothing.
+        const stop = (): void => trespass.abort();
+        if (sandboxed) patrol({ folder: own, baseline, isExcused }, over.signal).then(stop, stop);
         return { folder: own, ground, found, placeholders, oversized: baseline.oversized, trespass: trespass.signal };
       }
 
@@ -174,7 +172,8 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     },
 
     async sweep() {
-      for (const pending of await records.listPending(running)) if (!isAlive(pending)) await settleOrphan(pending);
+      const orphans = (await records.listPending(running)).filter((pending) => !isAlive(pending));
+      await Promise.all(orphans.map(settleOrphan));
       for (const id of (await readdir(outcomes).catch(ifMissing)) ?? []) {
         const { mtimeMs } = await stat(join(outcomes, id));
         if (Date.now() - mtimeMs > OUTCOME_KEPT_MS) await rm(join(outcomes, id), { force: true });
