@@ -40,6 +40,10 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
     agent,
     goal,
   }),
+  'evals.list': ({ id, agent, version, status, gate, passRate, usd, createdAt }) => {
+    const verdict = gate?.passed ? 'passed' : 'failed';
+    return { id, gate: gate ? verdict : status, agent, version, passRate: passRate?.rate, usd, created: createdAt };
+  },
   'memories.list': memoryRow,
   'memories.search': memoryRow,
   'spend.total': ({ key, usd, calls, inputTokens, outputTokens, estimated }) => ({
