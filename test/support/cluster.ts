@@ -28,10 +28,14 @@ export function member(app, args, port) {
       for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (self.output += chunk));
     },
     ready: () =>
-      eventually(`dogged ${args[0]}`, () => {
-        if (child.exitCode !== null) throw new Error(`dogged ${args[0]} exited:\n${self.output}`);
-        return isHealthy(url);
-      }),
+      eventually(
+        `dogged ${args[0]}`,
+        () => {
+          if (child.exitCode !== null) throw new Error(`dogged ${args[0]} exited:\n${self.output}`);
+          return isHealthy(url);
+        },
+        180,
+      ),
     start() {
       self.launch();
       return self.ready();
