@@ -3,6 +3,8 @@ export default {
     outDir: '../dist/console',
     emptyOutDir: true,
     chunkSizeWarningLimit: 1000,
+    // "use client" marks a boundary for server rendering, which the console does not use.
+    rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
     license: { fileName: 'licenses.md' },
   },
   // `npx vite console` serves the sources with hot reload, against a running server.

@@ -1,26 +1,79 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import { useAction, useList } from '../api/queries.ts';
+import type { Approval } from '../../../src/domain/approvals.ts';
+import { oneLine } from '../../../src/domain/text.ts';
+import { useAction, useList, useRead } from '../api/queries.ts';
 import { useRole } from '../api/session.ts';
-import { cardsOf } from '../inbox/inbox-page.tsx';
 import { useInbox } from '../inbox/use-inbox.ts';
 import { runPath } from '../paths.ts';
+import { lookOf } from '../run/status.tsx';
 import { Button } from '../ui/button.tsx';
-import { Section, useTitle } from '../ui/page.tsx';
+import { Icon, type IconName } from '../ui/icon.tsx';
+import { Row, Section, useTitle } from '../ui/page.tsx';
 import { Empty, Failure, Listed, Needs } from '../ui/states.tsx';
+import { Ago } from '../ui/text.tsx';
 import { GoalBox } from './goal-box.tsx';
 import { RunRows } from './run-rows.tsx';
 
-const CARDS_SHOWN = 2;
+const MOST_SHOWN = 5;
+
+function ApprovalRow({ approval: { runId, tool, createdAt } }: { approval: Approval }): ReactNode {
+  const { data: run } = useRead('runs.get', { id: runId });
+  return <NeedRow runId={runId} icon="shield" title={`Allow ${tool}?`} goal={run?.goal} since={createdAt} />;
+}
+
+interface Need {
+  runId: string;
+  icon: IconName;
+  title: string;
+  goal?: string;
+  since: string;
+}
+
+function NeedRow({ runId, icon, title, goal = '…', since }: Need): ReactNode {
+  return (
+    <Row
+      href={runPath(runId)}
+      lead={
+        <span className="emblem tone-warn">
+          <Icon name={icon} />
+        </span>
+      }
+      title={oneLine(title)}
+      detail={<span className="truncated">{oneLine(goal)}</span>}
+    >
+      <span className="muted small wide-only">
+        <Ago time={since} />
+      </span>
+      <Icon name="forward" />
+    </Row>
+  );
+}
 
 function NeedsYou(): ReactNode {
-  const cards = cardsOf(useInbox()) ?? [];
-  const { data: paused = [] } = useList('runs.list', { status: ['paused'], limit: 5 }, { live: true });
-  if (cards.length + paused.length === 0) return null;
+  const { approvals = [], questions = [] } = useInbox().data ?? {};
+  const { data: paused = [] } = useList('runs.list', { status: ['paused'], limit: MOST_SHOWN }, { live: true });
+  const rows = [
+    ...approvals.map((approval) => <ApprovalRow key={approval.id} approval={approval} />),
+    ...[...questions, ...paused].map((run) => {
+      const { icon, name } = lookOf(run);
+      const title = run.question?.text ?? name;
+      return (
+        <NeedRow
+          key={`${name} ${run.id}`}
+          runId={run.id}
+          icon={icon}
+          title={title}
+          goal={run.goal}
+          since={run.updatedAt}
+        />
+      );
+    }),
+  ];
+  if (rows.length === 0) return null;
   return (
-    <Section title="Needs you" actions={cards.length > CARDS_SHOWN && <Link href="/inbox">See all in the inbox</Link>}>
-      {cards.slice(0, CARDS_SHOWN)}
-      {paused.length > 0 && <RunRows runs={paused} />}
+    <Section title="Needs you" actions={<Link href="/inbox">Open the inbox</Link>}>
+      <ul className="card rows">{rows.slice(0, MOST_SHOWN)}</ul>
     </Section>
   );
 }

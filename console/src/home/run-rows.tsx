@@ -21,7 +21,7 @@ export function RunRows({ runs }: { runs: Run[] }): ReactNode {
               <span>{run.parentId ? `${run.agent} (sub-agent)` : run.agent}</span>
               {run.scope && <span>{run.scope}</span>}
               <span className="wide-only">{count(run.turns, 'turn')}</span>
-              <span>{money(run.usage.usd)}</span>
+              <span className="wide-only">{money(run.usage.usd)}</span>
             </>
           }
         >

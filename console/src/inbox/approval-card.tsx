@@ -54,7 +54,9 @@ export function ApprovalCard({ approval, within }: { approval: Approval; within?
   return (
     <Form className="card request" aria-label={`Approval of ${tool}`} onFields={decide.mutate}>
       <div className="request-heading">
-        <Icon name="shield" />
+        <span className="emblem tone-warn">
+          <Icon name="shield" />
+        </span>
         <div>
           <p className="request-title">
             Allow <code>{tool}</code>?

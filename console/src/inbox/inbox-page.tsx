@@ -5,7 +5,7 @@ import { ApprovalCard } from './approval-card.tsx';
 import { QuestionCard } from './question-card.tsx';
 import { type Inbox, useInbox } from './use-inbox.ts';
 
-export function cardsOf({ data }: Inbox): ReactNode[] | undefined {
+function cardsOf({ data }: Inbox): ReactNode[] | undefined {
   if (!data) return undefined;
   return [
     ...data.approvals.map((approval) => <ApprovalCard key={approval.id} approval={approval} />),

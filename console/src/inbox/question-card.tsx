@@ -16,7 +16,9 @@ export function QuestionCard({ run, within }: { run: Run; within?: string }): Re
   return (
     <div className="card request" role="group" aria-label="Question">
       <div className="request-heading">
-        <Icon name="question" />
+        <span className="emblem tone-warn">
+          <Icon name="question" />
+        </span>
         <div>
           <Markdown text={question.text} />
           {id !== within && (

@@ -104,7 +104,7 @@ function CandidateCard({ candidate }: { candidate: Candidate }): ReactNode {
             Version: ({ name }) => name,
             Runs: ({ runs }) => runs,
             Success: ({ successRate }) => <Rate rate={successRate} />,
-            'Cost per run': ({ usdPerRun }) => money(usdPerRun),
+            'Mean cost': ({ usdPerRun }) => money(usdPerRun),
           }}
         />
       )}

@@ -27,6 +27,11 @@ function lookOf({ result, waitsFor, startedAt }: CallEntry): Look {
     : { name: 'Not started', tone: 'neutral', icon: 'ring' };
 }
 
+/** A call that waits, for a timer, an answer or a sub-agent, has no working time, so its wait is shown. */
+function timeTaken({ result, startedAt, finishedAt }: CallEntry): number {
+  return result?.ms || (startedAt && finishedAt ? Date.parse(finishedAt) - Date.parse(startedAt) : 0);
+}
+
 function Elapsed({ since }: { since: string }): ReactNode {
   return duration(Math.max(0, useNow(200) - Date.parse(since)));
 }
@@ -118,7 +123,7 @@ export function CallRow({ call, runId, isOpen, onToggle }: Props): ReactNode {
           </span>
         </span>
         <span className="call-time">
-          {result && duration(result.ms)}
+          {result && duration(timeTaken(call))}
           {runId && startedAt && !result && !call.waitsFor && <Elapsed since={startedAt} />}
         </span>
         <Icon name="forward" />

@@ -11,6 +11,7 @@ export interface CallEntry {
   label: string;
   input: unknown;
   startedAt?: string;
+  finishedAt?: string;
   waitsFor?: string;
   childId?: string;
   decision?: DataOf<'approval.decided'>;
@@ -44,7 +45,7 @@ export interface Timeline {
   turns: number;
   usage: Usage;
   plan: PlanStep[];
-  /** The seq of the last event that changed a file. */
+  /** The seq of the last event that may have changed a file. */
   filesChangedAt: number;
   isAbandoned(seq: number): boolean;
   rewinds: RunEvent<'run.rewound'>[];
@@ -158,9 +159,9 @@ export function addEvent(timeline: Timeline, event: RunEvent): void {
       updateCall(timeline, event.data.callId, { waitsFor: event.data.reason, childId: event.data.childId });
       break;
     case 'tool.finished':
-      updateCall(timeline, event.data.callId, { waitsFor: undefined, result: event.data });
+      updateCall(timeline, event.data.callId, { waitsFor: undefined, finishedAt: at, result: event.data });
       timeline.usage = { ...timeline.usage, ms: timeline.usage.ms + event.data.ms };
-      if (event.data.changes?.length) timeline.filesChangedAt = seq;
+      if (event.data.changes?.length || event.data.tool === 'delegate') timeline.filesChangedAt = seq;
       break;
     default:
   }

@@ -25,6 +25,7 @@ function SignedIn({ credentials, onEnd }: { credentials: Credentials; onEnd(caus
 
   async function signOut(): Promise<void> {
     const { id } = credentials;
+    sessionStorage.clear();
     onEnd();
     if (!id) return;
     await client

@@ -65,6 +65,8 @@ function FileDiff({ patch, actions }: { patch: StructuredPatch; actions?: ReactN
 
 /** Only where the drawn diffs would leave out nothing that the text says. */
 function patchesIn(text: string): StructuredPatch[] | undefined {
+  // The parser would cut such a file's name short.
+  if (/^(---|\+\+\+) .*\t/m.test(text)) return undefined;
   try {
     const patches = parsePatch(text);
     const accountedFor = patches.flatMap(({ hunks }) => hunks).reduce((sum, { lines }) => sum + 1 + lines.length, 0);

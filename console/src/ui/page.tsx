@@ -22,7 +22,7 @@ export function Page({ title, about, actions, children }: Titled): ReactNode {
       <header className="heading">
         <div>
           <h1>{title}</h1>
-          {about && <p className="muted">{about}</p>}
+          {about && <p className="muted wide-only">{about}</p>}
         </div>
         {actions && <div className="actions">{actions}</div>}
       </header>
