@@ -84,6 +84,8 @@ export function ApprovalCard({ approval, within }: { approval: Approval; within?
             type="submit"
             kind={mode === 'deny' ? 'danger' : 'primary'}
             busy={decide.isPending || decide.isSuccess}
+            // The first press of a double click may have been on another button, whose place this one has taken.
+            onClick={(event) => event.detail > 1 && event.preventDefault()}
           >
             {SUBMIT[mode]}
           </Button>
