@@ -1,7 +1,6 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { setStatus } from '../domain/lifecycle.ts';
+import { rewindRun, setStatus } from '../domain/lifecycle.ts';
 import type { Position } from '../domain/protocol.ts';
-import { rewindRun } from '../domain/rewind.ts';
 import { hasEnded } from '../domain/run.ts';
 import { positionOf } from '../domain/steps.ts';
 import { findTurnEnd } from '../store/history.ts';

@@ -78,3 +78,9 @@ export function receiveMessage(tx: Transaction, text: string, by: Actor): void {
   }
   if (standing.status === 'completed') setStatus(tx, 'queued', { by });
 }
+
+export function rewindRun(tx: Transaction, to: { afterTurn: number; toSeq: number; aftermath: string }): void {
+  for (const call of openCalls(tx.state.conversation)) abandonCall(tx, call, 'the run was rewound.');
+  const notice = `An operator rewound this run to here. Later turns took place, and you no longer see them. ${to.aftermath}`;
+  tx.emit('run.rewound', { afterTurn: to.afterTurn, toSeq: to.toSeq, notice });
+}

@@ -1,7 +1,4 @@
-import { abandonCall } from './calls.ts';
-import { openCalls } from './conversation.ts';
 import type { RunEvent } from './events.ts';
-import type { Transaction } from './state.ts';
 import { bullets, paragraphs } from './text.ts';
 
 const MOST_LISTED = 50;
@@ -50,10 +47,4 @@ export function createAftermath(): { add(event: RunEvent): void; describe(): str
         messages.length > 0 && `These messages came during them, and still hold:\n${bullets(messages)}`,
       ) || 'They changed nothing.',
   };
-}
-
-export function rewindRun(tx: Transaction, to: { afterTurn: number; toSeq: number; aftermath: string }): void {
-  for (const call of openCalls(tx.state.conversation)) abandonCall(tx, call, 'the run was rewound.');
-  const notice = `An operator rewound this run to here. Later turns took place, and you no longer see them. ${to.aftermath}`;
-  tx.emit('run.rewound', { afterTurn: to.afterTurn, toSeq: to.toSeq, notice });
 }
