@@ -270,6 +270,10 @@ suite('the console', () => {
     await page.getByRole('slider').press('End');
     await page.sees('Turn 5000');
     expect(await page.locator('.entry').count()).toBeLessThan(60);
+    await page.getByRole('region', { name: 'Steps' }).press('Home');
+    await page.sees(/^Turn 1$/);
+    await page.button('Jump to the latest').click();
+    await page.sees('Turn 5000');
   });
 
   test('carries on through a crash of the server without a reload, and drops the text that was cut off', async () => {

@@ -12,6 +12,7 @@ import { Icon, type IconName } from '../ui/icon.tsx';
 import { Row, Section, useTitle } from '../ui/page.tsx';
 import { Empty, Failure, Listed, Needs } from '../ui/states.tsx';
 import { Ago } from '../ui/text.tsx';
+import { useScope } from '../workspace/scope.tsx';
 import { GoalBox } from './goal-box.tsx';
 import { RunRows } from './run-rows.tsx';
 
@@ -81,7 +82,8 @@ function NeedsYou(): ReactNode {
 function NoRunsYet(): ReactNode {
   const [, navigate] = useLocation();
   const start = useAction('runs.create', ({ id }) => navigate(runPath(id)));
-  const startDemo = (): void => start.mutate({ goal: 'Turn my notes into a weekly report', agent: 'demo' });
+  const scope = useScope();
+  const startDemo = (): void => start.mutate({ goal: 'Turn my notes into a weekly report', agent: 'demo', scope });
   return (
     <Empty icon="play" title="No runs yet">
       <p>Each goal becomes a run, which you can watch and steer. The demo needs no API key.</p>

@@ -1,44 +1,10 @@
-import { useVirtualizer } from '@tanstack/react-virtual';
-import { type ReactNode, type RefObject, useCallback, useEffect, useRef, useState } from 'react';
+import { elementScroll, useVirtualizer } from '@tanstack/react-virtual';
+import { type ReactNode, useCallback, useRef, useState } from 'react';
 import { Boundary } from '../shell/boundary.tsx';
 import { Button } from '../ui/button.tsx';
 import { DraftView, EntryView } from './entry-view.tsx';
 import type { Timeline } from './timeline.ts';
-
-/** Within this many pixels of the end, the reader counts as being there. */
-const NEAR_END = 40;
-
-/** Keeps the end in view as it grows, until the reader scrolls away from it. */
-function useFollowing(scroller: RefObject<HTMLElement | null>): [boolean, (following: boolean) => void] {
-  const [isFollowing, setFollowing] = useState(true);
-
-  useEffect(() => {
-    const box = scroller.current;
-    if (!box) return;
-    let top = box.scrollTop;
-    let height = box.scrollHeight;
-    const onScroll = (): void => {
-      // Rows that prove shorter than estimated also move the top up, but no further than the height shrinks.
-      const isByReader = top - box.scrollTop > Math.max(0, height - box.scrollHeight);
-      if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END) setFollowing(true);
-      else if (isByReader) setFollowing(false);
-      [top, height] = [box.scrollTop, box.scrollHeight];
-    };
-    box.addEventListener('scroll', onScroll);
-    return () => box.removeEventListener('scroll', onScroll);
-  }, [scroller]);
-
-  useEffect(() => {
-    const box = scroller.current;
-    if (!box?.firstElementChild || !isFollowing) return;
-    const observer = new ResizeObserver(() => box.scrollTo(0, box.scrollHeight));
-    observer.observe(box.firstElementChild);
-    observer.observe(box);
-    return () => observer.disconnect();
-  }, [scroller, isFollowing]);
-
-  return [isFollowing, setFollowing];
-}
+import { useFollowing } from './use-following.ts';
 
 interface Props {
   timeline: Timeline;
@@ -52,7 +18,7 @@ interface Props {
 export function TimelineView({ timeline, runId, onFork, children }: Props): ReactNode {
   const { entries, draft, isAbandoned } = timeline;
   const scroller = useRef<HTMLDivElement>(null);
-  const [isFollowing, setFollowing] = useFollowing(scroller);
+  const { isFollowing, follows, setFollowing } = useFollowing(scroller);
   const [opened, setOpened] = useState<ReadonlySet<number>>(new Set());
   const rows = useVirtualizer({
     count: entries.length,
@@ -60,6 +26,8 @@ export function TimelineView({ timeline, runId, onFork, children }: Props): Reac
     estimateSize: () => 64,
     overscan: 12,
     useFlushSync: false,
+    // It scrolls to hold the reader's place as rows are measured, which would fight with following the end.
+    scrollToFn: (...request) => follows.current || elementScroll(...request),
   });
   const toggle = useCallback(
     (index: number) => {
