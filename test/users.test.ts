@@ -80,6 +80,14 @@ describe('tokens', () => {
     await expect(brief.call('users.me')).rejects.toEqual(refused(401));
   });
 
+  test('one that expires cannot make one that lasts longer', async () => {
+    const brief = await signIn(app, { seconds: 600 });
+    const { expiresAt } = await app.call('tokens.get', { id: brief.tokenId });
+    const expiryOf = async (seconds) => (await brief.call('tokens.create', { seconds })).expiresAt;
+    expect([await expiryOf(undefined), await expiryOf(6000)]).toEqual([expiresAt, expiresAt]);
+    expect(Date.parse(await expiryOf(1))).toBeLessThan(Date.parse(expiresAt));
+  });
+
   test("only an owner reaches another user's", async () => {
     const [one, other] = [await addUser(app, 'one', 'approver'), await addUser(app, 'other', 'member')];
     expect((await one.call('tokens.list')).data.map(({ id }) => id)).toEqual([one.tokenId]);
@@ -94,6 +102,18 @@ test('the built-in owner stays, no owner is confined, and a name is taken once',
   await expect(app.call('users.create', { name: 'owner' })).rejects.toEqual(refused(409, 'name_taken'));
   await addUser(app, 'confined', 'member', ['north']);
   await expect(app.call('users.update', { id: 'confined', role: 'owner' })).rejects.toEqual(refused(400));
+});
+
+test.each([
+  ['runs', async (user) => app.until(await user.begin([complete()]), 'completed')],
+  ['schedules', (user) => user.call('schedules.create', { goal: 'Report.', cron: '0 9 * * *', paused: true })],
+])("a deleted user's name is refused until their %s are gone", async (noun, leave) => {
+  const name = `left-${noun}`;
+  const { id } = await leave(await addUser(app, name, 'member'));
+  await app.call('users.delete', { id: name });
+  await expect(app.call('users.create', { name })).rejects.toEqual(refused(409, 'name_taken'));
+  await app.call(`${noun}.delete`, { id });
+  expect((await app.call('users.create', { name })).name).toBe(name);
 });
 
 describe("a run has its user's rights as they are now", () => {

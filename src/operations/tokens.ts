@@ -43,7 +43,7 @@ export const tokenOperations = [
         .positive()
         .max(TEN_YEARS)
         .optional()
-        .describe('How long it lasts. By default, until revoked.'),
+        .describe("How long it lasts. By default, until revoked. It never lasts longer than the caller's own token."),
     }),
     output: Token.extend({ token: z.string() }),
     effect: 'external',
@@ -54,7 +54,9 @@ export const tokenOperations = [
       const user = named ?? caller.user;
       assertManages(caller, user);
       await getUser(context, user);
-      return store.tokens.issue({ user, label: store.redact(label), ...rest });
+      // Otherwise an expiry would bind nobody.
+      const notAfter = caller.tokenId ? (await getToken(context, caller.tokenId)).expiresAt : null;
+      return store.tokens.issue({ user, label: store.redact(label), notAfter, ...rest });
     },
   }),
   defineOperation({

@@ -5,6 +5,7 @@ import { conflict, notFound, Problem } from '../domain/problem.ts';
 import { User } from '../domain/users.ts';
 import { isUniqueViolation } from '../store/errors.ts';
 import { Scope } from './access.ts';
+import { schedulesIn } from './launch.ts';
 import { defineOperation, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 
 export const UserName = z
@@ -38,6 +39,17 @@ function assertCoherent({ role, scopes }: User): void {
     throw new Problem('invalid_input', 'scopes: an owner manages users, and so cannot be confined.');
 }
 
+/** A name is an identity: what a deleted user left would start to act, and to listen, with a namesake's rights. */
+async function assertNothingToInherit(context: OperationContext, name: string): Promise<void> {
+  const { users } = context.store;
+  if (await users.find(name)) return;
+  const schedules = await schedulesIn(context).list();
+  if (!schedules.some(({ user }) => user === name) && !(await users.ownsAnything(name))) return;
+  throw conflict('name_taken', `A deleted user ${name} still has runs, grants, schedules or webhooks.`, {
+    hint: 'Choose another name, or delete those first.',
+  });
+}
+
 export const userOperations = [
   defineOperation({
     name: 'users.me',
@@ -65,10 +77,11 @@ export const userOperations = [
     effect: 'external',
     role: 'owner',
     humanOnly,
-    async handler(input, { store }) {
+    async handler(input, context) {
       const user = { ...input, createdAt: new Date().toISOString() };
       assertCoherent(user);
-      await store.users.add(user).catch((error) => {
+      await assertNothingToInherit(context, user.name);
+      await context.store.users.add(user).catch((error) => {
         throw isUniqueViolation(error) ? conflict('name_taken', `There is already a user ${user.name}.`) : error;
       });
       return user;

@@ -13,6 +13,8 @@ export interface Tokens {
     label: string;
     agent?: boolean;
     seconds?: number;
+    /** It expires at this time at the latest. */
+    notAfter?: string | null;
   }): Promise<Token & { token: string }>;
   /** The rights that a token gives now. */
   holderOf(token: string): Promise<Caller | undefined>;
@@ -41,8 +43,9 @@ export function createTokens(db: Database): Tokens {
     db.selectFrom('tokens').where((eb) => eb('expires_at', 'is', null).or('expires_at', '>', new Date().toISOString()));
 
   return {
-    async issue({ user, label, agent, seconds }) {
+    async issue({ user, label, agent, seconds, notAfter = null }) {
       const [token, now] = [newToken(), new Date()];
+      const asked = seconds ? new Date(now.getTime() + seconds * 1000).toISOString() : null;
       const row: Tables['tokens'] = {
         id: `tok_${ulid().toLowerCase()}`,
         hash: hashOfToken(token),
@@ -50,7 +53,7 @@ export function createTokens(db: Database): Tokens {
         label,
         holder: agent ? 'agent' : 'person',
         created_at: now.toISOString(),
-        expires_at: seconds ? new Date(now.getTime() + seconds * 1000).toISOString() : null,
+        expires_at: asked && (!notAfter || asked < notAfter) ? asked : notAfter,
       };
       await db.deleteFrom('tokens').where('expires_at', '<', row.created_at).execute();
       await db.insertInto('tokens').values(row).execute();

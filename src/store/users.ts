@@ -8,6 +8,8 @@ export interface Users {
   find(name: string): Promise<User | undefined>;
   /** In the order of their names. */
   list(page: { limit: number; after?: string }): Promise<User[]>;
+  /** Whether a run, a grant or a webhook belongs to the name. They outlast their user. */
+  ownsAnything(name: string): Promise<boolean>;
   /** Fails with a unique violation where the name is taken. */
   add(user: User): Promise<void>;
   update(name: string, rights: Pick<User, 'role' | 'scopes'>): Promise<void>;
@@ -45,6 +47,13 @@ export function createUsers(db: Database): Users {
     find,
     async list({ limit, after = '' }) {
       return (await users.where('name', '>', after).orderBy('name').limit(limit).execute()).map(toUser);
+    },
+    async ownsAnything(name) {
+      for (const table of ['grants', 'webhooks', 'runs'] as const) {
+        const owned = db.selectFrom(table).select('id').where('user_name', '=', name);
+        if (await owned.limit(1).executeTakeFirst()) return true;
+      }
+      return false;
     },
     add({ name, createdAt, ...rights }) {
       return change(name, db.insertInto('users').values({ name, created_at: createdAt, ...columnsOf(rights) }));
