@@ -27,7 +27,8 @@ test('every operation is a command, and every field of it is an argument or an o
 
 test('help needs no server, and a missing server or a mistake is an exit code and one line', async () => {
   const env = { ...app.env, DOGGED_URL: `http://127.0.0.1:${await freePort()}` };
-  const [help, ...faults] = await Promise.all([
+  const [overview, help, ...faults] = await Promise.all([
+    app.cli(['help'], { env }),
     app.cli(['runs', 'list', '--help'], { env }),
     app.cli(['watch', 'run_1'], { env }),
     app.cli(['ls', '--status', 'lost']),
@@ -35,6 +36,7 @@ test('help needs no server, and a missing server or a mistake is an exit code an
     app.cli(['approvals', 'decide', 'some-id']),
     app.cli(['cancel', '.']),
   ]);
+  expect([overview.exitCode, overview.stdout]).toEqual([0, expect.stringContaining('Everyday commands')]);
   expect([help.exitCode, help.stdout]).toEqual([0, expect.stringContaining('--error-code')]);
   const causes = [
     /No Dogged server answers/,

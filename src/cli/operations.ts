@@ -90,5 +90,5 @@ export function addOperationCommands(program: Command): void {
     define(group.command(rest.join('-')), operation);
     group.summary(group.commands.map((command) => command.name()).join(', '));
   }
-  program.helpCommand(false);
+  program.commandsGroup('Commands:').helpCommand(true);
 }
