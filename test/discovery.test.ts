@@ -60,3 +60,9 @@ test('a partial match says which words it lacks', () => {
 test('a tool that may not be used is not found, even by its name', () => {
   expect(names('office/send_email', ({ name }) => name.startsWith('GitHub/'))).toEqual([]);
 });
+
+test('a tool that can be called comes before one that would refuse', () => {
+  const refused = { name: 'files.delete', description: 'Delete a file.', inputSchema: {}, refusal: new Error() };
+  const usable = { name: 'delete_file', description: 'Delete a file, so that it can be undone.', inputSchema: {} };
+  expect(indexTools([refused, usable])('delete a file', () => true).found).toEqual([usable, refused]);
+});

@@ -149,8 +149,9 @@ const finish = complete('Tried.', 'partial');
     await app.call('runs.cancel', { id: run.id });
     await app.until(run, 'cancelled');
     expect(isRunning(sleep)).toBe(false);
-    expect(await resultOf(run)).toMatchObject({ code: 'timeout', changes: [{ path: `first-${unsandboxed}` }] });
-    expect(await resultOf(run, 1)).toMatchObject({ code: 'interrupted', changes: [{ path: `second-${unsandboxed}` }] });
+    const [late, stopped] = unsandboxed ? ['outcome_unknown', 'outcome_unknown'] : ['timeout', 'interrupted'];
+    expect(await resultOf(run)).toMatchObject({ code: late, changes: [{ path: `first-${unsandboxed}` }] });
+    expect(await resultOf(run, 1)).toMatchObject({ code: stopped, changes: [{ path: `second-${unsandboxed}` }] });
   });
 
   test("an unsandboxed command asks, and gets the server's environment without Dogged's keys", async () => {

@@ -7,6 +7,9 @@ const LONGEST_INDEXED = 4000;
 /** A match this far below the best is there by a stray word. */
 const LEAST_SHARE_OF_BEST = 0.1;
 
+/** A tool that only says why it may not be called comes after the one that does the same job. */
+const WEIGHT_OF_REFUSED = 0.5;
+
 const STOP_WORDS = new Set(
   'a about an and any are as at be by can did do for from how i if in into is it its me my need of on one or our please some that the their this to tool use want what when which with you your'.split(
     ' ',
@@ -24,6 +27,7 @@ const SYNONYMS = [
   ['email', 'mail'],
   ['eval', 'evaluate', 'evaluation'],
   ['spend', 'spent', 'cost'],
+  ['delegate', 'subagent', 'sub'],
 ];
 
 const UNSPACED = /([\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}]+)/u;
@@ -77,6 +81,7 @@ export function indexTools(tools: readonly Tool[]): ToolSearch {
     processTerm: (term) => term,
     searchOptions: {
       boost: { name: 3, fields: 0.3 },
+      boostDocument: (id) => (tools[id]?.refusal ? WEIGHT_OF_REFUSED : 1),
       prefix: (term) => term.length > 3 || UNSPACED.test(term),
       fuzzy: (term) => term.length > 5 && !/\d/.test(term) && 1,
     },

@@ -75,6 +75,12 @@ function report(
   };
 }
 
+/** A command that cannot be undone, and was cut off, may have done any part of its work. */
+function cutOff(output: ToolOutput, { call }: CallContext): ToolOutput {
+  if (call.started?.effect !== 'external') return output;
+  return { ...output, error: OUTCOME_UNKNOWN, summary: `${output.summary} Its outcome is unknown.` };
+}
+
 function verdictOn(
   { code, output, stopped, timedOut, trespassed }: Ending,
   { timeoutSeconds }: Input,
@@ -163,15 +169,15 @@ export function shell(services: ShellServices): Tool {
         return { ...exit, timedOut: timeout.aborted, trespassed: footing.trespass.aborted };
       });
       const text = paragraphs(ending.output.trimEnd(), confinement && adviceOn(ending));
-      return report(verdictOn(ending, input, aftermath), text, aftermath);
+      const output = report(verdictOn(ending, input, aftermath), text, aftermath);
+      return ending.stopped ? cutOff(output, context) : output;
     },
 
     async recover(_, context) {
       const aftermath = await ledger.recover(idOf(context));
       const summary = 'The command was interrupted when the server stopped, and was not run again.';
       const advice = 'Its output is lost, and how far it got is unknown. Check before you run it again.';
-      const output = report({ error: 'interrupted', summary }, advice, aftermath);
-      return context.call.started?.effect === 'external' ? { ...output, error: OUTCOME_UNKNOWN } : output;
+      return cutOff(report({ error: 'interrupted', summary }, advice, aftermath), context);
     },
   });
 }
