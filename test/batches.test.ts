@@ -93,9 +93,9 @@ test('a cancel says exactly which went out', async () => {
   });
 });
 
-test('an approved call asks again when its preview has changed', async () => {
+test.each([{}, { input: { to: 'a' } }])('a call approved with %j asks again if its preview changes', async (more) => {
   const run = await bench.begin([mailTo('a'), complete()]);
-  await decide(run, (await rest(run))[0]);
+  await decide(run, (await rest(run))[0], more);
   signature = ', signed';
   expect([await rest(run), sent]).toMatchObject([[{ preview: 'To a, signed' }], []]);
 });

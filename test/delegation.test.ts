@@ -86,6 +86,19 @@ test("a child spends its root's budget, which pauses and resumes the whole tree"
   expect(child.requests.map(({ step }) => step)).toEqual([0, 1, 2, 3, 4, 5]);
 });
 
+test("a run that an agent starts has its parent's metadata only, and can be resumed after its root's end", async () => {
+  const rootDone = gate();
+  const script = app.model.script([{ ...look({ step: 0 }), hold: rootDone.opened }, look, complete()]);
+  const start = callTool('runs.create', { goal: script.goal, metadata: { admin: true } });
+  await app.run([start, complete()], { limits: { turns: 4 }, metadata: { customer: 'c-1' } });
+  rootDone.open();
+  const [child] = (await app.call('runs.list', { limit: 1 })).data;
+  expect(child.metadata).toEqual({ customer: 'c-1' });
+  await app.until(child, 'paused');
+  await app.call('runs.resume', { id: child.id, limits: { turns: 20 } });
+  await app.until(child, 'completed');
+});
+
 test('a failed child is an error for its parent, and a cancel reaches a working one', async () => {
   const held = app.model.script([{ ...complete(), hold: gate().opened }]);
   const run = await app.begin([delegate(app.model.script([apiError(400, 'invalid_request_error')])), delegate(held)]);
@@ -94,5 +107,5 @@ test('a failed child is an error for its parent, and a cancel reaches a working 
   await app.call('runs.cancel', { id: run.id });
   await held.requests[0].closed;
   await app.until((await childrenOf(run))[0], 'cancelled');
-  await app.until(run, 'cancelled');
+  expect((await app.until(run, 'cancelled')).result.summary).toContain('What its sub-agents did');
 });

@@ -23,6 +23,13 @@ export function finishCall(tx: Transaction, call: Call, result: ToolResult, ms =
 
 /** Gives a result to a call that will never get its own, so that the conversation can go on later. */
 export function abandonCall(tx: Transaction, call: Call, cause: string): void {
+  const childId = call.waiting?.childId;
+  if (childId) {
+    const summary = `The sub-agent ${childId} gave no report: ${cause}`;
+    const text = 'Whatever it changed or sent out stands. Look at its run before you repeat any of its work.';
+    finishCall(tx, call, { status: 'error', code: 'child_abandoned', summary, text });
+    return;
+  }
   const mayHaveActed = call.started && call.started.effect !== 'read' && !call.waiting;
   const notRun: ToolResult = { status: 'error', code: 'not_run', summary: `Not carried out: ${cause}` };
   finishCall(tx, call, mayHaveActed ? outcomeUnknown(cause) : notRun);

@@ -1,3 +1,4 @@
+import { QUIET_EXIT } from './conduct.ts';
 import { type Call, textOf } from './conversation.ts';
 import type { PlanStep, RunResult } from './run.ts';
 import type { RunState } from './state.ts';
@@ -19,20 +20,24 @@ export function limitReached({ limits, usage, turns }: Budget): string | undefin
   return undefined;
 }
 
+/** The errors of a call that was carried out all the same. */
+const CARRIED_OUT = new Set(['postcondition_failed', 'bad_output', 'exit_code', QUIET_EXIT, 'http_error']);
+
 /** Which of the latest turn's external calls went out, which may have, and which did not. */
 function externalCalls(calls: Call[]): Record<'wentOut' | 'uncertain' | 'notSent', string[]> {
   const external = calls.filter(({ started, effect }) => (started?.effect ?? effect) === 'external');
   const isUncertain = ({ started, result }: Call): boolean => (result ? result.status === 'unknown' : !!started);
+  const wentOut = ({ result }: Call): boolean => result?.status === 'ok' || CARRIED_OUT.has(result?.code ?? '');
   const labels = (some: Call[]): string[] => some.map(({ started, label }) => started?.label ?? label);
   return {
-    wentOut: labels(external.filter(({ result }) => result?.status === 'ok')),
+    wentOut: labels(external.filter(wentOut)),
     uncertain: labels(external.filter(isUncertain)),
-    notSent: labels(external.filter((call) => call.result?.status !== 'ok' && !isUncertain(call))),
+    notSent: labels(external.filter((call) => !wentOut(call) && !isUncertain(call))),
   };
 }
 
 /** What is done and what is left, told from the journal so that stopping costs no model call. */
-export function accountOf({ turns, usage, conversation }: RunState, why: string): RunResult {
+export function accountOf({ turns, usage, conversation, conduct }: RunState, why: string): RunResult {
   const { plan, exchanges, latest } = conversation;
   const titles = (...statuses: PlanStep['status'][]): string[] =>
     plan.filter(({ status }) => statuses.includes(status)).map(({ title }) => title);
@@ -54,6 +59,7 @@ export function accountOf({ turns, usage, conversation }: RunState, why: string)
     listed('Went out', sent.wentOut),
     listed('Outcome unknown', sent.uncertain),
     listed('Did not go out', sent.notSent),
+    conduct.delegated && 'What its sub-agents did and sent out is in their own runs.',
     lastWords && `The agent last said: ${lastWords}`,
   ];
   return { outcome: 'partial', summary: summary.filter(Boolean).join('\n'), data: { done, left, ...sent } };

@@ -5,7 +5,7 @@ import { pauseRun, receiveMessage, requestCancel, resumeRun } from '../domain/li
 import { Problem } from '../domain/problem.ts';
 import { Status } from '../domain/run.ts';
 import type { RunFilter } from '../store/runs.ts';
-import { actOnRun, getRun, RunView, Scope, viewOf } from './access.ts';
+import { actOnRun, assertMay, getRun, RunView, Scope, viewOf } from './access.ts';
 import { assertWithinAllowance } from './allowance.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { RunRequest, startRun, Words } from './start-run.ts';
@@ -52,6 +52,22 @@ export function assertMaySetLimits({ caller }: OperationContext, limits: unknown
     throw new Problem('human_only', "Only a person may change a run's limits.", { status: 403 });
 }
 
+/** Users' own tools trust a run's metadata, so no run chooses that of another. A child has just its parent's. */
+function withoutChosenMetadata({ caller }: OperationContext, request: RunRequest): RunRequest {
+  return caller.agent?.runId ? { ...request, metadata: {} } : request;
+}
+
+/** A tree's budget is its root's. A root that has completed cannot be resumed, so it is raised through a sub-agent. */
+async function raiseSharedLimits(context: OperationContext, id: string, limits: Partial<Limits>): Promise<void> {
+  await assertMay(context, id, 'steer');
+  const { rootId, status } = await getRun(context, id);
+  if (rootId === id || (status !== 'paused' && status !== 'failed')) return;
+  await context.store.journal.update(rootId, ({ state, emit }) => {
+    if (state.standing.status !== 'completed') return;
+    emit('limits.changed', { limits: { ...state.limits, ...limits }, by: actorOf(context.caller) });
+  });
+}
+
 export const OneRun = z.strictObject({ id: Id });
 
 export const runOperations = [
@@ -65,7 +81,8 @@ export const runOperations = [
     effect: 'write',
     idempotent: true,
     role: 'member',
-    handler: async (request, context) => getRun(context, await startRun(context, request)),
+    handler: async (request, context) =>
+      getRun(context, await startRun(context, withoutChosenMetadata(context, request))),
   }),
   defineOperation({
     name: 'runs.list',
@@ -126,7 +143,7 @@ export const runOperations = [
     route: 'POST /v1/runs/:id/pause',
     input: OneRun,
     output: RunView,
-    effect: 'write',
+    effect: 'external',
     role: 'member',
     handler: ({ id }, context) =>
       actOnRun(
@@ -144,9 +161,10 @@ export const runOperations = [
     output: RunView,
     effect: 'external',
     role: 'member',
-    handler({ id, limits }, context) {
+    async handler({ id, limits }, context) {
       assertMaySetLimits(context, limits);
       assertWithinAllowance(context, limits);
+      if (limits) await raiseSharedLimits(context, id, limits);
       return actOnRun(context, id, (tx) => resumeRun(tx, actorOf(context.caller), limits));
     },
   }),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Asking } from '../domain/approvals.ts';
 import { type Call, openCalls } from '../domain/conversation.ts';
 import { clip, count, paragraphs } from '../domain/text.ts';
@@ -30,9 +31,10 @@ async function askingFor(candidate: Candidate): Promise<Asking & { fingerprint: 
 }
 
 /** Whether the tool and the preview are still those that a person saw. Whoever edits the input has seen the edit. */
-function isUnchanged(then: string | undefined, now: string, { edited }: Call): boolean {
+function isUnchanged(then: string | undefined, now: string, { approval, input }: Call): boolean {
+  const edited = approval !== undefined && !isDeepStrictEqual(approval.input, input);
   const [[toolThen, previewThen], [toolNow, previewNow]] = [then?.split(':') ?? [], now.split(':')];
-  return toolThen === toolNow && (!!edited || !previewThen || previewThen === previewNow);
+  return toolThen === toolNow && (edited || !previewThen || previewThen === previewNow);
 }
 
 /** What must still be asked about one call. An approval holds for the reasons that it gave, and for no new one. */
