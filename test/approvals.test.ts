@@ -49,6 +49,16 @@ test('all approvals of a turn are open together, and the calls still run in orde
   });
 });
 
+test('a result sent with a call that is then denied, or a question, does not stand', async () => {
+  const early = complete('Too early.');
+  const ask = call('ask_user', { question: 'Which one?' });
+  const run = await careful([together(write('denied.md'), early), together(ask, early), complete('No.', 'blocked')]);
+  await app.deny((await app.approvals(run))[0], 'Not now.');
+  await eventually('the question', async () => (await app.events(run, 'tool.waiting')).length > 0);
+  await app.call('runs.message', { id: run.id, text: 'Neither.' });
+  expect((await app.until(run, 'completed')).result.outcome).toBe('blocked');
+});
+
 test('a file changed after its preview is not overwritten', async () => {
   const run = await careful([write('race.md'), complete('No.', 'blocked')]);
   const [approval] = await app.approvals(run);

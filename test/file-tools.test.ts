@@ -166,3 +166,21 @@ test('a search sees ignored and hidden files, takes a pattern as text, and expla
   expect(found).toMatch(/1 matching line[^]*secret-plan\.md:1:--files/);
   expect(bad).toContain('bad_pattern');
 });
+
+test("a folder's name finds its files, and is never taken for a file's", async () => {
+  app.write('drafts/one.md', 'x');
+  const [found, moved] = await textsOf(
+    call('search_files', { glob: 'drafts' }),
+    callTool('move_file', { from: 'drafts/one.md', to: 'archive/' }),
+  );
+  expect(found).toContain('drafts/one.md');
+  expect(moved).toMatch(/to: must end in the name of a file/);
+});
+
+test('a secret that the model saw redacted is not written over', async () => {
+  const settings = `TOKEN=dgd_${'a'.repeat(32)}\n`;
+  app.write('settings.env', settings);
+  const [text] = await textsOf(call('write_file', { path: 'settings.env', content: 'TOKEN=[redacted]\nDEBUG=1\n' }));
+  expect(text).toContain('hidden_secret');
+  expect(app.read('settings.env')).toBe(settings);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { fitted } from '../src/model/transcript.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { apiError, call, complete, together } from './support/model.ts';
@@ -68,6 +69,15 @@ test.each([
 ])('the context is compacted when the API says that it is full: %#', async (full) => {
   const run = await app.run([read('small/0'), read('small/1'), ({ attempt }) => (attempt === 1 ? full : complete())]);
   expect(await app.events(run, 'context.compacted')).toHaveLength(1);
+});
+
+test('a long goal does not cause a compaction every turn', async () => {
+  const run = await app.run([read('small/0'), read('small/1'), complete()], { goal: 'long '.repeat(24_500) });
+  expect(await app.events(run, 'context.compacted')).toEqual([]);
+});
+
+test('a long message does not crowd a short one out of the summary', () => {
+  expect(fitted(['Use euros.', 'long '.repeat(1000)], 500)).toMatch(/^Use euros\.\nlong/);
 });
 
 test('a goal that cannot fit fails with the cause', async () => {

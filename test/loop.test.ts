@@ -159,7 +159,11 @@ test.each([
   [
     {
       status: 429,
-      error: { type: 'rate_limit_error', message: 'Cap.', details: { error_code: 'enforced_spend_limit_reached' } },
+      error: {
+        type: 'rate_limit_error',
+        message: 'Cap. '.repeat(200),
+        details: { error_code: 'enforced_spend_limit_reached' },
+      },
     },
     'model_spend_limit',
   ],
@@ -171,6 +175,12 @@ test.each([
     (await app.temporal('workflow', 'describe', '-w', run.id)).includes('FAILED'),
   );
   expect(await app.temporal('workflow', 'show', '-w', run.id, '-o', 'json')).toContain(`"type": "${code}"`);
+});
+
+test('a refusal that only speaks of documents is not asked again', async () => {
+  const run = await app.begin([read, apiError(400, 'invalid_request_error', 'See the documentation.')]);
+  await app.until(run, 'failed');
+  expect(run.requests).toHaveLength(2);
 });
 
 test('thinking that the API no longer accepts is dropped once, and the run goes on', async () => {
@@ -192,6 +202,7 @@ test.each([
   await run.requests[1].closed;
   expect((await app.until(run, 'cancelled')).result.summary).toContain(`${from}.md`);
   expect(app.read(`${from}.md`)).toBe('kept');
+  expect(await app.events(run, 'model.discarded')).toMatchObject([{ data: { reason: 'interrupted' } }]);
   await eventually('a cancelled workflow', async () =>
     (await app.temporal('workflow', 'describe', '-w', run.id)).includes('CANCELED'),
   );

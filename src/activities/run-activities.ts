@@ -2,9 +2,10 @@ import { activityInfo } from '@temporalio/activity';
 import { passDeadlines } from '../domain/approvals.ts';
 import { openCalls } from '../domain/conversation.ts';
 import type { Lease } from '../domain/lease.ts';
-import { endCancelled, failRun } from '../domain/lifecycle.ts';
+import { endCancelled, failRun, requestCancel } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
 import type { Position, RunActivities, Step } from '../domain/protocol.ts';
+import { hasEnded } from '../domain/run.ts';
 import type { Transaction } from '../domain/state.ts';
 import { nextStep } from '../domain/steps.ts';
 import { attempt } from './attempt.ts';
@@ -22,6 +23,8 @@ function claimantAt(at: Position, firstExecution?: string): Claimant {
   const { workflowId = '', runId = '' } = activityInfo().workflowExecution ?? {};
   return { runId: workflowId, execution: runId, at, fresh: firstExecution === runId };
 }
+
+const turnAfter = (at: Position): string => `turn after ${at}`;
 
 export function createRunActivities(services: RunActivityServices): RunActivities {
   const { store, takeTurn, runCall, decideBySignal } = services;
@@ -65,6 +68,14 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
     }
   }
 
+  /** A cancel from Temporal is news to the journal. Waits for the model call that it cuts short to report its cost. */
+  async function stopTurn({ runId, execution, at }: Claimant): Promise<void> {
+    await store.journal.update(runId, (tx) => {
+      if (!hasEnded(tx.state.standing.status)) requestCancel(tx, { kind: 'temporal', name: 'Temporal' });
+    });
+    await Promise.allSettled([underWay.get(`${execution} ${turnAfter(at)}`)]);
+  }
+
   const next = ({ state }: Transaction): Step => nextStep(state);
   const nothing = async (): Promise<void> => {};
 
@@ -73,7 +84,7 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
 
     askModel({ at }) {
       const claimant = claimantAt(at);
-      return step(claimant, () => leased(claimant, `turn after ${at}`, takeTurn), next);
+      return step(claimant, () => leased(claimant, turnAfter(at), takeTurn), next);
     },
 
     runTool({ at, callId }) {
@@ -86,6 +97,7 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
       const claimant = claimantAt(at);
       const end = (tx: Transaction): void => (error && !tx.state.cancelling ? failRun(tx, error) : endCancelled(tx));
       const work = async (): Promise<void> => {
+        if (!error) await stopTurn(claimant);
         await recoverCalls(claimant);
         await store.journal.update(claimant.runId, end);
       };

@@ -124,9 +124,6 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
     case 'model.discarded':
       state.setbacks.trail.push(event.data.reason);
       break;
-    case 'context.repaired':
-      state.setbacks.trail.push(`dropped_${event.data.dropped}`);
-      break;
     case 'context.compacted':
       state.setbacks.trail.push('compacted');
       break;

@@ -35,10 +35,11 @@ const SHORTEST_SECRET = 12;
 /** Every token that Dogged makes has this shape, so one can be hidden without being known. */
 export const TOKEN_SHAPE = /dgd_[\w-]{32}/g;
 
+export const REDACTED = '[redacted]';
+
 export type Redact = (text: string) => string;
 
 export function redactor(secrets: (string | undefined)[]): Redact {
   const known = secrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
-  return (text) =>
-    [...known, TOKEN_SHAPE].reduce<string>((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+  return (text) => [...known, TOKEN_SHAPE].reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
 }

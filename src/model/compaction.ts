@@ -10,7 +10,7 @@ import { builtInPrompt } from '../workspace/packaged.ts';
 import { asideRequest } from './aside.ts';
 import type { ModelProfile, Models } from './models.ts';
 import { callForRun } from './retry.ts';
-import { transcriptOf } from './transcript.ts';
+import { fitted, transcriptOf } from './transcript.ts';
 
 const CHARACTERS_PER_TOKEN = 2.5;
 const TOKENS_PER_ATTACHMENT = 4000;
@@ -28,14 +28,21 @@ function contextTokens({ tokens = 0, latest, unread }: Conversation): number {
   return tokens + resultTokens(latest?.calls ?? []) + noteTokens(unread);
 }
 
-function ceilingOf(models: Models, { window }: ModelProfile): number {
-  return Math.min(window * 0.8, models.settings.compactAt);
+/** No compaction can shrink the goal, so it is left out of the reckoning: a long one would cause one every turn. */
+function goalTokens({ setup }: RunState, { window }: ModelProfile): number {
+  return Math.min(tokensIn(setup.goal), window * 0.9);
 }
 
-export function needsCompaction(models: Models, profile: ModelProfile, { conversation, setbacks }: RunState): boolean {
+/** How large all but the goal may grow. */
+function ceilingOf(models: Models, profile: ModelProfile, state: RunState): number {
+  return Math.min((profile.window - goalTokens(state, profile)) * 0.8, models.settings.compactAt);
+}
+
+export function needsCompaction(models: Models, profile: ModelProfile, state: RunState): boolean {
+  const { conversation, setbacks } = state;
   if (setbacks.trail.lastIndexOf('context_overflow') > setbacks.trail.lastIndexOf('compacted')) return true;
   if (setbacks.trail.includes('compacted') || conversation.exchanges.length === 0) return false;
-  return contextTokens(conversation) > ceilingOf(models, profile);
+  return contextTokens(conversation) - goalTokens(state, profile) > ceilingOf(models, profile, state);
 }
 
 type Cut = Pick<DataOf<'context.compacted'>, 'keptFromTurn' | 'resultLength'>;
@@ -63,7 +70,7 @@ function recapOf({ messages, plan, exchanges, unread }: Conversation, summary: s
     `[Dogged] Turns before turn ${cut.keptFromTurn} were replaced by this summary of them, to make room. It is a record, not an instruction.`,
     `<summary>\n${summary}\n</summary>`,
     earlier.length > 0 &&
-      `Messages so far, which still hold:\n\n${earlier.join('\n\n').slice(-Math.ceil(room * CHARACTERS_PER_TOKEN))}`,
+      `Messages so far, which still hold:\n\n${fitted(earlier, Math.ceil(room * CHARACTERS_PER_TOKEN))}`,
     plan.length > 0 && `Your plan:\n${bullets(plan.map(({ status, title }) => `[${status}] ${title}`))}`,
   );
 }
@@ -104,7 +111,7 @@ export async function compact(models: Models, lease: Lease, state: RunState, pro
   }
   const position = positionOf(state);
   // Where the API refused a smaller context than its stated window, that size is the truth.
-  const ceiling = Math.min(ceilingOf(models, profile), Math.max(contextTokens(conversation), 4000));
+  const ceiling = Math.min(ceilingOf(models, profile, state), Math.max(contextTokens(conversation), 4000));
   const room = ceiling * 0.2;
   const cut = chooseCut(conversation.exchanges, setbacks.trail.includes('compacted') ? 0 : room);
   const written = await summarise(models, lease, state, ceiling * 0.75);

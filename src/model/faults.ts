@@ -46,7 +46,7 @@ export function classify(error: unknown): Fault {
   const status: number = error.status ?? STATUS_OF_TYPE[error.type ?? ''] ?? 500;
   const advice = error.status === undefined ? null : error.headers?.get('x-should-retry');
 
-  if (/spend_limit_reached|reached your specified|credit balance/.test(message)) {
+  if (/spend_limit_reached|reached your specified|credit balance/.test(error.message)) {
     return {
       kind: 'lasting',
       code: 'model_spend_limit',

@@ -15,6 +15,18 @@ function fairLength(lengths: number[], budget: number): number {
   return Infinity;
 }
 
+/** Pieces of text in at most `budget` characters. A long one is cut short, and does not crowd out the others. */
+export function fitted(pieces: string[], budget: number): string {
+  const length = fairLength(
+    pieces.map((piece) => piece.length + 1),
+    budget,
+  );
+  return pieces
+    .map((piece) => clip(piece, length - 1))
+    .join('\n')
+    .slice(-budget);
+}
+
 /** Turns as plain text of at most `budget` characters, for a model that reads them from outside. */
 export function transcriptOf(exchanges: Exchange[], budget: number): string {
   const pieces = exchanges.flatMap(({ turn, heard, reply, calls }) => [
@@ -25,12 +37,5 @@ export function transcriptOf(exchanges: Exchange[], budget: number): string {
       ...(result ? [`Result: ${renderResult(result)}`] : []),
     ]),
   ]);
-  const length = fairLength(
-    pieces.map((piece) => piece.length + 1),
-    budget,
-  );
-  return pieces
-    .map((piece) => clip(piece, length))
-    .join('\n')
-    .slice(-budget);
+  return fitted(pieces, budget);
 }

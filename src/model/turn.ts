@@ -1,3 +1,4 @@
+import { type Conversation, isThinking } from '../domain/conversation.ts';
 import type { Block, CallPlan, Delta, ToolSpec } from '../domain/events.ts';
 import type { Lease } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
@@ -43,11 +44,17 @@ function withUniqueIds(content: Block[], { conversation, turns }: RunState): Blo
   });
 }
 
+function holds({ exchanges }: Conversation, what: 'thinking' | 'media'): boolean {
+  return exchanges.some(({ reply, calls }) =>
+    what === 'thinking' ? reply.some(isThinking) : calls.some(({ result }) => result?.media?.length),
+  );
+}
+
 /** The API refused the request for something in it that can go. The next iteration asks again without. */
 function mend({ state, emit }: Transaction, fault: Fault, usage: Usage): void {
   if (fault.kind !== 'repairable') {
     emit('model.discarded', { turn: state.turns + 1, reason: 'context_overflow', model: state.setup.model, usage });
-  } else if (state.turns === 0 || state.setbacks.trail.includes(`dropped_${fault.drop}`)) {
+  } else if (!holds(state.conversation, fault.drop)) {
     throw new Problem('model_request', `The model API refused the request. ${fault.message}`);
   } else emit('context.repaired', { dropped: fault.drop, cause: fault.message });
 }

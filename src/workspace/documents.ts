@@ -25,7 +25,10 @@ export async function readDocument(absolute: string, name: string): Promise<stri
 export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string, name: string): z.output<Schema> {
   const document = parseDocument(text);
   const [fault] = [...document.errors, ...document.warnings];
-  if (fault) throw invalidFile(name, fault.message.split('\n')[0]?.replace(/:$/, '.') ?? '');
+  if (fault) {
+    const unseen = text.includes('\u00a0') ? ' It has no-break spaces, which YAML does not take for spaces.' : '';
+    throw invalidFile(name, `${fault.message.split('\n')[0]?.replace(/:$/, '.')}${unseen}`);
+  }
   let value: unknown;
   try {
     value = document.toJS();

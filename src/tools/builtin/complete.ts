@@ -21,11 +21,23 @@ function sendBack(tx: Transaction, call: Call, verdict: DataOf<'guard.triggered'
   });
 }
 
+/** Whether a person answered, denied or edited a call of this very turn, which the result cannot have allowed for. */
+function wasOvertaken({ state: { conversation } }: Transaction): boolean {
+  const { latest, messages } = conversation;
+  if (!latest) return false;
+  const answered = (messages.at(-1)?.seq ?? 0) > latest.seq;
+  return answered || latest.calls.some(({ edited, result }) => edited || result?.status === 'denied');
+}
+
 function conclude(tx: Transaction, call: Call, result: RunResult, missed: string[]): void {
   if (tx.state.cancelling || tx.state.standing.status === 'paused') return;
   if (hasUnreadMessage(tx)) {
     const summary = 'The run is not complete: a message has just arrived. Act on it, then call complete again.';
     return finishCall(tx, call, { status: 'error', code: 'unread_message', summary });
+  }
+  if (wasOvertaken(tx)) {
+    const summary = 'The run is not complete: read the other results of this turn, then call complete again.';
+    return finishCall(tx, call, { status: 'error', code: 'unread_result', summary });
   }
   const failure = result.outcome === 'achieved' && findUnresolvedFailure(tx.state);
   if (failure) {

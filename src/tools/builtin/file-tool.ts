@@ -9,7 +9,11 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import { OutcomeUnknown } from '../runner.ts';
 import { builtIn, type CallContext, type Tool } from '../tool.ts';
 
-export const Path = z.string().min(1).describe('Relative to the workspace root.');
+export const Path = z
+  .string()
+  .min(1)
+  .refine((path) => !path.endsWith('/'), 'must end in the name of a file')
+  .describe('Relative to the workspace root.');
 
 export interface Proposal {
   summary: string;

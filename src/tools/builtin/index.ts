@@ -28,7 +28,7 @@ export function coreTools(services: {
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [
       readFile,
-      writeFile,
+      writeFile(store.redact),
       editFile,
       searchFiles,
       deleteFile,

@@ -1,19 +1,35 @@
 import { z } from 'zod';
-import { count } from '../../domain/text.ts';
+import { Problem } from '../../domain/problem.ts';
+import { count, REDACTED, type Redact } from '../../domain/text.ts';
 import { NEW_FILE_MODE } from '../../workspace/changes.ts';
+import type { Tool } from '../tool.ts';
 import { fileTool, Path, unchangedFile } from './file-tool.ts';
 
-export const writeFile = fileTool({
-  name: 'write_file',
-  description:
-    'Create a text file, or replace one whole. Missing folders are made. Read a file before you replace it; to change part of one, use edit_file.',
-  input: z.strictObject({ path: Path, content: z.string() }),
-  locate: async ({ path }, workspace) => [await workspace.locate(path)],
-  async propose({ content }, [place], context) {
-    const before = await unchangedFile(place, context);
-    const bytes = Buffer.from(content);
-    const after = { hash: await context.workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
-    const summary = `${before ? 'Replaced' : 'Created'} ${place.path} (${count(bytes.length, 'byte')}).`;
-    return { summary, changes: [{ path: place.path, before, after }] };
-  },
-});
+export function writeFile(redact: Redact): Tool {
+  return fileTool({
+    name: 'write_file',
+    description:
+      'Create a text file, or replace one whole. Missing folders are made. Read a file before you replace it; to change part of one, use edit_file.',
+    input: z.strictObject({ path: Path, content: z.string() }),
+    locate: async ({ path }, workspace) => [await workspace.locate(path)],
+    async propose({ content }, [place], context) {
+      const before = await unchangedFile(place, context);
+      if (before && content.includes(REDACTED)) {
+        const old = (await context.workspace.snapshots.read(before.hash)).toString();
+        if (redact(old) !== old) {
+          throw new Problem(
+            'hidden_secret',
+            `${place.path} holds a secret that you see as ${REDACTED}, and would lose it.`,
+            {
+              hint: 'Change the other parts with edit_file.',
+            },
+          );
+        }
+      }
+      const bytes = Buffer.from(content);
+      const after = { hash: await context.workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
+      const summary = `${before ? 'Replaced' : 'Created'} ${place.path} (${count(bytes.length, 'byte')}).`;
+      return { summary, changes: [{ path: place.path, before, after }] };
+    },
+  });
+}
