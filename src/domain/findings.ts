@@ -28,7 +28,7 @@ export function reportOf(child: RunState): { summary: string; data: string; erro
 
   const { findings = [], confidence } = result;
   const describe = (finding: Finding): string =>
-    `${finding.claim} (source: ${finding.source ?? 'none'}; confidence ${finding.confidence}; as of ${finding.asOf ?? updatedAt})`;
+    `${finding.claim} (source: ${finding.source ?? 'none'}; confidence ${finding.confidence}; as of ${finding.asOf ?? updatedAt.slice(0, 10)})`;
   const listed = (title: string, some: Finding[]): string | false =>
     some.length > 0 && `${title}\n${bullets(some.map(describe))}`;
   const unsure = confidence === undefined ? findings.length === 0 : confidence < SURE_ENOUGH;

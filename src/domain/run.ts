@@ -23,7 +23,10 @@ export const Confidence = z.number().min(0).max(1).describe('From 0, a guess, to
 
 export const Finding = z.strictObject({
   claim: z.string().min(1),
-  source: z.string().optional().describe('The file, page or call that shows it. Leave it out for a guess.'),
+  source: z
+    .string()
+    .optional()
+    .describe('The file, page or call that shows it. With none, or a confidence below 0.7, it is a guess.'),
   confidence: Confidence,
   asOf: z.string().optional().describe('When the source was true, if not now.'),
 });

@@ -15,7 +15,7 @@ export function delegation(services: Services): ToolSource {
       'Give part of the work to a sub-agent, and wait for its report. It has a fresh context and shares your workspace, your budget and at most your tools. Several calls in one turn run side by side. Use it for independent or reading-heavy parts; do small things yourself.',
     input: z.strictObject({
       goal: Words.describe('Complete in itself: the sub-agent sees nothing of this conversation. Say what to report.'),
-      agent: Name.optional().describe('One of the files in agents/. Default: the general assistant.'),
+      agent: Name.optional().describe('The name of a file in agents/, without .md. Default: the general assistant.'),
     }),
     effect: 'write',
     parallel: true,

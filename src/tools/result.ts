@@ -51,9 +51,10 @@ export async function storeOutput(
   };
 }
 
-/** The model must know that what ran is not what it asked for. */
-export function notingEdit(result: ToolResult, { edited, input }: Call): ToolResult {
-  if (!edited) return result;
-  const note = `The approver changed the input first. It was: ${clip(JSON.stringify(input), SHOWN_LENGTH / 2)}`;
+/** The model is told that a person approved the call, and above all where what ran is not what it asked for. */
+export function notingApproval(result: ToolResult, { approval, edited, input }: Call): ToolResult {
+  if (!approval?.approved) return result;
+  if (!edited) return { ...result, summary: `${result.summary} The call was approved first.` };
+  const note = `The approver changed the input first. What ran: ${clip(JSON.stringify(input), SHOWN_LENGTH / 2)}`;
   return { ...result, text: paragraphs(note, result.text) };
 }

@@ -11,7 +11,7 @@ import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
 import { approvalsNeeded } from './approvals.ts';
 import { labelOf } from './offer.ts';
-import { errorResult, notingEdit, storeOutput } from './result.ts';
+import { errorResult, notingApproval, storeOutput } from './result.ts';
 import { type Reviewed, type ReviewServices, review } from './review.ts';
 import type { CallContext, Settlement } from './tool.ts';
 
@@ -160,7 +160,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       if (!outcome || !call || call.result || call.waiting) return;
       if (reviewed && cleared) markStarted(tx, call, reviewed);
       if (typeof outcome === 'function') outcome(tx, call);
-      else finishCall(tx, call, notingEdit(outcome, call), ms);
+      else finishCall(tx, call, notingApproval(outcome, call), ms);
     });
   };
 }

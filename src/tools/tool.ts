@@ -95,9 +95,10 @@ export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
   const { $schema: _, ...json } = z.toJSONSchema(schema, {
     io: 'input',
     unrepresentable: 'any',
-    // zod bounds every integer by the largest safe one, which tells a reader nothing.
+    // zod bounds every integer by the largest safe one, and spells out each format. Neither tells a reader anything.
     override({ jsonSchema }) {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.format?.startsWith('date')) delete jsonSchema.pattern;
     },
   });
   return json;
