@@ -146,8 +146,11 @@ test('a comment is remembered word for word, and a complaint outranks praise', a
   await app.call('runs.feedback', { id, rating: 'good', comment: 'The harbour map helped.' });
   expect(await told('How is the harbour coming on?', { scope })).toMatch(/complaint[^]*dredging[^]*praise[^]*map/);
 
-  const quiet = await app.run([complete()], { scope, agent: 'quiet' });
-  expect(await app.call('runs.feedback', { id: quiet.id, rating: 'bad', comment })).toMatchObject({ memoryId: null });
+  for (const agent of ['quiet', 'blank']) {
+    const run = await app.run([complete()], { scope: agent, agent });
+    await app.call('runs.feedback', { id: run.id, rating: 'bad', comment });
+  }
+  expect([await texts('quiet'), await texts('blank')]).toEqual([[comment], []]);
 });
 
 test('a complaint in a message is kept as it is, and a denial is reflected on at the cost of the run', async () => {

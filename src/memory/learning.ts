@@ -35,13 +35,13 @@ interface LearningServices {
 
 type OneRun = Pick<RunState, 'id' | 'setup'>;
 
-/** Keeps what a person said of a run, word for word, where its agent allows. */
+/** Keeps what a person said of a run, word for word, unless the run has no lasting memory. */
 export async function keepRemark(
   memories: Memories,
   { id, setup }: OneRun,
   { user, rating, text }: { user: string; rating: 'good' | 'bad'; text: string },
 ): Promise<Memory | undefined> {
-  if (!learnsFrom(setup)) return undefined;
+  if (setup.trial || setup.agent.memory === false) return undefined;
   const shelf = await memories.of(setup);
   return shelf.add({ kind: 'lesson', user, source: id, rating, goal: oneLine(setup.goal, 1000) }, text);
 }
