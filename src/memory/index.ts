@@ -38,6 +38,10 @@ const NO_RECORDS: MemoryRecords = {
   keepVectors: async () => {},
 };
 
+type OpenFolders = LRUCache<string, Folder>;
+
+const openFolders = (): OpenFolders => new LRUCache({ max: MOST_OPEN_FOLDERS, dispose: (folder) => folder.close() });
+
 export function createMemories(options: MemoryOptions): Memories {
   const { store, workspaces, settings, embeddingsKey, log, startUpkeep } = options;
   const { db, redact } = store;
@@ -45,9 +49,10 @@ export function createMemories(options: MemoryOptions): Memories {
   const embeddings =
     settings.embeddings &&
     createEmbeddings({ ...settings.embeddings, key: embeddingsKey, redact, log, signal: closing.signal });
-  const folders = new LRUCache<string, Folder>({ max: MOST_OPEN_FOLDERS, dispose: (folder) => folder.close() });
+  // Apart, so that an evaluation's many throwaway folders do not push out the real ones, which are slow to read again.
+  const [lasting, throwaway] = [openFolders(), openFolders()];
 
-  function folderAt(root: string, part: 'active' | 'archive'): Folder {
+  function folderAt(folders: OpenFolders, root: string, part: 'active' | 'archive'): Folder {
     const folder = folders.get(`${part}:${root}`) ?? openFolder(root, part, log);
     folders.set(`${part}:${root}`, folder);
     return folder;
@@ -62,7 +67,7 @@ export function createMemories(options: MemoryOptions): Memories {
       return createShelf({
         workspace,
         place,
-        folder: (part) => folderAt(place.absolute, part),
+        folder: (part) => folderAt(setup.trial ? throwaway : lasting, place.absolute, part),
         records: setup.trial ? NO_RECORDS : memoryRecords(db, setup.scope),
         embeddings: setup.trial ? undefined : embeddings,
         redact,
@@ -70,7 +75,8 @@ export function createMemories(options: MemoryOptions): Memories {
     },
     close() {
       closing.abort();
-      folders.clear();
+      lasting.clear();
+      throwaway.clear();
     },
   };
 }
