@@ -3,6 +3,8 @@
 export interface EvaluationStart {
   trials: number;
   concurrency: number;
+  /** The first trial that is this execution's to run. */
+  from?: number;
 }
 
 /** Each activity acts for the evaluation whose id is the workflow's, and does its work once. */

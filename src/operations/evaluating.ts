@@ -28,7 +28,7 @@ import type { OperationContext } from './operation.ts';
 import { stopTrial } from './run-trial.ts';
 import type { Services } from './services.ts';
 
-/** Keeps the workflow's history far below Temporal's limit. */
+/** A report holds every trial. */
 const MOST_TRIALS = 5000;
 
 export const Effort = z.strictObject({ repeats: Repeats.optional(), budget: Budget.optional() });
@@ -69,7 +69,7 @@ export async function planEvaluation(
   const { repeats = evaluator.settings.repeats, budget = evaluator.settings.budget, cases: wanted = ['*'] } = request;
   assertWithinAllowance(context, { usd: request.budget });
   const files = await listCaseFiles(workspaces.shared, agent);
-  const hint = 'Write one, or turn a run into one with cases.fromRun.';
+  const hint = 'Write one, or turn a run into one with cases.add.';
   if (files.length === 0) throw conflict('no_cases', `There are no cases in evals/${agent}/.`, { hint });
   const stray = wanted.find((pattern) => !files.some(({ name }) => matchesPattern(pattern, name)));
   if (stray) throw notFound('case', stray);
