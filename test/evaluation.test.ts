@@ -211,6 +211,19 @@ test('a budget that runs out, an outage and a cancel each fail the gate, and mak
   held.open();
 });
 
+test('a baseline that paid for a cold cache hides no rise in cost', async () => {
+  const script = app.model.script([]);
+  writeCases('cached', { a: { goal: script.goal } });
+  const evaluateAt = (usage) => {
+    script.steps[0] = { ...complete(), usage };
+    return evaluate('cached');
+  };
+  const { id } = await evaluateAt({ input_tokens: 0, cache_creation_input_tokens: 5000, output_tokens: 100 });
+  await app.call('evals.baseline', { id });
+  const { gate } = await evaluateAt({ input_tokens: 0, cache_read_input_tokens: 5000, output_tokens: 200 });
+  expect(gate.failures).toEqual([expect.stringMatching(/cost.* rose from 0\.0015 to 0\.0025/)]);
+});
+
 test("a run becomes a case that replays it with no model and no effect, and a scope's runs stay its own", async () => {
   writeCases('mailer', {});
   app.write('scopes/acme/plan.md', 'First draft.');

@@ -12,7 +12,7 @@ const score = (
   hash,
   passed,
   finished,
-  usd: measure(usd),
+  warmUsd: measure(usd),
   wastedCalls: measure(wasted),
   seconds: measure(seconds),
   turns: measure([2]),

@@ -22,9 +22,12 @@ function comparePassRates(pairs: Pair[]): Metric {
 
 /** From a baseline of zero every rise is more than 5%, so only the noise is left to decide. */
 function compareMeasures(name: 'usd' | 'wastedCalls', pairs: Pair[]): Metric {
-  const baseline = mean(pairs.map(({ before }) => before[name].mean));
-  const current = mean(pairs.map(({ now }) => now[name].mean));
-  const variances = pairs.flatMap(({ before, now }) => [before, now].map((side) => side[name].sd ** 2 / side.finished));
+  const field = name === 'usd' ? 'warmUsd' : name;
+  const baseline = mean(pairs.map(({ before }) => before[field].mean));
+  const current = mean(pairs.map(({ now }) => now[field].mean));
+  const variances = pairs.flatMap(({ before, now }) =>
+    [before, now].map((side) => side[field].sd ** 2 / side.finished),
+  );
   const standardError = Math.sqrt(sum(variances)) / pairs.length;
   return {
     name,
@@ -44,7 +47,8 @@ function metricsOf(pairs: Pair[]): Metric[] {
 
 function describeWorse({ name, baseline, current }: Metric): string {
   if (name === 'passRate') return `The pass rate fell from ${percent(baseline)} to ${percent(current)}.`;
-  const [what, digits] = name === 'usd' ? ['The cost of a trial, in USD,', 4] : ['The wasted calls of a trial', 2];
+  const [what, digits] =
+    name === 'usd' ? ['The cost of a trial with a warm cache, in USD,', 4] : ['The wasted calls of a trial', 2];
   return `${what} rose from ${baseline.toFixed(digits)} to ${current.toFixed(digits)}.`;
 }
 

@@ -1,6 +1,6 @@
 import { measure, passRate, sum } from '../domain/estimates.ts';
 import { CaseKind } from '../domain/eval-case.ts';
-import type { EvaluationPlan, EvaluationReport, TrialResult } from '../domain/evaluation.ts';
+import type { CaseScore, EvaluationPlan, EvaluationReport, TrialResult } from '../domain/evaluation.ts';
 
 const TARGET_MIX: Record<CaseKind, number> = { golden: 0.6, trap: 0.2, vague: 0.2 };
 
@@ -19,15 +19,18 @@ export function scoreCases(plan: EvaluationPlan, results: Map<number, TrialResul
     const trials = rounds.filter((trial) => trial !== undefined);
     const finished = trials.filter(({ verdict }) => verdict !== 'unfinished');
     const passed = finished.filter(({ verdict }) => verdict === 'passed').length;
-    const of = (field: 'usd' | 'turns' | 'seconds' | 'wastedCalls') => measure(finished.map((trial) => trial[field]));
-    const measures = { usd: of('usd'), turns: of('turns'), seconds: of('seconds'), wastedCalls: of('wastedCalls') };
+    const of = (field: keyof TrialResult & keyof CaseScore) => measure(finished.map((trial) => trial[field]));
     return {
       name,
       kind,
       hash,
       finished: finished.length,
       passed,
-      ...measures,
+      usd: of('usd'),
+      warmUsd: of('warmUsd'),
+      turns: of('turns'),
+      seconds: of('seconds'),
+      wastedCalls: of('wastedCalls'),
       passRate: passRate(passed, finished.length),
       trials,
     };

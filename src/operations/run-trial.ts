@@ -11,6 +11,7 @@ import { missedChecks } from '../evals/checks.ts';
 import { JUDGING, missedRubric } from '../evals/judge.ts';
 import { callsIn, standingEvents } from '../evals/made-calls.ts';
 import { caseOfTrial } from '../evals/scores.ts';
+import { usageOf } from '../model/prices.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
 import { followRun } from '../store/follow.ts';
 import { readReport } from '../store/reports.ts';
@@ -116,6 +117,19 @@ async function verdictOn(sitting: Sitting): Promise<Pick<TrialResult, 'verdict' 
   }
 }
 
+/** What a run paid to put its prompt in the cache. That depends on what ran in the minutes before, not on the agent. */
+async function coldStartUsd({ store, models }: Sitting, runId: string): Promise<number> {
+  const [first] = await store.events.page(runId, { types: ['model.replied'], limit: 1 });
+  if (!first) return 0;
+  const { model, usage } = first.data;
+  const counted = {
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    cache_read_input_tokens: usage.cacheReadTokens + usage.cacheWriteTokens,
+  };
+  return usage.usd - usageOf(model, counted, 0, models.settings.modelInfo[model]?.prices).usd;
+}
+
 async function sit(sitting: Sitting): Promise<void> {
   const { store, plan, position, trial, signal } = sitting;
   const { verdict, reasons } = await verdictOn(sitting);
@@ -128,11 +142,14 @@ async function sit(sitting: Sitting): Promise<void> {
   const runs = await store.evaluations.runsOf(trial.id);
   const reports = await Promise.all(runs.map(({ id }) => readReport(store.events, id)));
   const spent = sum(runs.map(({ usage }) => usage.usd));
+  const usd = spent - (reports[0]?.usdByPurpose[JUDGING] ?? 0);
+  const coldStarts = await Promise.all(runs.map(({ id }) => coldStartUsd(sitting, id)));
   const result: TrialResult = {
     verdict,
     reasons,
     runId: runs[0]?.id ?? null,
-    usd: spent - (reports[0]?.usdByPurpose[JUDGING] ?? 0),
+    usd,
+    warmUsd: usd - sum(coldStarts),
     turns: sum(runs.map(({ turns }) => turns)),
     seconds: sum(runs.map(({ usage }) => usage.ms)) / 1000,
     wastedCalls: sum(reports.map(({ totals }) => totals.wasted)),
