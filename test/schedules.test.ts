@@ -89,18 +89,29 @@ test("an agent is asked, and its schedule's runs are held to what it was", async
     call('write_file', { path: 'x.md', content: 'x' }),
   ]);
   const run = await app.begin(
-    [callTool('schedules.create', { goal: job.goal, cron: '@yearly', limits: { usd: 50 } }), complete()],
+    [
+      callTool('schedules.create', {
+        goal: job.goal,
+        cron: '@yearly',
+        limits: { usd: 50 },
+        metadata: { customer: 'b' },
+      }),
+      complete(),
+    ],
     {
       tools: ['schedules.create', 'write_file'],
       ask: ['write_file'],
       limits: { usd: 2 },
+      metadata: { customer: 'a' },
+      approvalSeconds: 600,
     },
   );
   await app.approve((await app.approvals(run))[0]);
   await app.until(run, 'completed');
   const [{ id }] = (await app.call('schedules.list')).data;
   const triggered = await app.call('schedules.trigger', { id });
-  expect((await app.approvals(triggered))[0].tool).toBe('write_file');
+  expect((await app.approvals(triggered))[0]).toMatchObject({ tool: 'write_file', expiresAt: expect.any(String) });
+  expect(triggered.metadata).toMatchObject({ customer: 'a', scheduleId: id });
   expect([triggered.limits.usd, job.requests[1].heard]).toEqual([2, expect.stringContaining('not_allowed')]);
 });
 

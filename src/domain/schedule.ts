@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Limits } from './agent.ts';
-import type { RunSetup } from './run.ts';
+import { Metadata, type RunSetup } from './run.ts';
 
 const SHORTHAND = /^@(yearly|monthly|weekly|daily|hourly|every (\d+[smhd])+)$/;
 
@@ -64,6 +64,8 @@ export const Bounds = z.object({
   allow: z.array(z.array(z.string())),
   ask: z.array(z.string()),
   limits: Limits,
+  approvalSeconds: z.number().optional(),
+  metadata: Metadata,
   unattended: z.boolean(),
   restricted: z.boolean(),
 });
@@ -71,22 +73,29 @@ export type Bounds = z.infer<typeof Bounds>;
 
 type Bounded = Omit<Bounds, 'restricted'>;
 
-function lowerLimits(a: Limits, b: Limits): Limits {
-  const seconds = Math.min(a.seconds ?? Infinity, b.seconds ?? Infinity);
-  return { turns: Math.min(a.turns, b.turns), usd: Math.min(a.usd, b.usd), ...(seconds < Infinity && { seconds }) };
+function lesser(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
 }
 
+function lowerLimits(a: Limits, b: Limits): Limits {
+  const seconds = lesser(a.seconds, b.seconds);
+  return { turns: Math.min(a.turns, b.turns), usd: Math.min(a.usd, b.usd), ...(seconds !== undefined && { seconds }) };
+}
+
+/** Tools trust metadata, so where the two disagree on it, `b` holds. */
 function narrower(a: Bounded, b: Bounded): Bounded {
   return {
     allow: [...a.allow, ...b.allow],
     ask: [...a.ask, ...b.ask],
     limits: lowerLimits(a.limits, b.limits),
+    approvalSeconds: lesser(a.approvalSeconds, b.approvalSeconds),
+    metadata: { ...a.metadata, ...b.metadata },
     unattended: a.unattended || b.unattended,
   };
 }
 
 export function joinBounds(earlier: Bounds | undefined, later: Bounds): Bounds {
-  return earlier ? { ...narrower(earlier, later), restricted: earlier.restricted || later.restricted } : later;
+  return earlier ? { ...narrower(later, earlier), restricted: earlier.restricted || later.restricted } : later;
 }
 
 /** A setup with no more tools, no fewer approvals and no higher limits than the bounds. */

@@ -42,7 +42,10 @@ export function startScheduled(context: OperationContext, schedule: Schedule, at
   const request = z.object(RunRequest.shape).parse({ ...schedule, scope: schedule.scope ?? undefined });
   const tags = { scheduleId: schedule.id, scheduledAt: at };
   return startRun(context, request, {
-    adjust: (setup) => withinBounds({ ...setup, metadata: { ...setup.metadata, ...tags } }, schedule.bounds),
+    adjust(setup) {
+      const bounded = withinBounds(setup, schedule.bounds);
+      return { ...bounded, metadata: { ...bounded.metadata, ...tags } };
+    },
   });
 }
 

@@ -64,8 +64,16 @@ function changeSchedule<Result>(
 async function boundsAfter({ store, caller }: OperationContext, bounds?: Bounds): Promise<Bounds | undefined> {
   if (!caller.agent?.runId) return bounds;
   const { setup, limits, conduct } = await store.journal.read(caller.agent.runId);
-  const { allow, ask, unattended } = setup;
-  return joinBounds(bounds, { allow, ask, limits, unattended, restricted: conduct.restricted });
+  const { allow, ask, approvalSeconds, metadata, unattended } = setup;
+  return joinBounds(bounds, {
+    allow,
+    ask,
+    limits,
+    approvalSeconds,
+    metadata,
+    unattended,
+    restricted: conduct.restricted,
+  });
 }
 
 /** Temporal goes first, since it judges the cron. What a crash leaves between the two, `syncSchedules` mends. */
