@@ -363,7 +363,7 @@ test('runs that failed alike come back with one request, and are cancelled likew
 test('spend adds up the same by every grouping, and a scope sees only its own', async () => {
   const { final } = await app.run([read(), complete()], { scope: 'acme' });
   const totals = await Promise.all(
-    ['day', 'agent', 'model', 'user', 'scope'].map((by) => app.call('spend.total', { by })),
+    ['day', 'run', 'agent', 'model', 'user', 'scope'].map((by) => app.call('spend.total', { by })),
   );
   for (const { usd } of totals) expect(usd).toBeCloseTo(totals[0].usd, 9);
   expect((await app.call('spend.total', { until: '2020-01-01' })).data).toEqual([]);

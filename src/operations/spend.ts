@@ -9,10 +9,14 @@ const Spent = Usage.omit({ ms: true }).extend({ calls: z.number().describe('Paid
 export const spendOperations = [
   defineOperation({
     name: 'spend.total',
-    description: 'Total what model calls have cost, by day, agent, model, user, scope or metadata key.',
+    description:
+      'Total what model calls have cost, by day, run, agent, model, user, scope or metadata key. Runs under way are included.',
     route: 'GET /v1/spend',
     input: RunFilterInput.pick({ agent: true, user: true, scope: true }).extend({
-      by: z.enum(['day', 'agent', 'model', 'user', 'scope', 'metadata']).default('day').describe('Days are in UTC.'),
+      by: z
+        .enum(['day', 'run', 'agent', 'model', 'user', 'scope', 'metadata'])
+        .default('day')
+        .describe('Days are in UTC.'),
       key: Id.optional().describe('The metadata key to total by.'),
       model: Id.optional(),
       since: RunFilterInput.shape.since.describe('Calls made at or after this time.'),

@@ -109,7 +109,7 @@ export const undoOperations = [
   defineOperation({
     name: 'runs.undo',
     description:
-      "Take back a run's file changes, all of them or those after a turn. If someone else has changed one of the files, nothing changes.",
+      "Take back a run's file changes, all of them or those after a turn. If someone else has changed one of the files, nothing changes. Memories, schedules and whatever was sent out stay.",
     route: 'POST /v1/runs/:id/undo',
     input: OneRun.extend({ afterTurn: AfterTurn, except: Except }),
     output: Restored,

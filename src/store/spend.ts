@@ -15,14 +15,14 @@ interface Charge {
   usage: Usage;
 }
 
-type SpendGrouping = 'day' | 'agent' | 'model' | 'user' | 'scope' | { metadata: string };
+type SpendGrouping = 'day' | 'run' | 'agent' | 'model' | 'user' | 'scope' | { metadata: string };
 
 interface SpendFilter extends Partial<Record<'since' | 'until' | 'agent' | 'model' | 'user' | 'scope', string>> {
   visibleTo?: Caller;
 }
 
 interface SpendGroup extends Required<Omit<Usage, 'ms'>> {
-  /** null for the calls that have no such scope or metadata key. */
+  /** null for the calls that have no such run, scope or metadata key. */
   key: string | null;
   calls: number;
 }
@@ -75,6 +75,7 @@ export const indexSpend: Projection = (db, { id, setup }, { type, at, data }) =>
 
 function keyOf(db: Database, by: SpendGrouping): Expression<unknown> {
   if (by === 'day') return sql`substr(spend.at, 1, 10)`;
+  if (by === 'run') return sql.ref('run_id');
   if (typeof by === 'string') return sql.ref(by === 'user' ? 'user_name' : by);
   return db
     .selectFrom('spend_metadata')
