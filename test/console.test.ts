@@ -168,6 +168,27 @@ suite('the console', () => {
     expect(page.url()).not.toContain(run.id);
   });
 
+  test('shows diffs as a run makes them, and offers to redo an undo that left a file alone', async () => {
+    const watched = gate();
+    const write = (path) => call('write_file', { path, content: 'The agent’s.\n' });
+    const run = await app.begin([{ ...write('kept.md'), hold: watched.opened }, write('undone.md'), complete()]);
+    await visit(`/runs/${run.id}/changes`);
+    await page.sees('No file has changed');
+    watched.open();
+    await page.sees('2 files changed');
+
+    await app.until(run, 'completed');
+    app.write('kept.md', 'Mine.\n');
+    await page.reload();
+    await page.button('Undo').click();
+    await confirm('Put back 1 file');
+    await page.sees('1 file changed');
+    expect(app.has('undone.md')).toBe(false);
+    await page.button('Redo').click();
+    await page.sees('2 files changed');
+    expect([app.read('kept.md'), app.read('undone.md')]).toEqual(['Mine.\n', 'The agent’s.\n']);
+  });
+
   test('follows a file as it changes, and refuses a save over a newer version without losing it', async () => {
     app.write('plan.txt', 'one\r\n');
     await visit('/workspace/files?file=plan.txt');

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import type { Approval } from '../../../src/domain/approvals.ts';
 import type { Decision } from '../../../src/domain/events.ts';
-import { oneLine } from '../../../src/domain/text.ts';
+import { count, oneLine } from '../../../src/domain/text.ts';
 import { statusOf, useRead, useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
 import { runPath } from '../paths.ts';
@@ -10,7 +10,7 @@ import { Button } from '../ui/button.tsx';
 import { Diff } from '../ui/diff.tsx';
 import { type Fields, Form, TextArea } from '../ui/form.tsx';
 import { Icon } from '../ui/icon.tsx';
-import { Failure, Needs } from '../ui/states.tsx';
+import { Failure, Needs, Notice } from '../ui/states.tsx';
 import { Ago } from '../ui/text.tsx';
 import { useToast } from '../ui/toast.tsx';
 import { editedInput, InputEditor } from './input-editor.tsx';
@@ -36,14 +36,14 @@ export function RunLink({ id }: { id: string }): ReactNode {
 
 /** `within` is the run whose page this is on, which needs no link. */
 export function ApprovalCard({ approval, within }: { approval: Approval; within?: string }): ReactNode {
-  const { id, runId, tool, reasons, preview, rememberable, createdAt, expiresAt } = approval;
+  const { id, runId, tool, reasons, preview, batch, rememberable, createdAt, expiresAt } = approval;
   const { client } = useSession();
   const toast = useToast();
   const [mode, setMode] = useState<Mode>('review');
   const decide = useTask(async (fields: Fields) => {
     try {
       const { status } = await client.call('approvals.decide', { id, ...decisionOf(mode, approval, fields) });
-      toast(`${status === 'denied' ? 'Denied' : 'Approved'} ${tool}.`);
+      toast(`${status === 'denied' ? 'Denied' : 'Approved'} ${batch ? 'the batch' : tool}.`);
     } catch (error) {
       // Someone else has decided, so this card is about to go, and could not show the reason.
       if (statusOf(error) === 409) toast((error as Error).message);
@@ -59,7 +59,7 @@ export function ApprovalCard({ approval, within }: { approval: Approval; within?
         </span>
         <div>
           <p className="request-title">
-            Allow <code>{tool}</code>?
+            Allow {batch ? `a batch of ${count(batch.calls.length, 'call')}` : <code>{tool}</code>}?
           </p>
           <p className="muted small">{reasons.join(' ')}</p>
           {runId !== within && (
@@ -75,7 +75,13 @@ export function ApprovalCard({ approval, within }: { approval: Approval; within?
           )}
         </div>
       </div>
-      {mode === 'edit' ? <InputEditor input={approval.input} /> : <Diff text={preview} />}
+      {(mode !== 'edit' || batch) && <Diff text={preview} />}
+      {mode === 'edit' && batch && (
+        <Notice>
+          Your edits change only the next <code>{tool}</code> call. The others are approved as they stand.
+        </Notice>
+      )}
+      {mode === 'edit' && <InputEditor input={approval.input} />}
       {mode === 'deny' && <TextArea label="Reason" hint="The agent reads this, and adapts." name="reason" autoFocus />}
       <Failure error={decide.error} />
       <Needs role="approver" to="decide">

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { type ItemOf, useList, useRead } from '../api/queries.ts';
 import { money, percent, sentenceCase, shortVersion } from '../format.ts';
-import { evaluationPath } from '../paths.ts';
+import { evaluationPath, runPath } from '../paths.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Button } from '../ui/button.tsx';
 import { Comparison } from '../ui/diff.tsx';
@@ -72,6 +72,7 @@ function Decisions({ candidate: { id, status, share } }: { candidate: Candidate 
 function CandidateCard({ candidate }: { candidate: Candidate }): ReactNode {
   const { agent, version, status, share, note, reason, outdated, comparison, proposedBy, createdAt } = candidate;
   const [showsChange, setShowsChange] = useState(false);
+  const isFromRun = proposedBy.kind === 'agent' && proposedBy.name.startsWith('run_');
   const arms = [
     { name: 'Current', ...comparison.current },
     { name: 'Candidate', ...comparison.candidate },
@@ -82,7 +83,9 @@ function CandidateCard({ candidate }: { candidate: Candidate }): ReactNode {
         <div>
           <h3>{`${agent} ${shortVersion(version)}`}</h3>
           <p className="meta">
-            <span>Proposed by {proposedBy.name}</span>
+            <span>
+              Proposed by {isFromRun ? <Link href={runPath(proposedBy.name)}>an agent</Link> : proposedBy.name}
+            </span>
             <Ago time={createdAt} />
             <Link href={evaluationPath(candidate.evaluationId)}>Its evaluation</Link>
           </p>
@@ -104,7 +107,7 @@ function CandidateCard({ candidate }: { candidate: Candidate }): ReactNode {
             Version: ({ name }) => name,
             Runs: ({ runs }) => runs,
             Success: ({ successRate }) => <Rate rate={successRate} />,
-            'Mean cost': ({ usdPerRun }) => money(usdPerRun),
+            'Mean cost': ({ runs, usdPerRun }) => (runs > 0 ? money(usdPerRun) : '–'),
           }}
         />
       )}

@@ -115,10 +115,10 @@ function Results({ report }: { report: EvaluationReport }): ReactNode {
           label="Results by case"
           items={cases}
           columns={{
-            Case: ({ name }) => name,
-            Kind: ({ kind }) => sentenceCase(kind),
-            'Pass rate': ({ passRate }) => <Rate rate={passRate} />,
+            Case: ({ name }) => <p className="case-name">{name}</p>,
             Trials: ({ trials }) => trials.map(trialMark),
+            'Pass rate': ({ passRate }) => <Rate rate={passRate} />,
+            Kind: ({ kind }) => sentenceCase(kind),
             Cost: ({ usd }) => money(usd.mean),
             Missed: ({ trials }) => <p className="plain">{missedIn(trials) || '–'}</p>,
           }}

@@ -1,5 +1,6 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
+import { Problem } from '../../../src/domain/problem.ts';
 import { hasEnded, type Run } from '../../../src/domain/run.ts';
 import { count } from '../../../src/domain/text.ts';
 import { useList, useRead } from '../api/queries.ts';
@@ -12,16 +13,25 @@ import { Badge, Empty, Listed, Needs, Notice } from '../ui/states.tsx';
 import { revealed } from '../ui/text.tsx';
 import { useToast } from '../ui/toast.tsx';
 
-function Undo({ id, total, conflicts }: { id: string; total: number; conflicts: string[] }): ReactNode {
+/** `listed` are the conflicts among the files on show. Any others are learnt from the server's refusal. */
+function Undo({ id, total, listed }: { id: string; total: number; listed: string[] }): ReactNode {
   const { client } = useSession();
   const toast = useToast();
+  const [refused, setRefused] = useState<string[]>([]);
+  const conflicts = [...new Set([...listed, ...refused])];
   const undo = async (): Promise<void> => {
-    const undone = await client.call('runs.undo', { id, except: conflicts });
-    toast(`Put back ${count(undone.total, 'file')}.`);
+    try {
+      const undone = await client.call('runs.undo', { id, except: conflicts });
+      toast(`Put back ${count(undone.total, 'file')}.`);
+    } catch (error) {
+      if (!(error instanceof Problem && error.code === 'file_changed')) throw error;
+      setRefused([...refused, ...(error.details as { paths: string[] }).paths]);
+      throw new Error('Nothing was put back yet, because of the files named above.', { cause: error });
+    }
   };
   return (
     <DialogButton
-      button={{ icon: 'undo', children: 'Undo', disabled: conflicts.length === total }}
+      button={{ icon: 'undo', children: 'Undo', disabled: conflicts.length >= total }}
       title="Undo this run’s changes?"
       confirm={`Put back ${count(total - conflicts.length, 'file')}`}
       onConfirm={undo}
@@ -46,12 +56,15 @@ export function Changes({ run, asOf }: { run: Run; asOf: number }): ReactNode {
   const changes = useList('runs.changes', { id, limit: 20 }, { asOf });
   const { total, canRedo } = useChangeCount(id, asOf);
   const conflicts = changes.data?.filter(({ conflict }) => conflict).map(({ path }) => path) ?? [];
+  const redo = (
+    <ActionButton operation="runs.redo" input={{ id }}>
+      Redo
+    </ActionButton>
+  );
   const empty = canRedo ? (
     <Empty icon="undo" title="The changes were undone">
       <Needs role="member" to="redo them">
-        <ActionButton operation="runs.redo" input={{ id }}>
-          Redo
-        </ActionButton>
+        {redo}
       </Needs>
     </Empty>
   ) : (
@@ -67,7 +80,10 @@ export function Changes({ run, asOf }: { run: Run; asOf: number }): ReactNode {
             <h2>{count(Math.max(total, files.length), 'file')} changed</h2>
             <Needs role="member" to="undo">
               {hasEnded(status) ? (
-                <Undo id={id} total={Math.max(total, files.length)} conflicts={conflicts} />
+                <div className="actions">
+                  {canRedo && redo}
+                  <Undo id={id} total={Math.max(total, files.length)} listed={conflicts} />
+                </div>
               ) : (
                 <p className="muted small">You can undo these once the run has ended.</p>
               )}

@@ -6,7 +6,7 @@ import { hasEnded, type PlanStep } from '../../../src/domain/run.ts';
 import { oneLine } from '../../../src/domain/text.ts';
 import { promptTokens, type Usage } from '../../../src/domain/usage.ts';
 import { useList } from '../api/queries.ts';
-import { useRole } from '../api/session.ts';
+import { useRole, useSession } from '../api/session.ts';
 import { cachedShare, compact, duration, money, percent, sentenceCase } from '../format.ts';
 import { runPath } from '../paths.ts';
 import { MakeCase } from '../quality/cases.tsx';
@@ -95,7 +95,9 @@ function SubAgents({ run }: { run: RunView }): ReactNode {
 function Links({ run }: { run: RunView }): ReactNode {
   const { id, temporalUrl, status } = run;
   const [, navigate] = useLocation();
-  const mayCurate = useRole('approver') && hasEnded(status);
+  const { me } = useSession();
+  const mayCurate = useRole('approver');
+  const mayDelete = useRole(run.user === me.name ? 'member' : 'approver');
   return (
     <div className="links">
       <Link className="button button-quiet" href={runPath(id, 'replay')}>
@@ -111,24 +113,24 @@ function Links({ run }: { run: RunView }): ReactNode {
       <DownloadButton kind="quiet" operation="runs.trajectory" input={{ id }} saveAs={`${id}.jsonl`}>
         Download the trajectory
       </DownloadButton>
-      {mayCurate && (
-        <>
-          <MakeCase runId={id} button={{ kind: 'quiet', icon: 'plus', children: 'Make an evaluation case' }} />
-          <ActionButton
-            kind="quiet"
-            icon="trash"
-            operation="runs.delete"
-            input={{ id }}
-            onDone={() => navigate('/runs')}
-            ask={{
-              title: 'Delete this run?',
-              text: 'Its record and those of its sub-agents go for good. The files that it changed stay as they are.',
-              confirm: 'Delete',
-            }}
-          >
-            Delete the run
-          </ActionButton>
-        </>
+      {hasEnded(status) && mayCurate && (
+        <MakeCase runId={id} button={{ kind: 'quiet', icon: 'plus', children: 'Make an evaluation case' }} />
+      )}
+      {hasEnded(status) && mayDelete && (
+        <ActionButton
+          kind="quiet"
+          icon="trash"
+          operation="runs.delete"
+          input={{ id }}
+          onDone={() => navigate('/runs')}
+          ask={{
+            title: 'Delete this run?',
+            text: 'Its record and those of its sub-agents go for good. The files that it changed stay as they are.',
+            confirm: 'Delete',
+          }}
+        >
+          Delete the run
+        </ActionButton>
       )}
     </div>
   );

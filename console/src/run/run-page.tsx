@@ -29,7 +29,9 @@ function usePaced<Value>(value: Value): Value {
   const [paced, setPaced] = useState({ value, at: 0 });
   useEffect(() => {
     if (value === paced.value) return;
-    const timer = setTimeout(() => setPaced({ value, at: Date.now() }), paced.at + REREAD_MS - Date.now());
+    // A browser wraps a delay to 32 bits, so one far below zero can become a wait of weeks.
+    const wait = Math.max(0, paced.at + REREAD_MS - Date.now());
+    const timer = setTimeout(() => setPaced({ value, at: Date.now() }), wait);
     return () => clearTimeout(timer);
   }, [value, paced]);
   return paced.value;

@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import { createPortal } from 'react-dom';
 import { useTask } from '../api/queries.ts';
 import { Button, type ButtonProps } from './button.tsx';
 import { type Fields, Form } from './form.tsx';
@@ -21,7 +22,8 @@ export function Dialog(props: DialogProps & { onClose(): void }): ReactNode {
   const close = (): void => dialog.current?.close();
   const task = useTask(onConfirm, close);
   useEffect(() => dialog.current?.showModal(), []);
-  return (
+  // Inside a part of the page that a narrower window hides, it would be unseen and still block the rest.
+  return createPortal(
     <dialog ref={dialog} className="dialog" aria-labelledby={titleId} onClose={onClose}>
       <Form className="stack" onFields={task.mutate}>
         <h2 id={titleId}>{title}</h2>
@@ -34,7 +36,8 @@ export function Dialog(props: DialogProps & { onClose(): void }): ReactNode {
           </Button>
         </div>
       </Form>
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }
 

@@ -7,6 +7,7 @@ import { type Fields, TextArea } from '../ui/form.tsx';
 import { Row, Section } from '../ui/page.tsx';
 import { Badge, Listed } from '../ui/states.tsx';
 import { Ago, Plain } from '../ui/text.tsx';
+import { useToast } from '../ui/toast.tsx';
 
 function Instructions({ agent }: { agent: string }): ReactNode {
   const { client } = useSession();
@@ -62,6 +63,9 @@ function Grants({ agent }: { agent: string }): ReactNode {
 
 function Versions({ agent, mayEdit }: { agent: string; mayEdit: boolean }): ReactNode {
   const versions = useList('versions.list', { agent, limit: 10 });
+  const toast = useToast();
+  const tell = ({ differs }: { differs: string[] }): void =>
+    toast(differs.length > 0 ? `Restored the file. Still as they are now: ${differs.join(', ')}.` : 'Restored.');
   return (
     <Section title="Versions">
       <Listed list={versions} empty={<p className="muted small">A version is recorded when a run first uses it.</p>}>
@@ -83,6 +87,7 @@ function Versions({ agent, mayEdit }: { agent: string; mayEdit: boolean }): Reac
                   <ActionButton
                     operation="versions.restore"
                     input={{ id }}
+                    onDone={tell}
                     ask={{ title: 'Restore this version?', text: 'It replaces the agent’s file.', confirm: 'Restore' }}
                   >
                     Restore
