@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { chmodSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import sharp from 'sharp';
@@ -21,6 +21,10 @@ async function install(env, more) {
 }
 const dogged = (app, command, folder) => app.cli([command, folder, '--home', app.home, '--workspace', app.workspace]);
 
+/** macOS allows no such name. */
+const latin1 = ({ workspace }) =>
+  Buffer.from(join(workspace, process.platform === 'linux' ? 'café' : 'cafe'), 'latin1');
+
 /** Backs `from` up while it serves, restores that as a new installation, and compares the two. */
 async function move(from, env) {
   const folder = join(from.root, 'backup');
@@ -37,6 +41,8 @@ async function move(from, env) {
   expect(await to.approvals(parked)).toEqual(await from.approvals(parked));
   expect(await to.call('runs.get', { id: busy.id })).toMatchObject({ status: 'paused', reason: 'restored' });
   expect(to.read('notes/周报.md')).toBe('Kept.');
+  expect(statSync(latin1(to)).mtime).toEqual(new Date('2020-01-01'));
+  expect(statSync(join(to.workspace, 'notes')).mode & 0o777).toBe(0o700);
   expect(readFileSync(join(to.home, 'dogged.yaml'), 'utf8')).toContain('concurrency');
   expect(statSync(join(folder, 'home')).mode & 0o77).toBe(0);
   await from.crash();
@@ -47,6 +53,9 @@ beforeAll(async () => {
   if (withPostgres) postgres = await startPostgres();
   first = await install({}, { files: { 'notes/周报.md': 'Kept.' }, settings: { concurrency: 5 } });
   await first.start();
+  writeFileSync(latin1(first), 'Old.');
+  utimesSync(latin1(first), new Date(), new Date('2020-01-01'));
+  chmodSync(join(first.workspace, 'notes'), 0o700);
   first.write(
     'dot.png',
     await sharp({ create: { width: 2, height: 2, channels: 3, background: 'red' } })
@@ -75,9 +84,10 @@ test('a backup taken while serving restores onto either database, and its runs g
 
 test('neither command overwrites anything, or puts the token where agents can read it', async () => {
   const folder = join(first.root, 'backup');
+  symlinkSync(first.workspace, join(first.root, 'link'));
   const refusals = await Promise.all([
     dogged(first, 'backup', folder),
-    dogged(first, 'backup', join(first.workspace, 'backup')),
+    dogged(first, 'backup', join(first.root, 'link', 'backup')),
     dogged(first, 'restore', first.workspace),
     dogged(first, 'restore', folder),
     dogged(apps[1], 'restore', folder),

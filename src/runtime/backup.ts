@@ -1,7 +1,20 @@
 // A backup is a folder: home/ with the store as one SQLite file, whichever database it came from, and workspace/.
 import { constants, existsSync } from 'node:fs';
-import { copyFile, mkdir, mkdtemp, readdir, readlink, rename, rm, symlink } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import {
+  chmod,
+  copyFile,
+  lstat,
+  mkdir,
+  mkdtemp,
+  readdir,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  symlink,
+  utimes,
+} from 'node:fs/promises';
+import { join, resolve, sep } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { pauseRun } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
@@ -11,7 +24,7 @@ import { createStore } from '../store/index.ts';
 import { connectPostgres } from '../store/postgres.ts';
 import { flush, TEMPORARY_PREFIX, writeAtomically } from '../workspace/atomic.ts';
 import { VERSION } from '../workspace/packaged.ts';
-import { ifMissing, isWithin } from '../workspace/paths.ts';
+import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
 import { type DatabasePlace, explainingFailure, locateDatabase, openDatabase } from './database.ts';
 import { prepareFolders } from './home.ts';
 
@@ -28,21 +41,28 @@ const NOT_COPIED = /^(dogged\.db.*|temporal([.-].*)?|commands|.*\.lock)$/;
 
 const isEmpty = async (folder: string): Promise<boolean> => !(await readdir(folder).catch(ifMissing))?.length;
 
+/** Paths are bytes here, because a name that is not UTF-8 would not survive as a string. */
+const within = (folder: string | Buffer, name: Buffer): Buffer =>
+  Buffer.concat([Buffer.from(folder), Buffer.from(sep), name]);
+
+/** Keeps the time of a file, which dates a memory that was written by hand, and the mode of a folder. */
+async function copyEntry(source: Buffer, target: Buffer): Promise<void> {
+  const stats = await lstat(source);
+  if (stats.isDirectory()) return copyFolder(source, target).then(() => chmod(target, stats.mode));
+  if (existsSync(target)) return;
+  if (stats.isSymbolicLink()) return symlink(await readlink(source, 'buffer'), target);
+  if (!stats.isFile()) return;
+  await copyFile(source, target, constants.COPYFILE_FICLONE);
+  await utimes(target, stats.atime, stats.mtime);
+}
+
 /** Copies a folder that is in use: what vanishes meanwhile is left out, and what is there already is kept. */
-async function copyFolder(from: string, to: string, skip?: (name: string) => boolean): Promise<void> {
-  const entries = await readdir(from, { withFileTypes: true });
+async function copyFolder(from: string | Buffer, to: string | Buffer, skip?: (name: string) => boolean): Promise<void> {
+  const names = await readdir(from, 'buffer');
   await mkdir(to, { recursive: true });
-  for (const entry of entries) {
-    const [source, target] = [join(from, entry.name), join(to, entry.name)];
-    if (entry.name.startsWith(TEMPORARY_PREFIX) || skip?.(entry.name)) continue;
-    try {
-      if (entry.isDirectory()) await copyFolder(source, target);
-      else if (existsSync(target)) continue;
-      else if (entry.isSymbolicLink()) await symlink(await readlink(source), target);
-      else if (entry.isFile()) await copyFile(source, target, constants.COPYFILE_FICLONE);
-    } catch (error) {
-      ifMissing(error);
-    }
+  for (const name of names) {
+    if (String(name).startsWith(TEMPORARY_PREFIX) || skip?.(String(name))) continue;
+    await copyEntry(within(from, name), within(to, name)).catch(ifMissing);
   }
 }
 
@@ -74,7 +94,7 @@ export async function backUp({ home, workspace, env }: Installation, folder: str
   for (const [option, path] of Object.entries({ home, workspace })) {
     if (!existsSync(path))
       throw new Problem('bad_folder', `There is no ${option} at ${path}. Name it with --${option}.`);
-    if (isWithin(resolve(path), resolve(folder)))
+    if (isWithin(await realpath(path), await resolveLinks(sep, resolve(folder))))
       throw new Problem('bad_folder', `Choose a folder outside the ${option}.`);
   }
   if (!(await isEmpty(folder))) throw new Problem('not_empty', `${folder} is not empty. Choose a new folder.`);
