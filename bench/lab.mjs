@@ -63,6 +63,7 @@ export async function withLab({ files = {}, settings } = {}, measure) {
     ANTHROPIC_BASE_URL: `http://127.0.0.1:${modelPort}`,
     DOGGED_TOKEN: TOKEN,
     DOGGED_URL: url,
+    DOGGED_LOG: 'warn',
   };
   const client = createClient({ url, token: TOKEN });
   let server;

@@ -237,16 +237,6 @@ test.each([
   expect(remote.sent).toHaveLength(sent);
 });
 
-test('an approved call is not sent to a tool that a restart has changed', async () => {
-  const run = await sendRemotely(() => restart(2));
-  const askedAgain = async () => (await app.events(run, 'approval.requested')).length === 2;
-  await eventually('a second approval', askedAgain);
-  expect(remote.sent).toEqual([]);
-  await app.approve((await app.approvals(run))[0]);
-  await app.until(run, 'completed');
-  expect(remote.sent).toHaveLength(1);
-});
-
 test('a tool that the operator calls idempotent is retried with the same key', async () => {
   remote.sent.length = 0;
   remote.faults.push('cut');
@@ -274,4 +264,14 @@ test('the programs end with the server', async () => {
   const pid = Number(/"pid":(\d+)/.exec((await texts(callTool('odd/environment')))[0])[1]);
   expect(await app.signal('SIGTERM')).toBe(0);
   expect(() => process.kill(pid, 0)).toThrow(/ESRCH/);
+});
+
+test('an approved call is not sent to a tool that a restart has changed', async () => {
+  const run = await sendRemotely(() => restart(2));
+  const askedAgain = async () => (await app.events(run, 'approval.requested')).length === 2;
+  await eventually('a second approval', askedAgain);
+  expect(remote.sent).toEqual([]);
+  await app.approve((await app.approvals(run))[0]);
+  await app.until(run, 'completed');
+  expect(remote.sent).toHaveLength(1);
 });
