@@ -21,18 +21,13 @@ export interface Idempotency {
   requestHash: string;
 }
 
-function changingColumns(
-  state: RunState,
-): Pick<Tables['runs'], 'seq' | 'status' | 'error_code' | 'held_key' | 'updated_at' | 'progress'> {
-  const { status, error } = state.standing;
-  return {
-    seq: state.seq,
-    status,
-    error_code: error?.code ?? null,
-    held_key: hasEnded(status) ? null : heldKey(state.setup),
-    updated_at: state.updatedAt,
-    progress: JSON.stringify(progressOf(state)),
-  };
+function progressColumns(state: RunState): Pick<Tables['runs'], 'seq' | 'updated_at' | 'progress'> {
+  return { seq: state.seq, updated_at: state.updatedAt, progress: JSON.stringify(progressOf(state)) };
+}
+
+function statusColumns({ standing, setup }: RunState): Pick<Tables['runs'], 'status' | 'error_code' | 'held_key'> {
+  const { status, error } = standing;
+  return { status, error_code: error?.code ?? null, held_key: hasEnded(status) ? null : heldKey(setup) };
 }
 
 async function appendEvents({ db, projections }: Writer, state: RunState, entries: Entry[]): Promise<void> {
@@ -60,7 +55,8 @@ export async function insertRun(writer: Writer, state: RunState, created: Entry,
       request_hash: once?.requestHash,
       wake_seq: state.seq,
       created_at: state.createdAt,
-      ...changingColumns(state),
+      ...progressColumns(state),
+      ...statusColumns(state),
     })
     .execute();
   await appendEvents(writer, state, [created]);
@@ -68,9 +64,11 @@ export async function insertRun(writer: Writer, state: RunState, created: Entry,
 
 /** Appends, unless another process has done so since the state was read. Returns whether it did. */
 export async function extendRun(writer: Writer, state: RunState, entries: Entry[], wake: boolean): Promise<boolean> {
+  // Setting an indexed column rewrites its index, even to the same value.
+  const newStatus = entries.some(({ event }) => event.type.startsWith('run.'));
   const { numUpdatedRows } = await writer.db
     .updateTable('runs')
-    .set({ ...changingColumns(state), ...(wake && { wake_seq: state.seq }) })
+    .set({ ...progressColumns(state), ...(newStatus && statusColumns(state)), ...(wake && { wake_seq: state.seq }) })
     .where('id', '=', state.id)
     .where('seq', '=', state.seq - entries.length)
     .executeTakeFirstOrThrow();
