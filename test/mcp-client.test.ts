@@ -244,6 +244,16 @@ test('a tool that the operator calls idempotent is retried with the same key', a
   expect(remote.sent).toEqual([{ key: expect.stringContaining('run_') }, remote.sent[0]]);
 });
 
+test('an approved call is not sent to a tool that a restart has changed', async () => {
+  const run = await sendRemotely(() => restart(2));
+  const askedAgain = async () => (await app.events(run, 'approval.requested')).length === 2;
+  await eventually('a second approval', askedAgain);
+  expect(remote.sent).toEqual([]);
+  await app.approve((await app.approvals(run))[0]);
+  await app.until(run, 'completed');
+  expect(remote.sent).toHaveLength(1);
+});
+
 test("the first message names the servers, and a run's allow-list hides the others", async () => {
   const search = call('find_tools', { query: 'double snake a_b' });
   const { requests } = await app.run([search, ...giveUp], { tools: ['modern/*'] });
@@ -264,14 +274,4 @@ test('the programs end with the server', async () => {
   const pid = Number(/"pid":(\d+)/.exec((await texts(callTool('odd/environment')))[0])[1]);
   expect(await app.signal('SIGTERM')).toBe(0);
   expect(() => process.kill(pid, 0)).toThrow(/ESRCH/);
-});
-
-test('an approved call is not sent to a tool that a restart has changed', async () => {
-  const run = await sendRemotely(() => restart(2));
-  const askedAgain = async () => (await app.events(run, 'approval.requested')).length === 2;
-  await eventually('a second approval', askedAgain);
-  expect(remote.sent).toEqual([]);
-  await app.approve((await app.approvals(run))[0]);
-  await app.until(run, 'completed');
-  expect(remote.sent).toHaveLength(1);
 });

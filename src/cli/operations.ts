@@ -51,7 +51,7 @@ function define(command: Command, operation: Described, preset: Input = {}): voi
   if (answer === 'page') command.option('--all', 'Fetch every page.');
   if (answer === 'download')
     command.option('-o, --output <file>', 'Save it there. By default it goes to standard output.');
-  else command.option('--json', answer === 'stream' ? 'Print one event a line, as JSON.' : 'Print the answer as JSON.');
+  command.option('--json', answer === 'stream' ? 'Print one event a line, as JSON.' : 'Print the answer as JSON.');
   const footer = [gatherers.length > 0 && FROM_FILE, `This is ${name} (${route}), and needs the role ${role}.`];
   command
     .description(description)

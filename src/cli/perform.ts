@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
@@ -49,9 +50,18 @@ async function save(body: AsyncIterable<Uint8Array>, path: string): Promise<void
   }
 }
 
-async function download(response: Response, { output }: Options): Promise<void> {
+async function download(response: Response, { output, json }: Options): Promise<void> {
   const body = response.body as AsyncIterable<Uint8Array>;
-  if (output && output !== '-') return save(body, output);
+  if (output && output !== '-') {
+    await save(body, output);
+    if (json) console.log(asJson({ saved: output }));
+    return;
+  }
+  if (json) {
+    const bytes = Buffer.from(await response.arrayBuffer());
+    const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
+    return console.log(asJson({ content: bytes.toString(encoding), encoding }));
+  }
   if (process.stdout.isTTY) return void process.stdout.write(plain(await response.text()));
   await pipeline(body, process.stdout, { end: false });
 }
