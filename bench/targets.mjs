@@ -121,6 +121,35 @@ export const targets = {
       };
     }),
 
+  /** A restart with 2,000 runs waiting for approval, each of which is then approved. */
+  deploy: () =>
+    withLab({}, async (lab) => {
+      const { call } = lab.client;
+      const limit = pLimit(20);
+      const none = async (...status) => (await call('runs.list', { status, limit: 1 })).data.length === 0;
+      const runs = await limit.map(times(size('RUNS', 2000), Number), () =>
+        lab.submit({ kind: 'write', turns: 1, ask: ['write_file'] }),
+      );
+      await until(() => none('queued', 'running'), 500);
+      const megabytes = footprintOf(lab.serverPid()).megabytes;
+      await lab.stop();
+      const startMs = await timed(lab.start);
+      await limit.map(runs, async ({ id }) => {
+        const { data } = await call('approvals.list', { runId: id });
+        await call('approvals.decide', { id: data[0].id, decision: 'approve' });
+      });
+      await until(() => none('queued', 'running', 'waiting'), 500);
+      const asked = (await lab.seen()).runs.filter(({ kind }) => kind === 'write');
+      const repeatedCalls = sum(asked.map(({ requestedAt }) => requestedAt.length - 2));
+      return {
+        runs: asked.length,
+        allCompleted: await none('paused', 'failed', 'cancelled'),
+        repeatedCalls,
+        megabytes,
+        startMs,
+      };
+    }),
+
   /** 500 runs on a model that takes 10 s a reply. */
   slow: () =>
     withLab({}, async (lab) => {
