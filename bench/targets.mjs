@@ -8,6 +8,11 @@ import { footprintOf, median, now, sum, timed, times, until, withLab } from './l
 const size = (name, usual) => Number(process.env[`BENCH_${name}`] ?? usual);
 const cpuOf = (lab) => ({ server: footprintOf(lab.serverPid()).cpuMs, temporal: footprintOf(lab.temporalPid()).cpuMs });
 
+function twentyAtATime(items, work) {
+  const limit = pLimit(20);
+  return Promise.all(items.map((item) => limit(work, item)));
+}
+
 async function historyBytes(lab, { id }) {
   const connection = await Connection.connect({ address: lab.temporalAddress });
   const { workflow } = new Client({ connection });
@@ -90,7 +95,7 @@ export const targets = {
     withLab({}, async (lab) => {
       const { call } = lab.client;
       async function parkAndTime(count) {
-        const runs = await pLimit(20).map(times(count, Number), () =>
+        const runs = await twentyAtATime(times(count, Number), () =>
           lab.submit({ kind: 'write', turns: 1, ask: ['write_file'] }),
         );
         await until(
@@ -125,16 +130,15 @@ export const targets = {
   deploy: () =>
     withLab({}, async (lab) => {
       const { call } = lab.client;
-      const limit = pLimit(20);
       const none = async (...status) => (await call('runs.list', { status, limit: 1 })).data.length === 0;
-      const runs = await limit.map(times(size('RUNS', 2000), Number), () =>
+      const runs = await twentyAtATime(times(size('RUNS', 2000), Number), () =>
         lab.submit({ kind: 'write', turns: 1, ask: ['write_file'] }),
       );
       await until(() => none('queued', 'running'), 500);
       const megabytes = footprintOf(lab.serverPid()).megabytes;
       await lab.stop();
       const startMs = await timed(lab.start);
-      await limit.map(runs, async ({ id }) => {
+      await twentyAtATime(runs, async ({ id }) => {
         const { data } = await call('approvals.list', { runId: id });
         await call('approvals.decide', { id: data[0].id, decision: 'approve' });
       });
