@@ -19,6 +19,9 @@ if (isStale('dist/console/index.html', ['console', 'src/client', 'src/domain', '
 }
 
 // Written last, so that its presence means a whole build.
-const workflowsPath = resolve('dist/workflows/index.js');
-const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+const { code } = await bundleWorkflowCode({
+  workflowsPath: resolve('dist/workflows/index.js'),
+  preloadModules: [resolve('dist/workflows/preload.js')],
+  logger: new DefaultLogger('WARN'),
+});
 writeFileSync('dist/workflows.bundle.js', code);

@@ -12,6 +12,8 @@ import { statsOf } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const LONGEST_CONTEXT_FILE = 60_000;
+const WEEKDAY = new Intl.DateTimeFormat('en-GB', { weekday: 'long', timeZone: 'UTC' });
+const TIME_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 export interface BriefingContext {
   state: RunState;
@@ -72,10 +74,8 @@ export function recentRuns(runs: RunQueries): Section {
 }
 
 function circumstances({ id, setup, limits }: RunState, now: Date): string {
-  const weekday = now.toLocaleDateString('en-GB', { weekday: 'long', timeZone: 'UTC' });
-  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const lines = [
-    `It is ${weekday}, ${now.toISOString().slice(0, 16).replace('T', ' ')} UTC. The server's time zone is ${zone}.`,
+    `It is ${WEEKDAY.format(now)}, ${now.toISOString().slice(0, 16).replace('T', ' ')} UTC. The server's time zone is ${TIME_ZONE}.`,
     `This is ${id}, for the user ${setup.user}. It pauses after ${limits.turns} turns or ${limits.usd} USD.`,
     setup.lineage?.callId &&
       'You are a sub-agent: another agent gave you this goal, and sees only what you pass to `complete`. List what you found in `findings`, each with its source and your confidence.',

@@ -116,7 +116,7 @@ async function takeBack(
 export async function examine(
   baseline: Baseline,
   circumstances: Circumstances,
-): Promise<Aftermath & { tree: Tree; guarded: string[] }> {
+): Promise<Aftermath & { found: Survey; tree: Tree; guarded: string[] }> {
   const { ground } = baseline;
   const { snapshots, sandboxed, deadBy } = circumstances;
   const found = await surveyAfter(baseline, sandboxed);
@@ -141,5 +141,5 @@ export async function examine(
     const isTakenBack = refused.some((taken) => isWithin(taken, change.path));
     if (!isTakenBack && !(await isAnothers(join(ground.root, change.path), circumstances))) own.push(change);
   }
-  return { changes: own, refused, tree, guarded };
+  return { changes: own, refused, found, tree, guarded };
 }

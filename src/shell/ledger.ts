@@ -10,7 +10,7 @@ import { RESERVED, STEERING } from '../workspace/protection.ts';
 import { hashOf, type Snapshots } from '../workspace/snapshots.ts';
 import { type Aftermath, accountsFor, type Baseline, examine } from './aftermath.ts';
 import type { Bystanders } from './bystanders.ts';
-import { excessOf, surveyFully } from './ground.ts';
+import { excessIn, excessOf, surveyFully } from './ground.ts';
 import { patrol } from './patrol.ts';
 import { clearPlaceholders, placePlaceholders } from './placeholders.ts';
 import * as records from './records.ts';
@@ -21,6 +21,7 @@ import { keepTree, stillKept } from './tree.ts';
 const OUTCOME_KEPT_MS = 7 * 86_400_000;
 /** Below this, reading every file again after a restart is quick enough. */
 const WORTH_AN_INDEX = 1000;
+const FIT_TRUSTED_MS = 60_000;
 const NOTHING: Aftermath = { changes: [], refused: [] };
 
 export interface Command {
@@ -45,6 +46,8 @@ export interface Footing {
 
 /** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
 export interface Ledger {
+  /** Why a workspace is too large for a snapshot, if it is. One that a command has just found to fit is not walked again. */
+  excessIn(ground: Ground): Promise<string | undefined>;
   /** Takes a snapshot, runs `work`, and finds what it changed. */
   track<Result>(command: Command, work: (footing: Footing) => Promise<Result>): Promise<[Result, Aftermath]>;
   /** What a command changed before a crash cut it off. */
@@ -70,6 +73,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     maxSize: 500_000,
     sizeCalculation: ({ tree }) => tree.size + 100,
   });
+  const fitting = new LRUCache<string, boolean>({ max: 10_000, ttl: FIT_TRUSTED_MS });
   const ours = new Set<string>();
 
   async function othersIn(root: string, id: string): Promise<records.Pending[]> {
@@ -99,7 +103,8 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     let aftermath = await records.readJson<Aftermath>(join(outcomes, id));
     if (start && !aftermath) {
       const circumstances = { snapshots, sandboxed, deadBy, command, others, setAside: join(folder, 'set-aside', id) };
-      const { changes, refused, tree, guarded } = await examine(await records.amended(own, start), circumstances);
+      const { changes, refused, found, tree, guarded } = await examine(await records.amended(own, start), circumstances);
+      fitting.set(root, !excessOf(found, limits));
       aftermath = { changes, refused };
       const amendments = [
         ...changes.map(({ path, after }) => ({ path, version: after })),
@@ -124,6 +129,8 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     inTurn(root, () => settle(id, { deadBy: pulse + 2 * records.PULSE_MS }));
 
   return {
+    excessIn: async (ground) => (fitting.get(ground.root) ? undefined : excessIn(ground, limits)),
+
     async track({ id, command, sandboxed, ground: given }, work) {
       const { root, hidden } = given;
       const own = folderOf(id);

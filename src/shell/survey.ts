@@ -29,11 +29,13 @@ export interface Ground {
   hidden: string[];
 }
 
+export type FileStats = Pick<Stats, 'size' | 'mode' | 'ino' | 'mtimeMs' | 'ctimeMs'>;
+
 export interface Survey {
   /** When it began. */
   at: number;
   /** Files and links. */
-  files: Map<string, Pick<Stats, 'size' | 'mode' | 'ino' | 'mtimeMs' | 'ctimeMs'>>;
+  files: Map<string, FileStats>;
   bytes: number;
   /** Protected files and folders. They are not looked into, since no command can change them. */
   guarded: string[];
@@ -80,17 +82,20 @@ export async function survey(ground: Ground, enough = (_: Survey): boolean => fa
     }
   }
 
+  function couldVisit(folder: string, name: string): boolean {
+    try {
+      visit(folder + name, name);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   const pace = pacer();
   for (let folder = folders.pop(); folder !== undefined && !enough(found); folder = folders.pop()) {
     const absolute = Buffer.from(`${root}/${folder}`);
-    for (const name of namesIn(absolute)) {
-      const markOpaque = (): number => found.opaque.push(Buffer.concat([absolute, name]));
-      try {
-        if (isUtf8(name)) visit(folder + name.toString(), name.toString());
-        else markOpaque();
-      } catch {
-        markOpaque();
-      }
+    for (const bytes of namesIn(absolute)) {
+      if (!isUtf8(bytes) || !couldVisit(folder, bytes.toString())) found.opaque.push(Buffer.concat([absolute, bytes]));
       if (pace.due()) await pace.rest();
     }
   }

@@ -2,13 +2,17 @@ import { join } from 'node:path';
 import type { FileChange, FileVersion } from '../domain/results.ts';
 import { sameVersion } from '../workspace/changes.ts';
 import type { Snapshots } from '../workspace/snapshots.ts';
-import type { Survey } from './survey.ts';
+import type { FileStats, Survey } from './survey.ts';
 
 /** The coarsest clock among file systems. A file changed more recently could change again and keep its times. */
 const TICK_MS = 2000;
 
 /** The kept version of every file. While a file's `stamp` is the same, it need not be read again. */
-export type Tree = Map<string, FileVersion & { stamp?: string }>;
+export type Tree = Map<string, FileVersion & { stamp?: Stamp }>;
+
+type Stamp = [ino: number, size: number, mtimeMs: number, ctimeMs: number];
+
+const stampOf = ({ ino, size, mtimeMs, ctimeMs }: FileStats): Stamp => [ino, size, mtimeMs, ctimeMs];
 
 /** What is left of an earlier tree, once the contents that have been deleted since are taken out. */
 export function stillKept(snapshots: Snapshots, earlier: { tree: Tree; at: number } | undefined): Tree {
@@ -19,12 +23,11 @@ export function stillKept(snapshots: Snapshots, earlier: { tree: Tree; at: numbe
 /** Keeps the contents of the surveyed files, reading only those that `known` cannot vouch for. */
 export async function keepTree(snapshots: Snapshots, root: string, { files, at }: Survey, known: Tree): Promise<Tree> {
   const tree: Tree = new Map();
-  const unknown: { path: string; absolute: string; size: number; mode: number; stamp?: string }[] = [];
-  for (const [path, { size, mode, ino, mtimeMs, ctimeMs }] of files) {
-    const stamp = `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-    const entry = known.get(path);
-    if (entry?.stamp === stamp) tree.set(path, entry);
-    else unknown.push({ path, absolute: join(root, path), size, mode, ...(ctimeMs < at - TICK_MS && { stamp }) });
+  const unknown: { path: string; absolute: string; size: number; mode: number; stamp?: Stamp }[] = [];
+  for (const [path, stats] of files) {
+    const [entry, stamp] = [known.get(path), stampOf(stats)];
+    if (entry && stamp.every((part, index) => part === entry.stamp?.[index])) tree.set(path, entry);
+    else unknown.push({ ...stats, path, absolute: join(root, path), ...(stats.ctimeMs < at - TICK_MS && { stamp }) });
   }
   const hashes = await snapshots.keepMany(unknown);
   for (const [index, { path, mode, stamp }] of unknown.entries()) {

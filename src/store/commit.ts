@@ -25,9 +25,9 @@ function progressColumns(state: RunState): Pick<Tables['runs'], 'seq' | 'updated
   return { seq: state.seq, updated_at: state.updatedAt, progress: JSON.stringify(progressOf(state)) };
 }
 
-function statusColumns({ standing, setup }: RunState): Pick<Tables['runs'], 'status' | 'error_code' | 'held_key'> {
-  const { status, error } = standing;
-  return { status, error_code: error?.code ?? null, held_key: hasEnded(status) ? null : heldKey(setup) };
+function statusColumns({ standing, setup }: RunState): Pick<Tables['runs'], 'status' | 'reason' | 'error_code' | 'held_key'> {
+  const { status, reason, error } = standing;
+  return { status, reason, error_code: error?.code ?? null, held_key: hasEnded(status) ? null : heldKey(setup) };
 }
 
 async function appendEvents({ db, projections }: Writer, state: RunState, entries: Entry[]): Promise<void> {

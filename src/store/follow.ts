@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Delta, RunEvent } from '../domain/events.ts';
 import { hasEnded } from '../domain/run.ts';
 import { patiently } from './errors.ts';
@@ -6,6 +7,8 @@ import type { Store } from './index.ts';
 
 const REREAD_MS = 3000;
 const LONGEST_BACKLOG = 2000;
+/** News is gathered for this long and passed on together, so that followers do not slow the run that they follow. */
+const GATHER_MS = 25;
 
 /**
  * A run's events after `after`, stored and then live, with no gap or repeat, until the run has ended. The feed only
@@ -71,7 +74,7 @@ export function followRun(
         if (behind && (yield* catchUp())) return;
         const news = backlog.shift();
         if (news) yield* relay(news);
-        else if (!behind && !signal.aborted) await new Promise<void>((resolve) => (rouse = resolve));
+        else if (!behind && !signal.aborted) await new Promise<void>((resolve) => (rouse = resolve)).then(() => sleep(GATHER_MS));
       }
     } finally {
       clearInterval(timer);

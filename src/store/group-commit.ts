@@ -1,7 +1,5 @@
+import type { Transact } from './backend.ts';
 import type { Database } from './schema.ts';
-
-/** Runs `work` in a transaction, and resolves once that is on the disk. `work` may run again after a rollback. */
-export type Transact = <Result>(work: (trx: Database) => Promise<Result>) => Promise<Result>;
 
 interface Waiting {
   work(trx: Database): Promise<unknown>;

@@ -1,4 +1,3 @@
-import { SqliteAdapter } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { DataOf, EventType, RunEvent } from '../domain/events.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
@@ -11,7 +10,6 @@ import type { Backend } from './backend.ts';
 import { type Entry, extendRun, type Idempotency, insertRun } from './commit.ts';
 import { patiently } from './errors.ts';
 import type { EventReader } from './events.ts';
-import { groupCommits, type Transact } from './group-commit.ts';
 import { createLocks } from './locks.ts';
 import type { Database, Projection } from './schema.ts';
 
@@ -49,7 +47,7 @@ const LONE_SURROGATE = /\\ud[89a-f]/;
 const wellFormed = (_: string, value: unknown): unknown => (typeof value === 'string' ? value.toWellFormed() : value);
 
 export function createJournal(
-  { db, feed }: Backend,
+  { shared, transact, feed }: Backend,
   events: EventReader,
   redact: Redact,
   projections: Projection[],
@@ -57,8 +55,6 @@ export function createJournal(
   // The cache is why a turn costs the same at any length: only new events are read.
   const states = new LRUCache<string, RunState>({ max: 1000, ttl: 120_000, updateAgeOnGet: true, ttlAutopurge: true });
   const turns = createLocks();
-  const transact: Transact =
-    db.getExecutor().adapter instanceof SqliteAdapter ? groupCommits(db) : (work) => db.transaction().execute(work);
 
   /** The event is parsed back from what is stored, so a cached state never differs from one read afresh. */
   function entryOf<Type extends EventType>(seq: number, now: number, type: Type, data: DataOf<Type>): Entry {
@@ -108,6 +104,7 @@ export function createJournal(
 
   async function load(runId: string): Promise<RunState> {
     const cached = states.get(runId);
+    if (cached && !shared) return cached;
     const state = await (cached ? catchUp(cached) : replay(runId));
     if (state !== cached) states.set(runId, state);
     return state;

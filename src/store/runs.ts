@@ -71,8 +71,8 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
       eb.selectFrom('run_metadata').select('run_id').where('name', '=', quote(name)).where('value', '=', quote(value));
     const conditions = [
       status && eb('runs.status', 'in', status),
-      // The stored progress opens with the status and its reason.
-      filter.waitsFor && eb('runs.progress', 'like', `{"status":"waiting","reason":"${filter.waitsFor}"%`),
+      filter.waitsFor && eb('runs.status', '=', 'waiting'),
+      equals('runs.reason', filter.waitsFor),
       equals('runs.agent', agent),
       equals('runs.error_code', errorCode),
       equals('runs.user_name', user),

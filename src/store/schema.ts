@@ -21,6 +21,7 @@ export interface Tables extends HistoryTables, MemoryTables, QualityTables, Stat
     id: string;
     seq: number;
     status: Status;
+    reason: string | null;
     error_code: string | null;
     agent: string;
     user_name: string;

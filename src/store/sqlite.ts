@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { Backend } from './backend.ts';
 import { explained, patiently } from './errors.ts';
 import { createFeed } from './feed.ts';
+import { groupCommits } from './group-commit.ts';
 import { createLocks } from './locks.ts';
 import { migrate } from './migrations/index.ts';
 import type { Tables } from './schema.ts';
@@ -60,10 +61,11 @@ export async function openSqlite(file: string, { shared = false } = {}): Promise
     sqlite.close();
     throw error;
   }
-  if (!shared) return { db, feed: createFeed(), locks: createLocks(), close: () => db.destroy() };
+  const common = { db, shared, transact: groupCommits(db) };
+  if (!shared) return { ...common, feed: createFeed(), locks: createLocks(), close: () => db.destroy() };
 
   const channel = await patiently(AbortSignal.timeout(5000), async () =>
     explained(() => openSqliteChannel(`${file}-channel`)),
   );
-  return { db, feed: shareFeed(channel), locks: shareLocks(channel), close: () => db.destroy().finally(channel.close) };
+  return { ...common, feed: shareFeed(channel), locks: shareLocks(channel), close: () => db.destroy().finally(channel.close) };
 }

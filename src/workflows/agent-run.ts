@@ -43,8 +43,7 @@ export async function agentRun(start: { at: Position }): Promise<Ending> {
 
 /** Ends the workflow as the run ended, so that Temporal UI shows it as Completed, Failed or Canceled. */
 async function close({ status, error }: StepOf<'end'>): Promise<Ending> {
-  // The stack would show only these lines, and bury the cause.
-  if (error) throw Object.assign(ApplicationFailure.nonRetryable(error.message, error.code), { stack: '' });
+  if (error) throw ApplicationFailure.nonRetryable(error.message, error.code);
   // The journal can hear of a cancel before Temporal does. The sleep is cut short when the request arrives.
   if (status === 'cancelled') await sleep('5s');
   return status;

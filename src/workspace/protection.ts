@@ -43,6 +43,8 @@ export type Protection = 'steering' | 'reserved' | 'executed';
 
 /** One spelling for all those that some file system takes for the same name. */
 export function fold(path: string): string {
+  // Nearly every name is ASCII, and a walk of the workspace folds them all.
+  if (/^[ -~]*$/.test(path)) return path.toLowerCase();
   const plain = path.normalize('NFKC').replace(/\p{Default_Ignorable_Code_Point}/gu, '');
   return plain.toUpperCase().toLowerCase();
 }

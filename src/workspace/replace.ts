@@ -16,6 +16,15 @@ function findAll(text: string, needle: string, step: number): number[] {
   return starts;
 }
 
+/** Returns what finds a place of `withLf(raw)` in `raw`. Places must be asked for in order. */
+function indexMapper(raw: string): (plainIndex: number) => number {
+  let [dropped, nextCrLf] = [0, raw.indexOf('\r\n')];
+  return (plainIndex) => {
+    for (; nextCrLf !== -1 && nextCrLf < plainIndex + dropped; dropped += 1) nextCrLf = raw.indexOf('\r\n', nextCrLf + 2);
+    return plainIndex + dropped;
+  };
+}
+
 /**
  * Replaces `old` with `next`, whichever line ends the three use. Only the part that differs between the two is
  * touched, and new lines end as the line they are put in does.
@@ -41,11 +50,7 @@ export function replaceText(file: Buffer, old: string, next: string, all: boolea
   const trail = sharedLength(needle.slice(lead), replacement.slice(lead), (text, index) => text.at(-1 - index));
   const inserted = replacement.slice(lead, replacement.length - trail);
 
-  let [rawAt, plainAt] = [0, 0];
-  const rawIndexOf = (plainIndex: number): number => {
-    for (; plainAt < plainIndex; plainAt += 1) rawAt += raw.startsWith('\r\n', rawAt) ? 2 : 1;
-    return rawAt;
-  };
+  const rawIndexOf = indexMapper(raw);
   const lineEndAt = (index: number): string => {
     const following = raw.indexOf('\n', index);
     return raw[(following === -1 ? raw.lastIndexOf('\n') : following) - 1] === '\r' ? '\r\n' : '\n';

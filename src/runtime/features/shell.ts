@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Services } from '../../operations/services.ts';
 import { type Bystanders, createBystanders } from '../../shell/bystanders.ts';
-import { excessIn, groundOf } from '../../shell/ground.ts';
+import { groundOf } from '../../shell/ground.ts';
 import { createLauncher } from '../../shell/launcher.ts';
 import { createLedger } from '../../shell/ledger.ts';
 import { heldByCommands } from '../../shell/records.ts';
@@ -57,7 +57,7 @@ export async function wireShell(foundations: Foundations, services: Services, by
   async function explainAsking(): Promise<void> {
     if ('missing' in sandbox)
       return say(`Each shell command will ask first, because there is no sandbox: ${sandbox.missing}.`);
-    const excess = await excessIn(await groundOf(shared, { scope: null }), settings.snapshot);
+    const excess = await ledger.excessIn(await groundOf(shared, { scope: null }));
     if (excess)
       say(`Each shell command will ask first, because the workspace is too large for a snapshot: it holds ${excess}.`);
   }

@@ -11,6 +11,7 @@ import { memory } from './007-memory.ts';
 import { versions } from './008-versions.ts';
 import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
+import { runFilters } from './011-run-filters.ts';
 
 /** The one column type that the two databases spell differently. */
 export interface ColumnTypes {
@@ -29,6 +30,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '008-versions': versions,
     '009-evaluations': evaluations,
     '010-vitals': vitals,
+    '011-run-filters': runFilters,
   };
 }
 

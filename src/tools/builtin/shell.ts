@@ -5,7 +5,7 @@ import { type FileChange, OUTCOME_UNKNOWN } from '../../domain/results.ts';
 import { count, oneLine, paragraphs } from '../../domain/text.ts';
 import { nameOf } from '../../network/addresses.ts';
 import type { Aftermath } from '../../shell/aftermath.ts';
-import { excessIn, groundOf, sharedFolders } from '../../shell/ground.ts';
+import { groundOf, sharedFolders } from '../../shell/ground.ts';
 import type { Launcher } from '../../shell/launcher.ts';
 import type { Ledger } from '../../shell/ledger.ts';
 import type { Sandbox } from '../../shell/sandbox.ts';
@@ -121,7 +121,7 @@ function descriptionOf({ sandbox, settings }: ShellServices): string {
 }
 
 export function shell(services: ShellServices): Tool {
-  const { settings, sandbox, ledger, launch } = services;
+  const { sandbox, ledger, launch } = services;
   const idOf = ({ idempotencyKey }: CallContext): string => hashOf(idempotencyKey).slice(0, 32);
   const groundFor = ({ workspace, state }: CallContext) => groundOf(workspace, state.setup);
 
@@ -137,7 +137,7 @@ export function shell(services: ShellServices): Tool {
       const why = 'missing' in sandbox ? `, because ${sandbox.missing}` : '';
       return `It runs outside the sandbox${why}, with all the server's access to files and the network.`;
     }
-    const excess = await excessIn(await groundFor(context), settings.snapshot);
+    const excess = await ledger.excessIn(await groundFor(context));
     return excess && `Its changes cannot be undone, because the workspace holds ${excess}.`;
   }
 
