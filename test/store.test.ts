@@ -6,8 +6,6 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } fr
 import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import pLimit from 'p-limit';
-import { DEFAULT_LIMITS } from '../src/domain/agent.ts';
-import { GuardSettings } from '../src/domain/guard-settings.ts';
 import { locateDatabase, openDatabase } from '../src/runtime/database.ts';
 import { isUniqueViolation, StoreUnavailable } from '../src/store/errors.ts';
 import { followRun } from '../src/store/follow.ts';
@@ -15,24 +13,8 @@ import { createStore } from '../src/store/index.ts';
 import { createWriteProbe, storeIdOf } from '../src/store/vitals.ts';
 import { eventually, needs, scratchFolder } from './support/helpers.ts';
 import { createDatabase, hasPostgres, query, startPostgres } from './support/postgres.js';
+import { runSetup } from './support/run-setup.ts';
 
-const setup = (id, more = {}) => ({
-  goal: 'A goal.',
-  agent: { name: 'default' },
-  model: 'any',
-  user: 'owner',
-  scope: null,
-  key: null,
-  metadata: {},
-  parentId: null,
-  rootId: id,
-  files: [],
-  limits: DEFAULT_LIMITS,
-  allow: [],
-  ask: [],
-  guards: GuardSettings.parse({}),
-  ...more,
-});
 const note = (store, text, options) => store.journal.update('run', (tx) => tx.emit('notice.sent', { text }), options);
 const notesIn = async (store) =>
   (await store.events.page('run', { types: ['notice.sent'] })).map(({ data }) => data.text);
@@ -71,7 +53,7 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
       env = { DATABASE_URL: await createDatabase(postgres.url) };
       [a, b] = await Promise.all([open(), open()]);
     }
-    await a.journal.create('run', setup('run'));
+    await a.journal.create('run', runSetup('run'));
   });
   afterEach(async () => {
     following.abort();
@@ -100,11 +82,11 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
 
   test('any text and any bytes come back as they went in, and a key is held once', async () => {
     const odd = 'NUL \0, 周报, 🐕, \\u0000';
-    await a.journal.create('odd', setup('odd', { goal: odd, key: odd, metadata: { [odd]: odd } }));
+    await a.journal.create('odd', runSetup('odd', { goal: odd, key: odd, metadata: { [odd]: odd } }));
     expect(await b.runs.list({ metadata: [[odd, odd]] }, { limit: 5 })).toMatchObject([{ id: 'odd', goal: odd }]);
-    expect(isUniqueViolation(await b.journal.create('two', setup('two', { key: odd })).catch((error) => error))).toBe(
-      true,
-    );
+    expect(
+      isUniqueViolation(await b.journal.create('two', runSetup('two', { key: odd })).catch((error) => error)),
+    ).toBe(true);
     const bytes = Buffer.from(Array.from({ length: 256 }, (_, index) => index));
     expect((await b.attachments.get('run', await a.attachments.put('run', bytes))).equals(bytes)).toBe(true);
   });

@@ -20,6 +20,13 @@ export const cleanEnv = () =>
     Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|DOGGED|TEMPORAL|DATABASE|OTEL|FORCE)_/.test(name)),
   );
 
+/** Starts a scripted run. The result has the run's `id` and the model's `requests`. */
+export async function beginRun(model, client, steps, { goal, ...request } = {}) {
+  const script = model.script(steps, goal);
+  const { id } = await client.call('runs.create', { ...request, goal: script.goal });
+  return Object.assign(script, { id });
+}
+
 /** `files` fill the workspace and `homeFiles` the home; `settings` is dogged.yaml. In `env`, undefined unsets. */
 export async function createApp({ files = {}, homeFiles = {}, settings, window, env: moreEnv = {} } = {}) {
   const root = scratchFolder();
@@ -93,11 +100,7 @@ export async function createApp({ files = {}, homeFiles = {}, settings, window, 
     read: (path, encoding = 'utf8') => readFileSync(join(workspace, path), encoding),
     has: (path) => existsSync(join(workspace, path)),
 
-    /** Starts a scripted run. The result has the run's `id` and the model's `requests`. */
-    async begin(steps, { goal, ...request } = {}) {
-      const script = model.script(steps, goal);
-      return Object.assign(script, { id: (await app.call('runs.create', { ...request, goal: script.goal })).id });
-    },
+    begin: (steps, options) => beginRun(model, client, steps, options),
     /** Waits for a status, and returns the run. Any other ending fails at once, unless `patient`. */
     until: ({ id }, status, { patient = false, seconds } = {}) =>
       eventually(

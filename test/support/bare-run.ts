@@ -1,7 +1,5 @@
-// A run's real store, turns and tools, stepped by hand in place of the workflow, so that a test can choose the order of things.
+// A run's real store, turns and tools, stepped by hand in place of the workflow, so that a test chooses the order.
 import { claimRun } from '../../src/activities/claim.ts';
-import { AgentSettings } from '../../src/domain/agent.ts';
-import { GuardSettings } from '../../src/domain/guard-settings.ts';
 import { RetryLater } from '../../src/domain/lease.ts';
 import { failRun } from '../../src/domain/lifecycle.ts';
 import { Problem } from '../../src/domain/problem.ts';
@@ -17,6 +15,7 @@ import { offeredTools, planCall } from '../../src/tools/offer.ts';
 import { createCallRunner } from '../../src/tools/runner.ts';
 import { createSnapshots } from '../../src/workspace/snapshots.ts';
 import { openWorkspaces } from '../../src/workspace/workspace.ts';
+import { runSetup } from './run-setup.ts';
 
 export async function openBench(folder, model, tools = []) {
   const store = createStore(await openSqlite(':memory:'), (text) => text);
@@ -45,27 +44,7 @@ export async function openBench(folder, model, tools = []) {
   async function begin(steps, setup = {}) {
     const script = model.script(steps);
     const id = `run_${++count}`;
-    const agent = { ...AgentSettings.parse({}), name: 'default', prompt: '' };
-    const fixed = {
-      agent,
-      version: 'test',
-      model: 'claude-sonnet-5-6',
-      user: 'owner',
-      scope: null,
-      key: null,
-      metadata: {},
-      parentId: null,
-      rootId: id,
-      files: [],
-    };
-    const rules = {
-      limits: { turns: 1000, usd: 1000 },
-      allow: [],
-      ask: [],
-      unattended: false,
-      guards: GuardSettings.parse({}),
-    };
-    await store.journal.create(id, { goal: script.goal, ...fixed, ...rules, ...setup });
+    await store.journal.create(id, runSetup(id, { goal: script.goal, limits: { turns: 1000, usd: 1000 }, ...setup }));
 
     const update = (decide) => store.journal.update(id, decide);
     const claim = (at, fresh) =>

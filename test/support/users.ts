@@ -1,4 +1,5 @@
 import { createClient } from '../../src/client/index.ts';
+import { beginRun } from './app.ts';
 
 /** Adds a user with a token. The result calls operations and starts scripted runs as that user. */
 export async function addUser(app, name, role, scopes = null) {
@@ -15,9 +16,6 @@ export async function signIn(app, request) {
     tokenId: id,
     client,
     call: (operation, input = {}) => client.call(operation, input),
-    async begin(steps, { goal, ...more } = {}) {
-      const script = app.model.script(steps, goal);
-      return Object.assign(script, { id: (await client.call('runs.create', { ...more, goal: script.goal })).id });
-    },
+    begin: (steps, options) => beginRun(app.model, client, steps, options),
   };
 }
