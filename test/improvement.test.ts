@@ -51,7 +51,7 @@ test('a bad run becomes a case, the gate stops a worse prompt, and a better one 
   expect((await app.call('cases.proposed')).data).toEqual([]);
 
   const first = await app.cli(['eval', 'clerk', '--save-baseline']);
-  expect(first.stdout).toMatch(/exact-total +trap +0\/2[^]*It guessed[^]*no baseline yet[^]*The gate fails/);
+  expect(first.stdout).toMatch(/exact-total +trap +0\/2[^]*It guessed[^]*ran with no baseline[^]*The gate fails/);
   expect(first.exitCode).toBe(1);
   expect(JSON.parse(app.read('evals/clerk/baseline.json')).version).toBe(bad.version);
 

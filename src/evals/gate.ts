@@ -60,7 +60,7 @@ function notesOn(
     ? []
     : (baseline?.cases ?? []).filter(({ name }) => !cases.some((other) => other.name === name));
   return [
-    !baseline && 'There is no baseline yet, so every trial must pass. Save one to accept the results as they are.',
+    !baseline && 'It ran with no baseline, so every trial had to pass. A baseline accepts results as they are.',
     baseline && fresh.length > 0 && `New or changed since the baseline, so every trial must pass: ${namesOf(fresh)}.`,
     removed.length > 0 && `Removed since the baseline: ${namesOf(removed)}.`,
     partial && 'Only some of the cases were run.',
