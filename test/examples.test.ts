@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { createClient } from '../src/client/index.ts';
-import { API_KEY, cleanEnv, TOKEN, useApp } from './support/app.ts';
+import { API_KEY, cleanEnv, useApp } from './support/app.ts';
 import { eventually, freePort, scratchFolder } from './support/helpers.ts';
 import { call, callTool, complete, startModel, together } from './support/model.ts';
 
@@ -112,7 +112,8 @@ describe('the examples that are served', () => {
 
 describe('support tickets, copied out of the package', () => {
   const root = scratchFolder();
-  let model, service, tickets, dogged;
+  let model, service, tickets;
+  let printed = '';
 
   beforeAll(async () => {
     const folder = join(root, 'support');
@@ -122,12 +123,12 @@ describe('support tickets, copied out of the package', () => {
     symlinkSync(resolve('node_modules/zod'), join(folder, 'node_modules/zod'));
     model = await startModel();
     const [PORT, DOGGED_PORT, TEMPORAL_PORT] = [await freePort(), await freePort(), await freePort()];
-    const keys = { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: API_KEY, DOGGED_TOKEN: TOKEN };
+    const keys = { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: API_KEY };
     const env = { ...cleanEnv(), ...keys, PORT, DOGGED_PORT, TEMPORAL_PORT, DOGGED_HOME: join(root, 'home') };
     const args = [resolve('node_modules/jiti/lib/jiti-cli.mjs'), 'service/main.ts'];
     service = execa(process.execPath, args, { cwd: folder, env, extendEnv: false, reject: false, all: true });
+    service.all.on('data', (chunk) => (printed += chunk));
     tickets = `http://127.0.0.1:${PORT}/tickets`;
-    dogged = createClient({ url: `http://127.0.0.1:${DOGGED_PORT}`, token: TOKEN });
     await eventually('the service', async () => {
       if (service.exitCode !== null) throw new Error((await service).all);
       return fetch(`${tickets}/none`).catch(() => false);
@@ -174,13 +175,17 @@ describe('support tickets, copied out of the package', () => {
     expect(requests[3].heard).toContain('{"refundedInAll":40}');
   });
 
-  test('a refund above 100 waits for a person', async () => {
+  test('a refund above 100 waits for a person, who signs in by the printed link', async () => {
     const { runId, requests } = await post('T-2', [refund('A-101', 320), resolved(320)]);
     const { approvals } = await get(runId);
     expect(approvals).toMatchObject([
       { reasons: ['Refunds above 100 need approval.'], preview: expect.stringContaining('Office chair') },
     ]);
-    await dogged.call('approvals.decide', { id: approvals[0].id, decision: 'approve' });
+    const link = new URL(/Console: (\S+)/.exec(printed)[1]);
+    const body = JSON.stringify({ code: link.hash.slice('#code='.length) });
+    const { token } = await (await fetch(`${link.origin}/sign-in`, { method: 'POST', body })).json();
+    const person = createClient({ url: link.origin, token });
+    await person.call('approvals.decide', { id: approvals[0].id, decision: 'approve' });
     expect((await get(runId)).answer.refunded).toBe(320);
     expect(requests[1].heard).toContain('{"refundedInAll":320}');
   });

@@ -40,7 +40,10 @@ const service = createServer(async (request, response) => {
     return { error: error.message };
   });
   response.end(JSON.stringify(body));
-}).listen(Number(PORT), '127.0.0.1', () => console.log(`Tickets: http://127.0.0.1:${PORT}/tickets`));
+}).listen(Number(PORT), '127.0.0.1', () => {
+  console.log(`Tickets: http://127.0.0.1:${PORT}/tickets`);
+  console.log(`Console: ${dogged.signInUrl}`);
+});
 
 for (const signal of ['SIGINT', 'SIGTERM']) {
   process.once(signal, async () => {
