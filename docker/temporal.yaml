@@ -7,3 +7,5 @@ matching.numTaskqueueWritePartitions:
   - value: 1
 matching.enableFairness:
   - value: true
+system.enableActivityEagerExecution:
+  - value: true
