@@ -18,7 +18,7 @@ async function firstRequest(lab) {
 }
 
 /** Measures, grows the input, and measures again. */
-async function smallThenLarge(measure, grow) {
+export async function smallThenLarge(measure, grow) {
   const small = await measure();
   await grow();
   const large = await measure();
@@ -26,7 +26,7 @@ async function smallThenLarge(measure, grow) {
 }
 
 /** Copies one finished run's rows: making 100,000 for real would take an hour, and lists read only these. */
-function multiplyRun(lab, id, copies) {
+export function multiplyRun(lab, id, copies) {
   const db = new Sqlite(join(lab.home, 'dogged.db'));
   const copier = (table, key, where = '') => {
     const columns = db.pragma(`table_info(${table})`).map(({ name }) => name);

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
 import { TOKEN, useApp } from './support/app.ts';
-import { accessibilityFaults, chromiumPath, launchBrowser, openPage } from './support/browser.ts';
+import { accessibilityFaults, openPage } from './support/browser.ts';
+import { chromiumPath, launchBrowser } from './support/chromium.js';
 import { eventually, needs } from './support/helpers.ts';
 import { call, callTool, complete, gate } from './support/model.ts';
 

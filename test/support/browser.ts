@@ -1,18 +1,5 @@
-// Real Chromium, with every complaint that a page makes collected.
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+// Pages in a real browser, with every complaint that they make collected.
 import axe from 'axe-core';
-import { chromium } from 'playwright-core';
-
-export const chromiumPath = ['chromium', 'chromium-browser', 'google-chrome']
-  .flatMap((name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)))
-  .find((path) => existsSync(path));
-
-export const launchBrowser = () =>
-  chromium.launch({
-    executablePath: chromiumPath,
-    args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
-  });
 
 /** A page with storage of its own. `complaints` gathers console errors, exceptions and requests to other origins. */
 export async function openPage(browser, origin, options = {}) {
