@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { subjectOf } from '../console/src/inbox/subject.ts';
 import { addDelta, addEvent, newTimeline } from '../console/src/run/timeline.ts';
 import { withLineEndsOf } from '../console/src/workspace/line-ends.ts';
 import { createSignInCode } from '../src/api/console.ts';
@@ -24,6 +25,11 @@ test('streamed text starts afresh with each attempt', () => {
   write(2, 'Kept ');
   write(2, 'whole');
   expect(timeline.draft.text).toBe('Kept whole');
+});
+
+test('an approval of a batch is named by its size, and not by its next call', () => {
+  expect(subjectOf({ tool: 'send' })).toBe('send');
+  expect(subjectOf({ tool: 'send', batch: { stage: 'first', calls: [{}, {}, {}] } })).toBe('a batch of 3 calls');
 });
 
 test('edited text keeps the line ends of its original', () => {

@@ -118,6 +118,8 @@ suite('the console', () => {
       call('ask_user', { question: 'Which week?', options: ['This', 'Last'] }),
       complete(),
     ]);
+    const asked = [];
+    page.on('request', (request) => asked.push(new URL(request.url()).pathname));
     const writing = await app.begin([call('write_file', { path: 'a.md', content: 'A' }), complete()], {
       agent: 'careful',
     });
@@ -133,6 +135,8 @@ suite('the console', () => {
     await viewer.close();
 
     await page.button('Last').click();
+    await page.getByText('Which week?').waitFor({ state: 'detached' });
+    expect(asked.filter((path) => path === `/v1/runs/${writing.id}`)).toHaveLength(1);
     await page.button('Deny…').click();
     await page.keyboard.type('Not that file.');
     await page.button('Deny').click();

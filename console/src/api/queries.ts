@@ -23,9 +23,14 @@ const LIVE_MS = 2000;
 export const statusOf = (error: unknown): number | undefined => (error instanceof Problem ? error.status : undefined);
 
 /** Whether trying again later may help. */
-export function isPassing(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   const status = statusOf(error) ?? 500;
   return status >= 500 || status === 429;
+}
+
+/** A live query always polls, and any other until the server answers it. */
+function polling(live: boolean): (query: { state: { error: Error | null } }) => number | false {
+  return ({ state: { error } }) => (error ? isTransient(error) : live) && LIVE_MS;
 }
 
 export function createQueryClient(onUnauthorized: () => void): QueryClient {
@@ -36,7 +41,10 @@ export function createQueryClient(onUnauthorized: () => void): QueryClient {
     queryCache: new QueryCache({ onError }),
     mutationCache: new MutationCache({ onError }),
     // The server is often on this machine, where it makes no difference that the browser is offline.
-    defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
+    defaultOptions: {
+      queries: { retry: false, networkMode: 'always', refetchInterval: polling(false) },
+      mutations: { networkMode: 'always' },
+    },
   });
 }
 
@@ -50,9 +58,7 @@ interface ReadOptions {
 function freshnessOf({ live = false, enabled, asOf }: ReadOptions) {
   return {
     enabled,
-    // A live query always polls, and any other until the server answers it.
-    refetchInterval: ({ state }: { state: { error: Error | null } }) =>
-      (state.error ? isPassing(state.error) : live) && LIVE_MS,
+    refetchInterval: polling(live),
     ...(asOf !== undefined && { placeholderData: keepPreviousData, gcTime: 0 }),
   };
 }

@@ -1,38 +1,13 @@
 import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
-import { useList, useTask } from '../api/queries.ts';
+import { useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
 import { assertUploadable, base64Of } from '../api/transfer.ts';
 import { runPath } from '../paths.ts';
+import { AgentOptions, LimitFields, ScopeField } from '../run/fields.tsx';
 import { Button, FileButton } from '../ui/button.tsx';
-import { type Fields, Form, Input, numberIn, Options, Select, submitOnEnter } from '../ui/form.tsx';
+import { type Fields, Form, numberIn, submitOnEnter } from '../ui/form.tsx';
 import { Failure } from '../ui/states.tsx';
-
-export function LimitFields({ turns, usd }: { turns?: number; usd?: number }): ReactNode {
-  const shared = { type: 'number', placeholder: 'As the agent sets' };
-  return (
-    <>
-      <Input {...shared} label="Most turns" name="turns" min={1} defaultValue={turns} />
-      <Input {...shared} label="Most cost (USD)" name="usd" min={0} step="any" defaultValue={usd} />
-    </>
-  );
-}
-
-export function AgentOptions(): ReactNode {
-  const { data = [] } = useList('agents.list', { limit: 500 });
-  const others = data.filter(({ name, error }) => !error && name !== 'default').map(({ name }) => name);
-  return <Options values={['default', ...others]} />;
-}
-
-export function ScopeField({ scope }: { scope?: string | null }): ReactNode {
-  const { scopes } = useSession().me;
-  if (!scopes) return <Input label="Scope" name="scope" placeholder="None" defaultValue={scope ?? ''} />;
-  return (
-    <Select label="Scope" name="scope" defaultValue={scope ?? undefined}>
-      <Options values={scopes} />
-    </Select>
-  );
-}
 
 export function GoalBox(): ReactNode {
   const { client, me } = useSession();

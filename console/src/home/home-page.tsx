@@ -2,8 +2,11 @@ import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Approval } from '../../../src/domain/approvals.ts';
 import { oneLine } from '../../../src/domain/text.ts';
-import { useAction, useList, useRead } from '../api/queries.ts';
+import { useAction, useList } from '../api/queries.ts';
 import { useRole } from '../api/session.ts';
+import { useGoal } from '../api/use-goal.ts';
+import { Emblem } from '../inbox/request-heading.tsx';
+import { subjectOf } from '../inbox/subject.ts';
 import { useInbox } from '../inbox/use-inbox.ts';
 import { runPath } from '../paths.ts';
 import { lookOf } from '../run/status.tsx';
@@ -18,11 +21,6 @@ import { RunRows } from './run-rows.tsx';
 
 const MOST_SHOWN = 5;
 
-function ApprovalRow({ approval: { runId, tool, createdAt } }: { approval: Approval }): ReactNode {
-  const { data: run } = useRead('runs.get', { id: runId });
-  return <NeedRow runId={runId} icon="shield" title={`Allow ${tool}?`} goal={run?.goal} since={createdAt} />;
-}
-
 interface Need {
   runId: string;
   icon: IconName;
@@ -35,11 +33,7 @@ function NeedRow({ runId, icon, title, goal = '…', since }: Need): ReactNode {
   return (
     <Row
       href={runPath(runId)}
-      lead={
-        <span className="emblem tone-warn">
-          <Icon name={icon} />
-        </span>
-      }
+      lead={<Emblem icon={icon} />}
       title={oneLine(title)}
       detail={<span className="truncated">{oneLine(goal)}</span>}
     >
@@ -49,6 +43,12 @@ function NeedRow({ runId, icon, title, goal = '…', since }: Need): ReactNode {
       <Icon name="forward" />
     </Row>
   );
+}
+
+function ApprovalRow({ approval }: { approval: Approval }): ReactNode {
+  const { runId, createdAt } = approval;
+  const goal = useGoal(runId);
+  return <NeedRow runId={runId} icon="shield" title={`Allow ${subjectOf(approval)}?`} goal={goal} since={createdAt} />;
 }
 
 function NeedsYou(): ReactNode {

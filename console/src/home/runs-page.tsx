@@ -2,12 +2,12 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { Status } from '../../../src/domain/run.ts';
 import { useList } from '../api/queries.ts';
+import { AgentOptions } from '../run/fields.tsx';
 import { Options } from '../ui/form.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { Page } from '../ui/page.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
 import { useQueryField } from '../ui/use-query-field.ts';
-import { AgentOptions } from './goal-box.tsx';
 import { RunRows } from './run-rows.tsx';
 
 export function RunsPage(): ReactNode {

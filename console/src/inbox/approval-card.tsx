@@ -1,19 +1,18 @@
 import { type ReactNode, useState } from 'react';
-import { Link } from 'wouter';
 import type { Approval } from '../../../src/domain/approvals.ts';
 import type { Decision } from '../../../src/domain/events.ts';
-import { count, oneLine } from '../../../src/domain/text.ts';
-import { statusOf, useRead, useTask } from '../api/queries.ts';
+import { statusOf, useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
-import { runPath } from '../paths.ts';
+import { useGoal } from '../api/use-goal.ts';
 import { Button } from '../ui/button.tsx';
 import { Diff } from '../ui/diff.tsx';
 import { type Fields, Form, TextArea } from '../ui/form.tsx';
-import { Icon } from '../ui/icon.tsx';
 import { Failure, Needs, Notice } from '../ui/states.tsx';
 import { Ago } from '../ui/text.tsx';
 import { useToast } from '../ui/toast.tsx';
 import { editedInput, InputEditor } from './input-editor.tsx';
+import { Origin, RequestHeading } from './request-heading.tsx';
+import { subjectOf } from './subject.ts';
 
 type Mode = 'review' | 'edit' | 'deny';
 
@@ -25,25 +24,21 @@ function decisionOf(mode: Mode, { input }: Approval, fields: Fields): Decision {
   return { decision: 'approve', remember, input: mode === 'edit' ? editedInput(input, fields) : undefined };
 }
 
-export function RunLink({ id }: { id: string }): ReactNode {
-  const { data: run } = useRead('runs.get', { id });
-  return (
-    <Link className="truncated" href={runPath(id)}>
-      {run ? oneLine(run.goal) : 'Open the run'}
-    </Link>
-  );
+function ApprovalOrigin({ approval: { runId, createdAt } }: { approval: Approval }): ReactNode {
+  return <Origin runId={runId} goal={useGoal(runId)} since={createdAt} />;
 }
 
 /** `within` is the run whose page this is on, which needs no link. */
 export function ApprovalCard({ approval, within }: { approval: Approval; within?: string }): ReactNode {
-  const { id, runId, tool, reasons, preview, batch, rememberable, createdAt, expiresAt } = approval;
+  const { id, runId, tool, reasons, preview, batch, rememberable, expiresAt } = approval;
+  const subject = subjectOf(approval);
   const { client } = useSession();
   const toast = useToast();
   const [mode, setMode] = useState<Mode>('review');
   const decide = useTask(async (fields: Fields) => {
     try {
       const { status } = await client.call('approvals.decide', { id, ...decisionOf(mode, approval, fields) });
-      toast(`${status === 'denied' ? 'Denied' : 'Approved'} ${batch ? 'the batch' : tool}.`);
+      toast(`${status === 'denied' ? 'Denied' : 'Approved'} ${subject}.`);
     } catch (error) {
       // Someone else has decided, so this card is about to go, and could not show the reason.
       if (statusOf(error) === 409) toast((error as Error).message);
@@ -52,29 +47,17 @@ export function ApprovalCard({ approval, within }: { approval: Approval; within?
   });
 
   return (
-    <Form className="card request" aria-label={`Approval of ${tool}`} onFields={decide.mutate}>
-      <div className="request-heading">
-        <span className="emblem tone-warn">
-          <Icon name="shield" />
-        </span>
-        <div>
-          <p className="request-title">
-            Allow {batch ? `a batch of ${count(batch.calls.length, 'call')}` : <code>{tool}</code>}?
+    <Form className="card request" aria-label={`Approval of ${subject}`} onFields={decide.mutate}>
+      <RequestHeading icon="shield">
+        <p className="request-title">Allow {batch ? subject : <code>{tool}</code>}?</p>
+        <p className="muted small">{reasons.join(' ')}</p>
+        {runId !== within && <ApprovalOrigin approval={approval} />}
+        {expiresAt && (
+          <p className="ink-warn small">
+            Denied <Ago time={expiresAt} /> unless someone decides.
           </p>
-          <p className="muted small">{reasons.join(' ')}</p>
-          {runId !== within && (
-            <p className="meta">
-              <RunLink id={runId} />
-              <Ago time={createdAt} />
-            </p>
-          )}
-          {expiresAt && (
-            <p className="ink-warn small">
-              Denied <Ago time={expiresAt} /> unless someone decides.
-            </p>
-          )}
-        </div>
-      </div>
+        )}
+      </RequestHeading>
       {(mode !== 'edit' || batch) && <Diff text={preview} />}
       {mode === 'edit' && batch && (
         <Notice>

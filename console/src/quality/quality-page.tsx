@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react';
 import { Redirect } from 'wouter';
 import { useSession } from '../api/session.ts';
-import { AgentOptions } from '../home/goal-box.tsx';
 import { withQuery } from '../paths.ts';
+import { AgentOptions } from '../run/fields.tsx';
 import { Page, Tabs } from '../ui/page.tsx';
 import { useQueryField } from '../ui/use-query-field.ts';
 import { Candidates } from './candidates.tsx';

@@ -2,14 +2,14 @@ import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { hasEnded, type Run } from '../../../src/domain/run.ts';
 import { useSession } from '../api/session.ts';
-import { LimitFields } from '../home/goal-box.tsx';
 import { runPath } from '../paths.ts';
 import { ActionButton } from '../ui/action-button.tsx';
 import { Dialog, DialogButton } from '../ui/dialog.tsx';
 import { type Fields, Input, numberIn, Select, TextArea } from '../ui/form.tsx';
 import { useToast } from '../ui/toast.tsx';
+import { LimitFields } from './fields.tsx';
 
-function Resume({ run: { id, reason, limits, turns, usage } }: { run: Run }): ReactNode {
+function Resume({ run: { id, reason, result, limits, turns, usage } }: { run: Run }): ReactNode {
   const { client } = useSession();
   const button = { kind: 'primary', icon: 'play', children: 'Resume' } as const;
   if (reason !== 'limit') return <ActionButton operation="runs.resume" input={{ id }} {...button} />;
@@ -22,6 +22,7 @@ function Resume({ run: { id, reason, limits, turns, usage } }: { run: Run }): Re
     });
   return (
     <DialogButton button={button} title="Resume with higher limits" confirm="Resume" onConfirm={resume}>
+      <p className="muted">{result?.summary.split('\n')[0]}</p>
       <div className="fields">
         <LimitFields turns={doubledIfReached(limits.turns, turns)} usd={doubledIfReached(limits.usd, usage.usd)} />
         {limits.seconds && (

@@ -1,4 +1,4 @@
-import { useEffect, useReducer, useState, useSyncExternalStore } from 'react';
+import { useEffect, useEffectEvent, useReducer, useState, useSyncExternalStore } from 'react';
 import { hasEnded, type Run } from '../../../src/domain/run.ts';
 import { useSession } from '../api/session.ts';
 import { addDelta, addEvent, newTimeline, type Timeline } from './timeline.ts';
@@ -23,16 +23,20 @@ export function useTimeline(run: Run): { timeline: Timeline; error?: Error } {
   const isVisible = useSyncExternalStore(onVisibilityChange, () => !document.hidden);
   // A run that has ended can gain events, or go on. That shows in `run`, and opens the stream again.
   const endedAt = hasEnded(run.status) ? run.seq : undefined;
+  const latestSeq = useEffectEvent(() => run.seq);
 
   useEffect(() => {
     if (!isVisible || (endedAt !== undefined && timeline.seq >= endedAt)) return;
     const stop = new AbortController();
+    const caughtUpAt = latestSeq();
     let timer: ReturnType<typeof setTimeout> | undefined;
     async function follow(): Promise<void> {
       for await (const event of client.follow(run.id, { after: timeline.seq, signal: stop.signal })) {
         if (stop.signal.aborted) return;
         if (event.type === 'model.delta') addDelta(timeline, event.data);
         else addEvent(timeline, event);
+        // The past is drawn once, at its end, and not row by row on the way there.
+        if (timeline.seq < caughtUpAt) continue;
         timer ??= setTimeout(() => {
           timer = undefined;
           draw();

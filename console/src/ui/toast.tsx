@@ -1,4 +1,4 @@
-import { createContext, type ReactNode, use, useEffect, useState } from 'react';
+import { createContext, type ReactNode, use, useCallback, useRef, useState } from 'react';
 
 const SHOWN_MS = 5000;
 
@@ -9,12 +9,14 @@ export const useToast = (): ((text: string) => void) => use(ToastContext);
 
 export function Toasts({ children }: { children: ReactNode }): ReactNode {
   const [text, setText] = useState('');
-  useEffect(() => {
-    const timer = setTimeout(() => setText(''), SHOWN_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
+  const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
+  const show = useCallback((words: string) => {
+    setText(words);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => setText(''), SHOWN_MS);
+  }, []);
   return (
-    <ToastContext value={setText}>
+    <ToastContext value={show}>
       {children}
       <div className="toasts" role="status">
         {text && <p className="toast">{text}</p>}
