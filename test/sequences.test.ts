@@ -146,6 +146,19 @@ test.each([1, 2, 3, 4])('an edit happens exactly once when write %d to the journ
   expect((await run.state()).conversation.latest.calls[0].result.status).toBe('ok');
 });
 
+test('a message from turns that a rewind took back outlives a compaction, word for word', async () => {
+  const read = call('read_file', { path: 'small.md' });
+  const full = apiError(400, 'invalid_request_error', 'prompt is too long');
+  const run = await bench.begin(({ step, attempt }) => (step === 2 && attempt === 1 ? full : read));
+  await run.step();
+  await run.update((tx) => receiveMessage(tx, 'Use euros.', PERSON));
+  await run.reset(0);
+  while (!(await run.state()).conversation.recap) await run.step();
+  const afterwards = JSON.stringify(run.requests.at(-1).body.messages);
+  expect(afterwards).toMatch(/A summary\.[^]*Use euros\./);
+  expect(afterwards).not.toContain('rewound');
+});
+
 test('a run that was away is told for how long, and which of its files changed', async () => {
   writeFiles(bench.root, { 'kept.md': 'same', 'changed.md': 'before' });
   const run = await bench.begin([

@@ -31,7 +31,7 @@ export interface Exchange {
   calls: Call[];
 }
 
-/** What the model knows. A rewind takes all of it back. */
+/** What the model knows. A rewind takes back all of it but the messages. */
 export interface Conversation {
   briefing?: DataOf<'run.briefed'>;
   recap?: string;
@@ -43,7 +43,7 @@ export interface Conversation {
   /** When the model last had reason to think that it knew the time. */
   awakeAt?: string;
   unread: Note[];
-  /** Every message, kept word for word through compactions. */
+  /** Every message, kept word for word through compactions and rewinds. */
   messages: Note[];
   plan: PlanStep[];
   /** The hash of each file as the run last read, wrote or previewed it. */
@@ -80,6 +80,10 @@ export function isThinking({ type }: Block): boolean {
 function labelMessage({ text, by }: DataOf<'message.received'>): string {
   const sender = by.kind === 'agent' ? `another agent (${by.name}), not from a person` : `the user (${by.name})`;
   return `Message from ${sender}:\n${text}`;
+}
+
+export function keepMessage({ messages }: Conversation, { seq, data }: RunEvent<'message.received'>): void {
+  messages.push({ seq, text: labelMessage(data) });
 }
 
 function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model.replied'>): void {
@@ -141,7 +145,7 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       addReply(conversation, event);
       break;
     case 'message.received':
-      conversation.messages.push({ seq: event.seq, text: labelMessage(event.data) });
+      keepMessage(conversation, event);
       if (!event.data.answers) tell(labelMessage(event.data));
       break;
     case 'notice.sent':

@@ -1,6 +1,6 @@
 import type { Limits } from './agent.ts';
 import { advanceConduct, type Conduct, newConduct } from './conduct.ts';
-import { advanceConversation, type Conversation, newConversation, openCalls, textOf } from './conversation.ts';
+import { advanceConversation, type Conversation, keepMessage, newConversation, openCalls, textOf } from './conversation.ts';
 import type { DataOf, EventType, RunEvent } from './events.ts';
 import { describeRun, hasEnded, type Progress, type Question, type Run, type RunSetup, type Standing } from './run.ts';
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';
@@ -73,12 +73,16 @@ function changeStanding(state: RunState, { status, reason, result, error }: Stan
   state.standing = { status, reason, result, error };
 }
 
-/** Adds one event. One that a rewind has `abandoned` still happened and was paid for, but the model forgets it. */
+/**
+ * Adds one event. One that a rewind has `abandoned` still happened and was paid for, but the model forgets it, unless
+ * it is a message: what someone asked for still holds.
+ */
 export function advance(state: RunState, event: RunEvent, abandoned = false): void {
   state.seq = event.seq;
   state.updatedAt = event.at;
   if ('usage' in event.data) state.usage = addUsage(state.usage, event.data.usage);
   if (!abandoned) advanceConversation(state.conversation, event);
+  else if (event.type === 'message.received') keepMessage(state.conversation, event);
   advanceConduct(state.conduct, event, state.conversation);
 
   switch (event.type) {
