@@ -9,7 +9,7 @@ import { scratchFolder } from './support/helpers.ts';
 import { callTool, complete, startModel, together } from './support/model.ts';
 
 const folder = scratchFolder();
-let [sent, signature] = [[], ''];
+let [sent, reviewed, signature] = [[], [], ''];
 let model;
 let bench;
 const send = builtIn({
@@ -18,6 +18,7 @@ const send = builtIn({
   input: z.object({ to: z.string() }),
   effect: 'external',
   effects: ({ to }) => to.split(',').length,
+  approval: ({ to }) => void reviewed.push(to),
   preview: ({ to }) => ({ text: `To ${to}${signature}` }),
   run: ({ to }) => ({ summary: `Number ${sent.push(...to.split(','))}.` }),
 });
@@ -60,13 +61,25 @@ test('a batch is previewed whole, five go out, and the rest wait for a second co
   expect([await rest(run), sent.join('')]).toEqual([[], 'abcdefgh']);
 });
 
-test('a grant does not spare the second confirmation, and a denial stops all the rest', async () => {
+test('a grant spares neither confirmation, and a denial stops all the rest', async () => {
   const run = await bench.begin([mailTo('a'), mailTo('bcdefgh'), complete('Some.', 'partial')]);
   await decide(run, (await rest(run))[0], { remember: 'run' });
+  const [first] = await rest(run);
+  expect([first.preview.match(/To \w/g).length, sent]).toEqual([7, ['a']]);
+  await decide(run, first);
   await decide(run, (await rest(run))[0], { decision: 'deny' });
   await rest(run);
   expect(sent.join('')).toBe('abcdef');
   expect(run.requests[2].results.filter((result) => result.is_error)).toHaveLength(2);
+});
+
+test('a call of a long batch is reviewed a few times, not once for each call before it', async () => {
+  const run = await bench.begin([mailTo('abcdefghijklmnopqrstuvwxyz'), complete()]);
+  await decide(run, (await rest(run))[0]);
+  await decide(run, (await rest(run))[0]);
+  reviewed = [];
+  await rest(run);
+  expect([sent.length, reviewed.filter((to) => to === 'z')]).toEqual([26, ['z']]);
 });
 
 test('one call with many effects is a batch of its own', async () => {

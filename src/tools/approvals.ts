@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Asking } from '../domain/approvals.ts';
 import { type Call, openCalls } from '../domain/conversation.ts';
+import { sum } from '../domain/estimates.ts';
+import type { RunState } from '../domain/state.ts';
 import { clip, count, paragraphs } from '../domain/text.ts';
 import { hashOf } from '../workspace/snapshots.ts';
 import { grantKeyOf, type Reviewed, type ReviewServices, review, toolPrintOf } from './review.ts';
@@ -33,7 +35,8 @@ async function askingFor(candidate: Candidate): Promise<Asking & { fingerprint: 
 /** Whether the tool and the preview are still those that a person saw. Whoever edits the input has seen the edit. */
 function isUnchanged(then: string | undefined, now: string, { approval, input }: Call): boolean {
   const edited = approval !== undefined && !isDeepStrictEqual(approval.input, input);
-  const [[toolThen, previewThen], [toolNow, previewNow]] = [then?.split(':') ?? [], now.split(':')];
+  const [toolThen, previewThen] = then?.split(':') ?? [];
+  const [toolNow, previewNow] = now.split(':');
   return toolThen === toolNow && (edited || !previewThen || previewThen === previewNow);
 }
 
@@ -50,37 +53,50 @@ async function stillToAsk(candidate: Candidate): Promise<Asking | undefined> {
   return asking.reasons.every((reason) => answered.includes(reason)) ? undefined : asking;
 }
 
-const effectsOf = (calls: { effects?: number }[]): number => calls.reduce((sum, { effects = 0 }) => sum + effects, 0);
+const effectsOf = (calls: { effects?: number }[]): number => sum(calls.map(({ effects = 0 }) => effects));
 
-/** The confirmation that the next call of a batch waits for: one of the whole, and one more once the first few are out. */
-async function confirmationFor(batch: Candidate[], gone: Call[], size: number): Promise<Asking | undefined> {
-  const [next] = batch as [Candidate];
-  const { confirmed } = next.context.call;
+/** A turn's external calls, where they have more effects than `size`. */
+interface Batch {
+  gone: Call[];
+  /** How many effects those had. */
+  sent: number;
+  next: Candidate;
+  later: Candidate[];
+  size: number;
+}
+
+function batchOf({ conversation, setup }: RunState, candidates: Candidate[]): Batch | undefined {
+  const [next, ...later] = candidates.filter(({ effect }) => effect === 'external');
+  const gone = conversation.latest?.calls.filter(({ started }) => started?.effect === 'external') ?? [];
   const sent = effectsOf(gone.flatMap(({ started }) => started ?? []));
-  const needsFirst = !confirmed && batch.some(({ routine }) => routine.length > 0);
-  const needsRest = confirmed?.stage !== 'rest' && sent + effectsOf([next]) > size;
-  if (!needsFirst && !needsRest) return undefined;
+  const size = setup.guards.batch;
+  return next && sent + effectsOf([next, ...later]) > size ? { gone, sent, next, later, size } : undefined;
+}
 
-  const askings = await Promise.all(batch.map(askingFor));
-  const total = count(sent + effectsOf(batch), 'external effect');
-  const reason = needsFirst
-    ? `This turn has ${total}. No more than ${size} go out now; you will be asked again for the rest.`
-    : `${sent} of this turn's ${total} went out. Confirm the rest.`;
+/**
+ * The confirmation that the next call of a batch waits for: one of the whole, and one more once the first few are out.
+ * No grant or rule waives either, since whoever gave it had one call in mind.
+ */
+async function confirmationFor({ gone, sent, next, later, size }: Batch): Promise<Asking | undefined> {
+  const { confirmed } = next.context.call;
+  if (confirmed && (confirmed.stage === 'rest' || sent + effectsOf([next]) <= size)) return undefined;
+
+  const left = [next, ...later];
+  const askings = await Promise.all(left.map(askingFor));
+  const total = count(sent + effectsOf(left), 'external effect');
+  const reason = confirmed
+    ? `${sent} of this turn's ${total} went out. Confirm the rest.`
+    : `This turn has ${total}. No more than ${size} go out now; you will be asked again for the rest.`;
   const previews = [
     ...gone.map(({ label, result }) => `Already made: ${label} (${result?.status}: ${result?.summary})`),
-    ...askings.map(
-      ({ preview }, index) => `${gone.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / batch.length)}`,
-    ),
+    ...askings.map(({ preview }, index) => `${gone.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / left.length)}`),
   ];
-  const calls = batch.map(({ context }, index) => ({
-    id: context.call.id,
-    fingerprint: askings[index]?.fingerprint ?? '',
-  }));
+  const calls = left.map(({ context }, at) => ({ id: context.call.id, fingerprint: askings[at]?.fingerprint ?? '' }));
   return {
     ...(askings[0] as Asking),
     reasons: [reason],
     preview: paragraphs(...previews),
-    batch: { stage: needsFirst ? 'first' : 'rest', calls },
+    batch: { stage: confirmed ? 'rest' : 'first', calls },
   };
 }
 
@@ -105,25 +121,23 @@ export async function approvalsNeeded(
   reviewed: Reviewed,
 ): Promise<Map<string, Asking>> {
   const { state, call } = context;
-  const askings = new Map<string, Asking>();
   const due: Candidate = { ...reviewed, context, ahead: false };
   const own = await stillToAsk(due);
-  if (call.started || (!own && reviewed.effect !== 'external')) return askings;
+  // Once the rest of a batch is confirmed, its calls do not each review all those that follow.
+  const mayWaitAsBatch = reviewed.effect === 'external' && call.confirmed?.stage !== 'rest';
+  if (call.started || (!own && !mayWaitAsBatch)) return new Map();
 
-  const candidates = [due, ...(await laterCandidates(services, context))];
-  const external = candidates.filter(({ effect }) => effect === 'external');
-  const gone = state.conversation.latest?.calls.filter(({ started }) => started?.effect === 'external') ?? [];
-  const size = state.setup.guards.batch;
-  const isBatch = effectsOf([...external, ...gone.flatMap(({ started }) => started ?? [])]) > size;
-  const [next] = external;
-  const confirmation = isBatch && next && (await confirmationFor(external, gone, size));
+  const later = await laterCandidates(services, context);
+  const batch = batchOf(state, [due, ...later]);
+  const confirmation = batch && (await confirmationFor(batch));
 
+  const askings = new Map<string, Asking>();
   if (own) askings.set(call.id, own);
-  if (confirmation) askings.set(next.context.call.id, confirmation);
+  if (confirmation) askings.set(batch.next.context.call.id, confirmation);
   if (!askings.has(call.id)) return new Map();
-  for (const later of candidates.slice(1)) {
-    const asking = isBatch && later.effect === 'external' ? undefined : await stillToAsk(later);
-    if (asking) askings.set(later.context.call.id, asking);
+  for (const candidate of later) {
+    const asking = batch && candidate.effect === 'external' ? undefined : await stillToAsk(candidate);
+    if (asking) askings.set(candidate.context.call.id, asking);
   }
   return askings;
 }
