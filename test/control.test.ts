@@ -145,6 +145,19 @@ test("a judge checks the rubric, at the run's cost", async () => {
   expect(run.final).toMatchObject({ result: { outcome: 'achieved' }, usage: { outputTokens: 80 } });
 });
 
+test('a judge is not paid past the cost limit, nor for a result that goes back anyway', async () => {
+  const asked = app.model.asides.length;
+  app.model.aside = () => JSON.stringify({ reason: 'It does.', passed: true });
+  const failing = call('edit_file', { path: 'gone.md', old: 'a', new: 'b' });
+  const costly = { ...complete('On 2 May.'), usage: { output_tokens: 100_000 } };
+  const run = await app.begin([failing, complete('On 1 May.'), costly], { agent: 'judged', limits: { usd: 0.5 } });
+  expect(await app.until(run, 'paused')).toMatchObject({ reason: 'limit', turns: 3 });
+  expect(app.model.asides).toHaveLength(asked);
+  await app.call('runs.resume', { id: run.id, limits: { usd: 5 } });
+  expect(await app.until(run, 'completed')).toMatchObject({ turns: 3, result: { outcome: 'achieved' } });
+  expect(app.model.asides).toHaveLength(asked + 1);
+});
+
 test('after three forbidden attempts all but reads ask, and an alert is raised', async () => {
   const run = await app.begin([
     together(read('../1'), read('../2'), read('../3')),

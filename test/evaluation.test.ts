@@ -211,6 +211,15 @@ test('a budget that runs out, an outage and a cancel each fail the gate, and mak
   held.open();
 });
 
+test("a judge's broken answer counts towards the budget, which is checked before it is asked again", async () => {
+  const asked = app.model.asides.length;
+  app.model.aside = () => ({ text: '{', usage: { input_tokens: 500_000 }, drop: true });
+  writeCases('judged', { a: { goal: app.model.script([complete()]).goal, expect: { rubric: 'Is polite.' } } });
+  const { gate, usd } = await evaluate('judged', { budget: 0.25 });
+  expect(gate.failures).toEqual(['1 trial did not finish. The budget of 0.25 USD ran out.']);
+  expect([usd > 0.25, app.model.asides.length]).toEqual([true, asked + 1]);
+});
+
 test('a baseline that paid for a cold cache hides no rise in cost', async () => {
   const script = app.model.script([]);
   writeCases('cached', { a: { goal: script.goal } });

@@ -23,6 +23,7 @@ const app = useApp({
   files: {
     'context.md': 'Shared context.',
     'agents/writer.md': 'Write well.',
+    'agents/judged.md': '---\nrequire: { rubric: Is polite. }\n---\n',
     'skills/tone/SKILL.md': '---\nname: tone\ndescription: How we write.\n---\nBe brief.',
     'private.md': 'classified at the root',
     'scopes/north/notes.md': 'Notes of north.',
@@ -180,6 +181,13 @@ describe("a role's allowance", () => {
     await app.call('users.update', { id: user.name, role: 'approver' });
     await user.call('runs.resume', { id: run.id });
     await app.until(run, 'completed');
+  });
+
+  test('no judge is paid past a daily total', async () => {
+    const user = await addUser(app, 'judged', 'member');
+    const run = await user.begin([{ ...complete(), usage: { output_tokens: 110_000 } }], { agent: 'judged' });
+    expect((await app.until(run, 'paused')).reason).toBe('allowance');
+    expect(await app.events(run, 'model.consulted')).toEqual([]);
   });
 });
 

@@ -2,7 +2,7 @@ import type { Call } from './conversation.ts';
 import type { DataOf } from './events.ts';
 import { guardTrespasses } from './guards.ts';
 import { outcomeUnknown, type ToolResult } from './results.ts';
-import type { Transaction } from './state.ts';
+import type { RunState, Transaction } from './state.ts';
 import { awaitsApproval } from './steps.ts';
 
 export function withdrawApproval(tx: Transaction, call: Call): void {
@@ -40,13 +40,13 @@ export function abandonCall(tx: Transaction, call: Call, cause: string): void {
  * A message that is already here would never wake the run, so then it does not wait at all.
  */
 export function suspendCall(tx: Transaction, call: Call, wait: Omit<DataOf<'tool.waiting'>, 'callId' | 'tool'>): void {
-  if (wait.reason !== 'child' && hasUnreadMessage(tx)) {
+  if (wait.reason !== 'child' && hasUnreadMessage(tx.state)) {
     const summary = 'Did not wait: a message has just arrived. Read it, and call again if you still need to.';
     finishCall(tx, call, { status: 'ok', summary });
   } else tx.emit('tool.waiting', { callId: call.id, tool: call.tool, ...wait });
 }
 
-export function hasUnreadMessage({ state: { conversation } }: Transaction): boolean {
+export function hasUnreadMessage({ conversation }: RunState): boolean {
   const newest = conversation.messages.at(-1);
   return conversation.unread.some(({ seq }) => seq === newest?.seq);
 }

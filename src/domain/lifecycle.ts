@@ -1,8 +1,9 @@
+import { accountOf } from './account.ts';
 import type { Actor } from './actor.ts';
 import type { Limits } from './agent.ts';
 import { abandonCall, finishCall, withdrawApproval } from './calls.ts';
 import { openCalls } from './conversation.ts';
-import { accountOf, limitReached } from './limits.ts';
+import { limitReached } from './limits.ts';
 import { conflict, type Problem } from './problem.ts';
 import { hasEnded, type RunError, type Standing, type Status } from './run.ts';
 import type { Transaction } from './state.ts';

@@ -1,66 +1,34 @@
-import { QUIET_EXIT } from './conduct.ts';
-import { type Call, textOf } from './conversation.ts';
-import type { PlanStep, RunResult } from './run.ts';
 import type { RunState } from './state.ts';
-import { count, oneLine } from './text.ts';
+import { count } from './text.ts';
 
 /** Limits, and what has been spent against them: by one run, or by a root and all its sub-agents. */
 export type Budget = Pick<RunState, 'limits' | 'usage' | 'turns'>;
 
-/** Says which limit forbids another model call, if any does. */
-export function limitReached({ limits, usage, turns }: Budget): string | undefined {
+/** Says why a model call that is no turn, such as a judge's, may not be paid for now, if it may not. */
+export type SpendingCheck = (state: RunState) => Promise<{ reason: 'limit' | 'allowance'; why: string } | undefined>;
+
+export function costLimitReached({ limits, usage }: Budget): string | undefined {
+  if (usage.usd < limits.usd) return undefined;
+  const caveat = usage.estimated ? ' The model has no known price, so the highest known one was used.' : '';
+  return `The limit of ${limits.usd} USD is reached.${caveat}`;
+}
+
+/** Says which limit forbids another turn, if any does. */
+export function limitReached(budget: Budget): string | undefined {
+  const { limits, usage, turns } = budget;
   if (turns >= limits.turns) return `The limit of ${count(limits.turns, 'turn')} is reached.`;
-  if (usage.usd >= limits.usd) {
-    const caveat = usage.estimated ? ' The model has no known price, so the highest known one was used.' : '';
-    return `The limit of ${limits.usd} USD is reached.${caveat}`;
-  }
   if (limits.seconds && usage.ms >= limits.seconds * 1000) {
     return `The limit of ${count(limits.seconds, 'second')} of work is reached.`;
   }
-  return undefined;
+  return costLimitReached(budget);
 }
 
-/** The errors of a call that was carried out all the same. */
-const CARRIED_OUT = new Set(['postcondition_failed', 'bad_output', 'exit_code', QUIET_EXIT, 'http_error']);
-
-/** Which of the latest turn's external calls went out, which may have, and which did not. */
-function externalCalls(calls: Call[]): Record<'wentOut' | 'uncertain' | 'notSent', string[]> {
-  const external = calls.filter(({ started, effect }) => (started?.effect ?? effect) === 'external');
-  const isUncertain = ({ started, result }: Call): boolean => (result ? result.status === 'unknown' : !!started);
-  const wentOut = ({ result }: Call): boolean => result?.status === 'ok' || CARRIED_OUT.has(result?.code ?? '');
-  const labels = (some: Call[]): string[] => some.map(({ started, label }) => started?.label ?? label);
-  return {
-    wentOut: labels(external.filter(wentOut)),
-    uncertain: labels(external.filter(isUncertain)),
-    notSent: labels(external.filter((call) => !wentOut(call) && !isUncertain(call))),
-  };
-}
-
-/** What is done and what is left, told from the journal so that stopping costs no model call. */
-export function accountOf({ turns, usage, conversation, conduct }: RunState, why: string): RunResult {
-  const { plan, exchanges, latest } = conversation;
-  const titles = (...statuses: PlanStep['status'][]): string[] =>
-    plan.filter(({ status }) => statuses.includes(status)).map(({ title }) => title);
-  const [done, left] = [titles('done'), titles('active', 'pending')];
-  const recent = exchanges
-    .slice(-5)
-    .flatMap(({ calls }) => calls.filter(({ result }) => result?.status === 'ok').map(({ label }) => label))
-    .slice(-5);
-  const lastWords = oneLine(textOf(latest?.reply ?? []), 300);
-  const sent = externalCalls(latest?.calls ?? []);
-  const listed = (title: string, items: string[]): string | false =>
-    items.length > 0 && `${title}: ${items.join('; ')}.`;
-  const summary = [
-    why,
-    `So far: ${count(turns, 'turn')}, ${usage.usd.toFixed(4)} USD.`,
-    listed('Done', done),
-    listed('Left', left),
-    sent.wentOut.length === 0 && listed('Latest calls', recent),
-    listed('Went out', sent.wentOut),
-    listed('Outcome unknown', sent.uncertain),
-    listed('Did not go out', sent.notSent),
-    conduct.delegated && 'What its sub-agents did and sent out is in their own runs.',
-    lastWords && `The agent last said: ${lastWords}`,
-  ];
-  return { outcome: 'partial', summary: summary.filter(Boolean).join('\n'), data: { done, left, ...sent } };
+/** Holds a run to its own budget, and then to the one that it shares with the rest of its tree. */
+export function ownOrShared(
+  reached: (budget: Budget) => string | undefined,
+  own: Budget,
+  shared: Budget | undefined,
+): string | undefined {
+  const inTree = shared && reached(shared);
+  return reached(own) ?? (inTree && `${inTree} A run and its sub-agents share it.`);
 }

@@ -3,7 +3,7 @@ import { isThinking, openCalls } from './conversation.ts';
 import type { Block, DataOf } from './events.ts';
 import { findRepeat } from './guards.ts';
 import { failRun, pauseRun } from './lifecycle.ts';
-import { type Budget, limitReached } from './limits.ts';
+import { type Budget, limitReached, ownOrShared } from './limits.ts';
 import type { Transaction } from './state.ts';
 import { nextStep } from './steps.ts';
 
@@ -24,8 +24,7 @@ export function mayThink(tx: Transaction, shared?: Budget): boolean {
     tx.emit('guard.triggered', repeat);
     tx.emit('notice.sent', { text: `${repeat.text} ${CHANGE_COURSE}` });
   }
-  const sharedLimit = shared && limitReached(shared);
-  const limit = limitReached(tx.state) ?? (sharedLimit && `${sharedLimit} A run and its sub-agents share it.`);
+  const limit = ownOrShared(limitReached, tx.state, shared);
   if (limit) pauseRun(tx, 'limit', limit);
   else if (repeat?.action === 'pause') pauseRun(tx, 'guard', repeat.text);
   return tx.state.standing.status !== 'paused';
@@ -45,7 +44,7 @@ function replayable(content: Block[]): Block[] {
 }
 
 function nudge(tx: Transaction, text: string): void {
-  if (hasUnreadMessage(tx)) return;
+  if (hasUnreadMessage(tx.state)) return;
   if (tx.state.conduct.reminders < MOST_REMINDERS) tx.emit('notice.sent', { text, kind: 'reminder' });
   else if (tx.state.setup.unattended) {
     failRun(tx, { code: 'stalled', message: 'The model stopped calling tools, and an unattended run cannot wait.' });

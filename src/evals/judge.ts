@@ -1,10 +1,10 @@
 import { textOf } from '../domain/conversation.ts';
 import { RetryLater } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
-import { asideRequest, parseAnswer } from '../model/aside.ts';
+import { asideRequest } from '../model/aside.ts';
 import type { Models } from '../model/models.ts';
 import type { Store } from '../store/index.ts';
-import { rubricAside, Verdict } from '../tools/requirements.ts';
+import { NO_VERDICT, readVerdict, rubricAside } from '../tools/requirements.ts';
 
 export const JUDGING = 'evaluation';
 
@@ -13,29 +13,33 @@ interface Hearing {
   model: string;
   rubric: string;
   signal: AbortSignal;
+  /** Throws where nothing more may be spent. It is called before each attempt that costs money. */
+  assertAffordable(): Promise<void>;
 }
 
-/** The answer is journalled with the trial's run, so it is paid for once and counts as spend. */
-async function ask(store: Store, models: Models, { runId, model, rubric, signal }: Hearing): Promise<string> {
+/** The answer is journalled with the trial's run, so it is paid for once and counts as spend. So does a broken one. */
+async function ask(store: Store, models: Models, hearing: Hearing): Promise<string> {
+  const { runId, model, rubric, signal } = hearing;
   for await (const { data } of store.events.scan(runId, { types: ['model.consulted'] })) {
-    if (data.purpose === JUDGING) return data.text;
+    if (data.purpose === JUDGING && data.text) return data.text;
   }
+  await hearing.assertAffordable();
   const state = await store.journal.read(runId);
   const aside = await rubricAside(models, model, rubric, state, state.standing.result);
   const answer = await models.call(await asideRequest(models, aside), { signal });
-  if (answer.fault?.kind === 'passing')
-    throw new RetryLater(answer.fault.message, { delayMs: answer.fault.retryAfterMs });
-  if (answer.fault) throw new Problem('no_verdict', `The judge could not be asked. ${answer.fault.message}`);
-  const text = textOf(answer.content);
-  await store.journal.update(runId, (tx) =>
-    tx.emit('model.consulted', { purpose: JUDGING, text, model, usage: answer.usage }),
-  );
+  const { fault, usage } = answer;
+  const text = answer.fault ? '' : textOf(answer.content);
+  if (!fault || usage.usd > 0) {
+    await store.journal.update(runId, (tx) => tx.emit('model.consulted', { purpose: JUDGING, text, model, usage }));
+  }
+  if (fault?.kind === 'passing') throw new RetryLater(fault.message, { delayMs: fault.retryAfterMs });
+  if (fault) throw new Problem('no_verdict', `The judge could not be asked. ${fault.message}`);
   return text;
 }
 
 /** Why a finished run misses a rubric, if it does. A judge that fails is a `Problem`, not a mark against the agent. */
 export async function missedRubric(store: Store, models: Models, hearing: Hearing): Promise<string[]> {
-  const verdict = parseAnswer(Verdict, await ask(store, models, hearing));
-  if (!verdict) throw new Problem('no_verdict', 'The judge gave no verdict on the rubric.');
-  return verdict.passed ? [] : [`The judge found the rubric unmet: ${verdict.reason}`];
+  const missed = readVerdict(await ask(store, models, hearing));
+  if (!missed) throw new Problem('no_verdict', NO_VERDICT);
+  return missed;
 }

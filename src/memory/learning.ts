@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { textOf } from '../domain/conversation.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { RetryLater } from '../domain/lease.ts';
+import type { SpendingCheck } from '../domain/limits.ts';
 import { type MemoryActivities, MemoryKind } from '../domain/memory.ts';
 import { type Clue, createClueFinder, isComplaint, learnsFrom } from '../domain/reflection.ts';
 import { hasEnded } from '../domain/run.ts';
@@ -82,10 +83,15 @@ export function learningReactions(
   return [keepComplaint, reflectAtEnd];
 }
 
-export function createReflection({ store, models, memories }: LearningServices, signal: () => AbortSignal) {
+export function createReflection(
+  { store, models, memories }: LearningServices,
+  checkSpending: SpendingCheck,
+  signal: () => AbortSignal,
+): Pick<MemoryActivities, 'reflect' | 'keepLessons'> {
   const reflect: MemoryActivities['reflect'] = async ({ runId, seq }) => {
-    const { setup, standing, usage: spent, limits } = await store.journal.read(runId);
-    if (spent.usd >= limits.usd) return null;
+    const state = await store.journal.read(runId);
+    if (await checkSpending(state)) return null;
+    const { setup, standing } = state;
     const clues = (await cluesUpTo(store.events, runId, seq)).map(({ text }) => text);
     const known = await searchMemories(await memories.of(setup), clues.join('\n'), isFor(setup.user), 10);
     const material = paragraphs(

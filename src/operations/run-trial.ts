@@ -17,6 +17,7 @@ import { followRun } from '../store/follow.ts';
 import { readReport } from '../store/reports.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { dailyTotalReached } from './allowance.ts';
 import { checkAgent } from './load-agent.ts';
 import type { Services } from './services.ts';
 import { RunRequest, startRun } from './start-run.ts';
@@ -44,6 +45,12 @@ async function budgetLeft({ store: { evaluations }, plan, position, trial }: Sit
   const left = plan.budget - (await evaluations.totals(plan.id)).usd;
   if (left <= 0) throw unfinished(`The budget of ${plan.budget} USD ran out.`);
   return left;
+}
+
+async function assertJudgeAffordable(sitting: Sitting): Promise<void> {
+  await budgetLeft(sitting);
+  const spent = await dailyTotalReached(sitting, await sitting.rightsOf(sitting.plan.user));
+  if (spent) throw unfinished(spent);
 }
 
 async function begin(sitting: Sitting): Promise<string> {
@@ -103,8 +110,8 @@ async function reasonsAgainst(sitting: Sitting): Promise<string[]> {
   const missed = await missedChecks(expect, { standing, calls: journals.flatMap(callsIn), workspace });
   // The judge is paid only once the free checks pass.
   if (missed.length > 0 || !expect.rubric) return missed;
-  await budgetLeft(sitting);
-  return missedRubric(store, models, { runId, model: plan.judge, rubric: expect.rubric, signal });
+  const assertAffordable = () => assertJudgeAffordable(sitting);
+  return missedRubric(store, models, { runId, model: plan.judge, rubric: expect.rubric, signal, assertAffordable });
 }
 
 async function verdictOn(sitting: Sitting): Promise<Pick<TrialResult, 'verdict' | 'reasons'>> {

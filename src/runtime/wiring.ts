@@ -12,6 +12,7 @@ import { decideBySignal } from '../operations/approvals.ts';
 import { delegation } from '../operations/delegate.ts';
 import { familyReactions } from '../operations/family.ts';
 import type { Services } from '../operations/services.ts';
+import { spendingCheck } from '../operations/spending-check.ts';
 import type { Store } from '../store/index.ts';
 import { coreTools } from '../tools/builtin/index.ts';
 import { skillList } from '../tools/builtin/read-skill.ts';
@@ -88,7 +89,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
     rightsOf: store.users.rightsOf,
   };
 
-  catalog.add(coreTools(services));
+  catalog.add(coreTools({ ...services, checkSpending: spendingCheck(services) }));
   await wireShell(foundations, services, bystanders);
   catalog.add(delegation(services));
   store.outbox.reactions.push(...familyReactions(services));

@@ -5,6 +5,7 @@ import type { MemoryActivities } from '../../domain/memory.ts';
 import { createMemories, type Memories } from '../../memory/index.ts';
 import { createReflection, learningReactions } from '../../memory/learning.ts';
 import type { Services } from '../../operations/services.ts';
+import { spendingCheck } from '../../operations/spending-check.ts';
 import { keepUpMemory } from '../../operations/upkeep.ts';
 import { keepStatistics } from '../../store/reports.ts';
 import { memoryTools } from '../../tools/builtin/memory.ts';
@@ -93,7 +94,7 @@ export function memoryActivities({ temporal, log, onClose, guest }: Foundations,
   onClose(preparing.stop);
 
   const signal = (): AbortSignal => Context.current().cancellationSignal;
-  const { reflect, keepLessons } = createReflection(services, signal);
+  const { reflect, keepLessons } = createReflection(services, spendingCheck(services), signal);
   return {
     reflect: (input) => attempt(store.redact, () => reflect(input)),
     keepLessons: (input) => attempt(store.redact, () => keepLessons(input)),

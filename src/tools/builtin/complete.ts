@@ -1,60 +1,80 @@
 import { z } from 'zod';
 import { finishCall, hasUnreadMessage } from '../../domain/calls.ts';
-import type { Call } from '../../domain/conversation.ts';
 import type { DataOf } from '../../domain/events.ts';
 import { findUnresolvedFailure } from '../../domain/guards.ts';
-import { setStatus } from '../../domain/lifecycle.ts';
+import { pauseRun, setStatus } from '../../domain/lifecycle.ts';
+import type { SpendingCheck } from '../../domain/limits.ts';
 import { Confidence, Finding, RunResult } from '../../domain/run.ts';
-import type { Transaction } from '../../domain/state.ts';
+import type { RunState } from '../../domain/state.ts';
 import { bullets } from '../../domain/text.ts';
+import { consult } from '../../model/aside.ts';
 import type { Models } from '../../model/models.ts';
-import { missedRequirements } from '../requirements.ts';
-import { builtIn, type Tool } from '../tool.ts';
+import { missedRequirements, NO_VERDICT, readVerdict, rubricAside } from '../requirements.ts';
+import { builtIn, type CallContext, type Settlement, type Tool } from '../tool.ts';
 
-function sendBack(tx: Transaction, call: Call, verdict: DataOf<'guard.triggered'>, advice: string): void {
-  tx.emit('guard.triggered', verdict);
-  finishCall(tx, call, {
-    status: 'error',
-    code: verdict.guard,
-    summary: 'The run is not complete.',
-    text: `${verdict.text}\n${advice}`,
-  });
+function notYet(code: string, why: string): Settlement {
+  const summary = `The run is not complete: ${why}, then call complete again.`;
+  return (tx, call) => finishCall(tx, call, { status: 'error', code, summary });
+}
+
+function sendBack(verdict: DataOf<'guard.triggered'>, advice: string): Settlement {
+  return (tx, call) => {
+    tx.emit('guard.triggered', verdict);
+    const text = `${verdict.text}\n${advice}`;
+    finishCall(tx, call, { status: 'error', code: verdict.guard, summary: 'The run is not complete.', text });
+  };
 }
 
 /** Whether a person answered, denied or edited a call of this very turn, which the result cannot have allowed for. */
-function wasOvertaken({ state: { conversation } }: Transaction): boolean {
-  const { latest, messages } = conversation;
+function wasOvertaken({ conversation: { latest, messages } }: RunState): boolean {
   if (!latest) return false;
   const answered = (messages.at(-1)?.seq ?? 0) > latest.seq;
   return answered || latest.calls.some(({ edited, result }) => edited || result?.status === 'denied');
 }
 
-function conclude(tx: Transaction, call: Call, result: RunResult, missed: string[]): void {
-  if (tx.state.cancelling || tx.state.standing.status === 'paused') return;
-  if (hasUnreadMessage(tx)) {
-    const summary = 'The run is not complete: a message has just arrived. Act on it, then call complete again.';
-    return finishCall(tx, call, { status: 'error', code: 'unread_message', summary });
-  }
-  if (wasOvertaken(tx)) {
-    const summary = 'The run is not complete: read the other results of this turn, then call complete again.';
-    return finishCall(tx, call, { status: 'error', code: 'unread_result', summary });
-  }
-  const failure = result.outcome === 'achieved' && findUnresolvedFailure(tx.state);
-  if (failure) {
-    const advice = 'Make them good, or choose the outcome that is true. If the goal was reached without them, say how.';
-    return sendBack(tx, call, failure, advice);
-  }
-  const text = `The result does not meet this agent's requirements:\n${bullets(missed)}`;
-  if (missed.length > 0 && tx.state.conduct.sendBacks < tx.state.setup.guards.sendBacks) {
-    const advice = 'Mend this and call complete again, or choose partial or blocked if you cannot.';
-    return sendBack(tx, call, { guard: 'requirements', action: 'send_back', text }, advice);
-  }
-  finishCall(tx, call, { status: 'ok', summary: 'The run is complete.' });
-  const unmet: RunResult = { ...result, outcome: 'partial', summary: `${result.summary}\n\n${text}` };
-  setStatus(tx, 'completed', { result: missed.length > 0 ? unmet : result });
+/** What keeps any agent's run from ending with this result. Once there is such a thing, it lasts for the turn. */
+function objectionTo(state: RunState, { outcome }: RunResult): Settlement | undefined {
+  if (hasUnreadMessage(state)) return notYet('unread_message', 'a message has just arrived. Act on it');
+  if (wasOvertaken(state)) return notYet('unread_result', 'read the other results of this turn');
+  const failure = outcome === 'achieved' ? findUnresolvedFailure(state) : undefined;
+  const advice = 'Make them good, or choose the outcome that is true. If the goal was reached without them, say how.';
+  return failure && sendBack(failure, advice);
 }
 
-export function complete(models: Models): Tool {
+function conclusion(result: RunResult, missed: string[]): Settlement {
+  return (tx, call) => {
+    const { cancelling, standing, conduct, setup } = tx.state;
+    if (cancelling || standing.status === 'paused') return;
+    const objection = objectionTo(tx.state, result);
+    if (objection) return objection(tx, call);
+    const text = `The result does not meet this agent's requirements:\n${bullets(missed)}`;
+    if (missed.length > 0 && conduct.sendBacks < setup.guards.sendBacks) {
+      const advice = 'Mend this and call complete again, or choose partial or blocked if you cannot.';
+      return sendBack({ guard: 'requirements', action: 'send_back', text }, advice)(tx, call);
+    }
+    finishCall(tx, call, { status: 'ok', summary: 'The run is complete.' });
+    const unmet: RunResult = { ...result, outcome: 'partial', summary: `${result.summary}\n\n${text}` };
+    setStatus(tx, 'completed', { result: missed.length > 0 ? unmet : result });
+  };
+}
+
+export function complete(models: Models, checkSpending: SpendingCheck): Tool {
+  /** The judge is paid only once the free checks pass. At a limit the call stays open, for a resume to judge it. */
+  async function judged(result: RunResult, rubric: string, context: CallContext): Promise<Settlement> {
+    const { state, call, lease, once } = context;
+    const objection = objectionTo(state, result);
+    if (objection) return objection;
+    const halt = !call.prepared && (await checkSpending(state));
+    if (halt) {
+      return (tx) => {
+        if (!tx.state.cancelling) pauseRun(tx, halt.reason, `${halt.why} The result waits to be judged.`);
+      };
+    }
+    const aside = await rubricAside(models, state.setup.model, rubric, state, result);
+    const answer = await once(() => consult(models, lease, 'rubric', aside));
+    return conclusion(result, readVerdict(answer) ?? [NO_VERDICT]);
+  }
+
   return builtIn({
     name: 'complete',
     description:
@@ -81,9 +101,13 @@ export function complete(models: Models): Tool {
     effect: 'read',
     local: ({ setup }) => !setup.agent.require?.rubric,
     parallel: false,
-    async run(result, context) {
-      const missed = result.outcome === 'achieved' ? await missedRequirements(models, result, context) : [];
-      return (tx, call) => conclude(tx, call, result, missed);
+    run(result, context) {
+      if (result.outcome !== 'achieved') return conclusion(result, []);
+      const { agent, script } = context.state.setup;
+      const missed = missedRequirements(context.state, result);
+      // A run that follows a script has no model to judge it.
+      const rubric = !script && agent.require?.rubric;
+      return rubric && missed.length === 0 ? judged(result, rubric, context) : conclusion(result, missed);
     },
   });
 }

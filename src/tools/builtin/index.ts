@@ -1,3 +1,4 @@
+import type { SpendingCheck } from '../../domain/limits.ts';
 import type { Models } from '../../model/models.ts';
 import type { Store } from '../../store/index.ts';
 import type { Workspaces } from '../../workspace/workspace.ts';
@@ -17,13 +18,15 @@ import { sleep } from './sleep.ts';
 import { updatePlan } from './update-plan.ts';
 import { writeFile } from './write-file.ts';
 
-export function coreTools(services: {
+interface CoreServices {
   store: Store;
   catalog: Catalog;
   models: Models;
   workspaces: Workspaces;
-}): ToolSource {
-  const { store, catalog, models, workspaces } = services;
+  checkSpending: SpendingCheck;
+}
+
+export function coreTools({ store, catalog, models, workspaces, checkSpending }: CoreServices): ToolSource {
   return fixedSource(
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [
@@ -40,7 +43,7 @@ export function coreTools(services: {
       sleep,
       findTools(catalog),
       callTool,
-      complete(models),
+      complete(models, checkSpending),
     ],
   );
 }
