@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { newConduct } from '../src/domain/conduct.ts';
 import { matchesPattern, reasonsToAsk } from '../src/domain/policy.ts';
 import { shorten } from '../src/domain/results.ts';
+import { redactor } from '../src/domain/text.ts';
 import { readLines } from '../src/workspace/lines.ts';
 import { locate } from '../src/workspace/paths.ts';
 import { replaceText } from '../src/workspace/replace.ts';
@@ -153,4 +154,9 @@ test('an external call runs unasked only by a grant or the operator, and nothing
       expect(asks).toBe(mustAsk);
     }),
   );
+});
+
+test('a secret that holds another is hidden whole', () => {
+  const redact = redactor(['account-0123456789', 'account-0123456789:hunter2']);
+  expect(redact('Sent account-0123456789:hunter2.')).toBe('Sent [redacted].');
 });

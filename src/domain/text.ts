@@ -17,12 +17,23 @@ export function oneLine(text: string, length = 200): string {
   );
 }
 
+/** Each character with the next. Scripts with no spaces are searched by these, which needs no dictionary. */
+export function pairsIn(run: string): string[] {
+  const characters = Array.from(run);
+  return characters.length === 1 ? characters : characters.slice(1).map((next, at) => characters[at] + next);
+}
+
 export function count(amount: number, singular: string, plural = `${singular}s`): string {
   return `${amount.toLocaleString('en-US')} ${amount === 1 ? singular : plural}`;
 }
 
 export function bullets(items: string[]): string {
   return items.map((item) => `- ${item}`).join('\n');
+}
+
+/** For a list of any length, of which a reader needs only the start. */
+export function firstBullets(items: string[], most = 50): string {
+  return bullets(items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items);
 }
 
 export function paragraphs(...parts: (string | false | null | undefined)[]): string {
@@ -41,5 +52,7 @@ export type Redact = (text: string) => string;
 
 export function redactor(secrets: (string | undefined)[]): Redact {
   const known = secrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
-  return (text) => [...known, TOKEN_SHAPE].reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+  // The longest goes first: once a secret inside it is replaced, the rest of it would show.
+  const hidden = [...known.sort((a, b) => b.length - a.length), TOKEN_SHAPE];
+  return (text) => hidden.reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
 }
