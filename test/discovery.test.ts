@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { createCatalog, fixedSource } from '../src/tools/catalog.ts';
+import { kindsOfTools } from '../src/tools/kinds.ts';
 import { indexTools } from '../src/tools/search.ts';
 
 const NOUNS =
@@ -49,12 +51,29 @@ test.each([
   expect(names(query)[0]).toBe(name);
 });
 
-test.each(['book a flight to the moon', 'the', '???'])('"%s" finds nothing', (query) => {
-  expect(names(query)).toEqual([]);
+test.each(['book a flight to the moon', 'create a flight', 'send a fax', 'the', '???'])(
+  '"%s" finds nothing',
+  (query) => {
+    expect(names(query)).toEqual([]);
+  },
+);
+
+test('a good match is not padded with tools that share a stray word', () => {
+  expect(names('merge a pull request for the release')).toEqual(['GitHub/merge']);
+  expect(names('archive a coupon').filter((name) => !/coupon/i.test(name))).toEqual([]);
+});
+
+test('names find those tools and no others', () => {
+  expect(names('cedar/orders.list, get_order')).toEqual(['acme/get_order', 'cedar/orders.list']);
+});
+
+test('the many tools for one word do not crowd out those for another', () => {
+  expect(names('invoice shipment').join()).toMatch(/invoice.*shipment|shipment.*invoice/i);
+  expect(search('invoice shipment', () => true).total).toBeGreaterThan(8);
 });
 
 test('a partial match says which words it lacks', () => {
-  expect(search('send a message to Slack', () => true).unmatched).toEqual(['slack']);
+  expect(search('send a message to Slack', () => true).unmatched).toEqual(['send', 'slack']);
 });
 
 test('a tool that may not be used is not found, even by its name', () => {
@@ -65,4 +84,23 @@ test('a tool that can be called comes before one that would refuse', () => {
   const refused = { name: 'files.delete', description: 'Delete a file.', inputSchema: {}, refusal: new Error() };
   const usable = { name: 'delete_file', description: 'Delete a file, so that it can be undone.', inputSchema: {} };
   expect(indexTools([refused, usable])('delete a file', () => true).found).toEqual([usable, refused]);
+});
+
+function kindsOf(servers) {
+  const catalog = createCatalog({});
+  for (const [server, some] of servers) catalog.add({ ...fixedSource('A server.', some), prefix: `${server}/` });
+  return kindsOfTools(catalog, { setup: { allow: [], agent: {} } });
+}
+
+test.each(Object.keys(STYLES))('the first message says what all 200 tools of %s are about', (server) => {
+  const kinds = kindsOf([[server, tools.filter(({ name }) => name.startsWith(server))]]);
+  expect(kinds).toContain('It has 200 tools');
+  expect(NOUNS.filter((noun) => !kinds.includes(noun))).toEqual([]);
+  expect(kinds).not.toContain('create');
+});
+
+test('the first message stays short with any number of servers', () => {
+  const kinds = kindsOf(Array.from({ length: 300 }, (_, index) => [`server${index}`, tools.slice(0, 50)]));
+  expect(kinds).toContain('280 more servers: server20/*');
+  expect(kinds.length).toBeLessThan(8000);
 });

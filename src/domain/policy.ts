@@ -3,7 +3,7 @@ import type { RunSetup } from './run.ts';
 import type { RunState } from './state.ts';
 
 /** No allow-list can take these away: without them a run could not ask, look around or end. */
-export const ALWAYS_ALLOWED = ['update_plan', 'ask_user', 'find_tools', 'call_tool', 'complete'];
+export const ALWAYS_OFFERED = ['update_plan', 'ask_user', 'find_tools', 'call_tool', 'complete'];
 
 /** `*` stands for any run of characters; all else is literal. */
 export function matchesPattern(pattern: string, name: string): boolean {
@@ -24,11 +24,16 @@ export function matchesAny(patterns: string[], name: string): boolean {
   return patterns.some((pattern) => matchesPattern(pattern, name));
 }
 
+/**
+ * A cut result points to read_result, which shows only what an allowed tool has already returned. The first message
+ * points to read_skill, which shows only instructions.
+ */
+export function isAlwaysAllowed(tool: string): boolean {
+  return ALWAYS_OFFERED.includes(tool) || tool === 'read_result' || tool === 'read_skill';
+}
+
 export function isAllowed({ allow }: Pick<RunSetup, 'allow'>, tool: string): boolean {
-  // A cut result points to read_result, which shows only what an allowed tool has already returned.
-  // The first message points to read_skill, which shows only instructions.
-  if (ALWAYS_ALLOWED.includes(tool) || tool === 'read_result' || tool === 'read_skill') return true;
-  return allow.every((patterns) => matchesAny(patterns, tool));
+  return isAlwaysAllowed(tool) || allow.every((patterns) => matchesAny(patterns, tool));
 }
 
 export interface CallFacts {

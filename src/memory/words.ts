@@ -1,4 +1,4 @@
-import { head } from '../domain/text.ts';
+import { head, pairsIn } from '../domain/text.ts';
 
 const LONGEST_QUERY = 10_000;
 const MOST_TERMS = 300;
@@ -40,12 +40,6 @@ const segmenter = new Intl.Segmenter('ja', { granularity: 'word' });
 /** Text as the index takes it. */
 export function spaced(text: string): string {
   return text.normalize('NFKC').replace(UNSPACED, ' $& ');
-}
-
-/** Dictionaries split Chinese unreliably, and pairs of neighbours need none. */
-function pairsIn(run: string): string[] {
-  const characters = Array.from(run);
-  return characters.length === 1 ? characters : characters.slice(1).map((next, at) => characters[at] + next);
 }
 
 function wordsIn(text: string): string[] {

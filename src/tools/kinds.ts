@@ -1,12 +1,16 @@
-import { isAllowed } from '../domain/policy.ts';
+import { isAllowed, isAlwaysAllowed } from '../domain/policy.ts';
 import type { RunSetup } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import { bullets, count, oneLine } from '../domain/text.ts';
 import { type Section, tagged } from '../model/briefing.ts';
 import type { Catalog, ToolSource } from './catalog.ts';
 import { offeredTools } from './offer.ts';
+import { isTopical, partsOf, termOf } from './words.ts';
 
-const MOST_NAMED = 12;
+/** In characters, for what is said of one source's tools. */
+const ROOM = 500;
+/** Servers after these are only named, so that no number of servers crowds the first message. */
+const MOST_DESCRIBED = 20;
 
 /** A server is judged by its name alone, since its tools are not known while it is down. */
 export function mayUseSource({ allow }: RunSetup, { prefix }: ToolSource): boolean {
@@ -16,19 +20,46 @@ export function mayUseSource({ allow }: RunSetup, { prefix }: ToolSource): boole
   return allow.every((patterns) => patterns.some(reaches));
 }
 
+/** As many of the items as there is room for. */
+function listOf(items: string[]): string {
+  const [first, ...others] = items.map((item) => oneLine(item, 100));
+  let list = first ?? '';
+  for (const item of others) {
+    if (list.length + item.length > ROOM) return `${list} and more.`;
+    list += `, ${item}`;
+  }
+  return `${list}.`;
+}
+
+/** What tools are about, going by their names: the words that most of them have come first. */
+function topicsOf(names: string[]): string[] {
+  const topics = new Map<string, { word: string; uses: number }>();
+  for (const name of names) {
+    for (const word of partsOf(name.slice(name.indexOf('/') + 1))) {
+      const term = termOf(word);
+      const topic = topics.get(term) ?? { word, uses: 0 };
+      topic.uses += 1;
+      if (isTopical(term) && !/\d/.test(word)) topics.set(term, topic);
+    }
+  }
+  return [...topics.values()].sort((a, b) => b.uses - a.uses).map(({ word }) => word);
+}
+
+/** Tools by name where all fit. The first few of hundreds would say little, so those are given by words to search for. */
 export function someOf(names: string[]): string {
-  const shown = names.slice(0, MOST_NAMED).map((name) => oneLine(name, 100));
-  const rest = names.length - shown.length;
-  return rest > 0 ? `${shown.join(', ')} and ${count(rest, 'other')}.` : `${shown.join(', ')}.`;
+  const topics = names.join(', ').length > ROOM ? topicsOf(names) : [];
+  return topics.length > 0 ? `${count(names.length, 'tool')}, with words such as: ${listOf(topics)}` : listOf(names);
 }
 
 function kindOf(source: ToolSource, setup: RunSetup, seen: string[]): string | undefined {
   // What no allow-list can take away is no kind of its own.
-  const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !isAllowed({ allow: [[]] }, name));
+  const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !isAlwaysAllowed(name));
   const allowed = all.map(({ name }) => name).filter((name) => isAllowed(setup, name));
   const names = allowed.filter((name) => !seen.includes(name));
-  if (source.prefix)
-    return `${source.prefix}*: ${source.describe()}${names.length > 0 ? ` It has ${someOf(names)}` : ''}`;
+  if (source.prefix) {
+    const line = `${source.prefix}*: ${source.describe()}`;
+    return names.length > 0 ? `${line} It has ${someOf(names)}` : line;
+  }
   if (names.length === 0) return undefined;
   // A source's own line would promise tools that an allow-list has taken away.
   return allowed.length === all.length ? source.describe() : someOf(names);
@@ -38,7 +69,14 @@ function kindOf(source: ToolSource, setup: RunSetup, seen: string[]): string | u
 export function kindsOfTools(catalog: Catalog, state: RunState): string {
   const seen = offeredTools(catalog, state).map(({ name }) => name);
   const sources = catalog.sources.filter((source) => mayUseSource(state.setup, source));
-  return bullets(sources.flatMap((source) => kindOf(source, state.setup, seen) ?? []));
+  const surplus = sources.filter(({ prefix }) => prefix).slice(MOST_DESCRIBED);
+  const lines = sources.flatMap((source) =>
+    surplus.includes(source) ? [] : (kindOf(source, state.setup, seen) ?? []),
+  );
+  if (surplus.length > 0) {
+    lines.push(`${count(surplus.length, 'more server')}: ${listOf(surplus.map(({ prefix }) => `${prefix}*`))}`);
+  }
+  return bullets(lines);
 }
 
 export function moreTools(catalog: Catalog): Section {

@@ -1,6 +1,6 @@
 import { unwrapCall } from '../domain/conversation.ts';
 import type { Block, CallPlan, ToolSpec } from '../domain/events.ts';
-import { ALWAYS_ALLOWED, isAllowed } from '../domain/policy.ts';
+import { ALWAYS_OFFERED, isAllowed } from '../domain/policy.ts';
 import type { RunState } from '../domain/state.ts';
 import { oneLine } from '../domain/text.ts';
 import type { Catalog } from './catalog.ts';
@@ -17,7 +17,7 @@ function suitsTheApi({ name, inputSchema: schema }: Tool): boolean {
 
 /** What the model sees: the everyday tools, any that its agent file names outright, and the five that every run has. */
 export function offeredTools(catalog: Catalog, { setup }: RunState): ToolSpec[] {
-  return [...new Set([...EVERYDAY, ...(setup.agent.tools ?? []), ...ALWAYS_ALLOWED])]
+  return [...new Set([...EVERYDAY, ...(setup.agent.tools ?? []), ...ALWAYS_OFFERED])]
     .flatMap((name) => (isAllowed(setup, name) && catalog.peek(name)) || [])
     .filter(suitsTheApi)
     .map(({ name, description, inputSchema }) => ({ name, description, input_schema: inputSchema }));

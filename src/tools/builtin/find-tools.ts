@@ -9,7 +9,6 @@ import { kindsOfTools, mayUseSource } from '../kinds.ts';
 import { indexTools, isNamed, type ToolSearch } from '../search.ts';
 import { builtIn, type Tool } from '../tool.ts';
 
-const MOST_FOUND = 8;
 const LONGEST_ENTRY = 4000;
 const LONGEST_BRIEF = 600;
 
@@ -23,10 +22,8 @@ export function findTools(catalog: Catalog): Tool {
     return search;
   }
 
-  function asks(
-    { name, effect, effectOf, approval, asksSometimes = Boolean(approval) }: Tool,
-    state: RunState,
-  ): string {
+  function asks(tool: Tool, state: RunState): string {
+    const { name, effect, effectOf, asksSometimes = Boolean(tool.approval) } = tool;
     const facts = { tool: name, effect, approval: catalog.ruleFor(name).approval };
     const { binding, routine } = reasonsToAsk(state, facts);
     if (!effectOf && binding.length + routine.length > 0) return 'yes';
@@ -68,14 +65,14 @@ export function findTools(catalog: Catalog): Tool {
     async run({ query }, { state, signal }) {
       const { setup } = state;
       await unlessAborted(signal, () => catalog.refresh((source) => mayUseSource(setup, source)));
-      const { found, unmatched } = searchOf(catalog.known())(query, ({ name }) => isAllowed(setup, name));
+      const { found, total, unmatched } = searchOf(catalog.known())(query, ({ name }) => isAllowed(setup, name));
       if (found.length === 0) {
         const kinds = kindsOfTools(catalog, state);
         const data = paragraphs(absentServers(state), kinds && `This run has these kinds of tools:\n${kinds}`);
         return { summary: `${NOTHING_FOUND} Try other words once, or tell the user what is missing.`, data };
       }
-      const entries = found.slice(0, MOST_FOUND).map((tool) => entryOf(tool, query, state));
-      const extent = found.length > MOST_FOUND ? ` of ${found.length} that match` : '';
+      const entries = found.map((tool) => entryOf(tool, query, state));
+      const extent = total > found.length ? ` of ${total} that match` : '';
       const gap = unmatched.length > 0 ? ` None mentions: ${unmatched.join(', ')}.` : '';
       const summary = `${count(entries.length, 'tool')}${extent}, best first. Use call_tool.${gap}`;
       return { summary, data: paragraphs(entries.join('\n'), absentServers(state)) };
