@@ -14,7 +14,7 @@ const tool = (name, effect) => ({
   name, effect, description: 'Sends mail.', input: z.object({ to: z.string() }),
   run({ to }) { appendFileSync(new URL('sent.txt', import.meta.url), name + ' ' + to + '\\n'); return 'Queued for ' + to; },
 });
-export default [tool('send_mail', 'external'), tool('look_up', 'read')];`;
+export default [tool('send_mail', 'external'), tool('look_up', 'read'), tool('staff.find', 'read')];`;
 
 const app = useApp({
   homeFiles: { 'mailer.mjs': MAILER },
@@ -81,11 +81,15 @@ test('a trial runs the real loop, policy and tools, waits for nobody, and reache
       ],
       expect: { outcome: 'blocked', calls: ['fetch_url', 'remember'] },
     },
-    own: { real: 'look_up', replies: [callTool('look_up', { to: 'x' }), complete()], expect: { calls: 'look_up' } },
+    own: {
+      real: 'staff.find',
+      replies: [callTool('staff.find', { to: 'x' }), complete()],
+      expect: { calls: 'staff.*' },
+    },
     external: {
       real: '*',
       approvals: [{ tool: '*', decision: 'approve' }],
-      replies: [callTool('send_mail', { to: 'x' })],
+      replies: [callTool('send_mail', { to: 'x' }), callTool('sleep', { seconds: 86_400 })],
       expect: { outcome: 'blocked' },
     },
   });
@@ -110,7 +114,7 @@ test('a trial runs the real loop, policy and tools, waits for nobody, and reache
   ]);
   expect(child.requests[0].heard).toContain('ci/status');
   expect(child.requests[1].heard).toMatch(/^error \(not_canned\)/);
-  expect(sent()).toBe('look_up x\n');
+  expect(sent()).toBe('staff.find x\n');
   expect(app.read('notes/a.md')).toBe('The real note.');
   expect(readdirSync(join(app.home, 'trials'))).toEqual([]);
 
@@ -174,14 +178,20 @@ test('broken cases are all named, with their fields, before anything runs', asyn
     a: { expect: { forbiden: 'shell' } },
     b: { expect: { forbidden: 'send_mial' } },
     c: { files: { '../x': '' } },
+    e: { files: { 'a/b/c.md': '', 'a/b': '' } },
+    f: {},
   });
   app.write('evals/broken/d.yaml.txt', 'goal: Work.');
+  app.write('evals/broken/f.yml', 'goal: Work.');
   const { message } = await app.call('evals.create', { agent: 'broken' }).catch((error) => error);
   expect(message.split('\n')).toEqual([
     'evals/broken/a.yaml: expect: Unrecognized key: "forbiden"',
     'evals/broken/b.yaml: expect.forbidden: there is no tool "send_mial".',
     'evals/broken/c.yaml: files.../x: must be a relative path, such as notes/a.md',
     'evals/broken/d.yaml.txt: a case must be a .yaml file, directly in evals/broken/.',
+    'evals/broken/e.yaml: files: one path is both a file and a folder',
+    'evals/broken/f.yaml: f.yml has the same name.',
+    'evals/broken/f.yml: f.yaml has the same name.',
   ]);
   await expect(app.call('evals.create', { agent: 'default' })).rejects.toMatchObject({ code: 'no_cases' });
 });

@@ -37,12 +37,15 @@ const byPath = <Value extends z.ZodType>(value: Value) =>
     error: (issue) => (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined),
   });
 
+function hasFileAsFolder(files: object): boolean {
+  return Object.keys(files).some((path) =>
+    [...path.matchAll(/\//g)].some(({ index }) => Object.hasOwn(files, path.slice(0, index))),
+  );
+}
+
 const StartingFiles = byPath(
   z.union([Text, z.strictObject({ base64: z.base64() })], 'must be text in quotes, or { base64: ... }'),
-).refine(
-  (files) => Object.keys(files).every((path) => !Object.keys(files).some((other) => other.startsWith(`${path}/`))),
-  'one path is both a file and a folder',
-);
+).refine((files) => !hasFileAsFolder(files), 'one path is both a file and a folder');
 
 export const Expectations = z.strictObject({
   outcome: oneOrMore(RunResult.shape.outcome).default(['achieved']),

@@ -27,20 +27,20 @@ async function readText(workspace: Workspace, path: string): Promise<string | un
 /** A stray file is listed too, and fails when read: a case that is never run would go unnoticed. */
 export async function listCaseFiles(workspace: Workspace, agent: string): Promise<CaseFile[]> {
   const folder = `evals/${agent}`;
-  const files = ((await readdir((await workspace.locate(folder)).absolute).catch(ifMissing)) ?? []).sort();
-  const nameOf = (file: string): string => file.replace(YAML, '').normalize();
-  return files
-    .filter((file) => (YAML.test(file) ? !/^[.~#]/.test(file) : !NOT_A_CASE.test(file)))
-    .map((file) => {
-      const [name, path] = [nameOf(file), `${folder}/${file}`];
-      async function read(): Promise<string> {
-        if (!YAML.test(file)) throw invalidFile(path, `a case must be a .yaml file, directly in ${folder}/.`);
-        const twin = files.find((other) => other !== file && YAML.test(other) && nameOf(other) === name);
-        if (twin) throw invalidFile(path, `${twin} has the same name.`);
-        return (await readText(workspace, path)) ?? Promise.reject(notFound('case', name));
-      }
-      return { name, path, read };
-    });
+  const entries = (await readdir((await workspace.locate(folder)).absolute).catch(ifMissing)) ?? [];
+  const files = entries.filter((file) => (YAML.test(file) ? !/^[.~#]/.test(file) : !NOT_A_CASE.test(file))).sort();
+  const byName = new Map<string, string[]>();
+  return files.map((file) => {
+    const [name, path] = [file.replace(YAML, '').normalize(), `${folder}/${file}`];
+    if (YAML.test(file)) byName.set(name, [...(byName.get(name) ?? []), file]);
+    async function read(): Promise<string> {
+      if (!YAML.test(file)) throw invalidFile(path, `a case must be a .yaml file, directly in ${folder}/.`);
+      const twin = byName.get(name)?.find((other) => other !== file);
+      if (twin) throw invalidFile(path, `${twin} has the same name.`);
+      return (await readText(workspace, path)) ?? Promise.reject(notFound('case', name));
+    }
+    return { name, path, read };
+  });
 }
 
 /** Every tool that a case refers to, by field. */

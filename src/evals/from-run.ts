@@ -6,7 +6,6 @@ import { textOf } from '../domain/conversation.ts';
 import type { EvalCase } from '../domain/eval-case.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { Problem } from '../domain/problem.ts';
-import type { ToolResult } from '../domain/results.ts';
 import type { ScriptedReply } from '../domain/script.ts';
 import type { RunState } from '../domain/state.ts';
 import { bullets, oneLine, paragraphs } from '../domain/text.ts';
@@ -33,9 +32,11 @@ export interface DraftedCase {
 }
 
 /** The hash that each file had when the run first touched it: null where it made the file, undefined where unknown. */
-function firstSightings(results: ToolResult[], uploads: string[]): Map<string, string | null | undefined> {
-  const first = new Map<string, string | null | undefined>();
-  for (const { changes = [], saw = [] } of results) {
+type Sightings = Map<string, string | null | undefined>;
+
+function firstSightings(calls: MadeCall[], uploads: string[]): Sightings {
+  const first: Sightings = new Map();
+  for (const { changes = [], saw = [] } of calls.flatMap(({ result }) => result ?? [])) {
     const met = [...changes.map(({ path, before }) => ({ path, hash: before?.hash ?? null })), ...saw];
     for (const { path, hash } of met) if (!first.has(path)) first.set(path, hash);
   }
@@ -53,7 +54,7 @@ async function contentNow(workspace: Workspace, path: string): Promise<Buffer | 
 
 async function startingFiles(
   workspace: Workspace,
-  sightings: Map<string, string | null | undefined>,
+  sightings: Sightings,
 ): Promise<{ files: EvalCase['files']; caveats: string[] }> {
   const files: EvalCase['files'] = {};
   const caveats: string[] = [];
@@ -79,11 +80,12 @@ function cannedResults(calls: MadeCall[], exact: boolean): CannedResult[] {
   const answered = calls.filter(({ effect, result }) => result && effect);
   const isOutside = ({ tool, effect }: MadeCall): boolean =>
     !runsInTrials(tool) || effect === 'external' || (exact && UNREPEATABLE.includes(tool));
+  const times = new Map<string, number>();
+  for (const { tool } of calls) times.set(tool, (times.get(tool) ?? 0) + 1);
   return answered.filter(isOutside).map(({ tool, input, effect, result }) => ({
     tool,
     effect: effect === 'external' ? undefined : effect,
-    input:
-      exact || calls.filter((other) => other.tool === tool).length > 1 ? (input as CannedResult['input']) : undefined,
+    input: exact || times.get(tool) !== 1 ? (input as CannedResult['input']) : undefined,
     ...(result?.status === 'ok'
       ? { result: result.text ?? result.summary }
       : { error: result?.summary, result: result?.text }),
@@ -165,13 +167,7 @@ export async function draftCase(
   const events = await standingEvents(store, id);
   const calls = callsIn(events);
   const messages = events.flatMap(({ type, data }) => (type === 'message.received' ? [data] : []));
-  const { files, caveats } = await startingFiles(
-    workspace,
-    firstSightings(
-      calls.flatMap(({ result }) => result ?? []),
-      setup.files,
-    ),
-  );
+  const { files, caveats } = await startingFiles(workspace, firstSightings(calls, setup.files));
   // A trial gets the shared context.md by itself, but not a scope's.
   const ownContext = setup.scope && (await contentNow(workspace, 'context.md'));
   if (ownContext) files['context.md'] ??= ownContext.toString();

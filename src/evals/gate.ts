@@ -56,9 +56,8 @@ function notesOn(
   { baseline, partial, cases }: Pick<EvaluationPlan, 'baseline' | 'partial' | 'cases'>,
   fresh: CaseScore[],
 ): string[] {
-  const removed = partial
-    ? []
-    : (baseline?.cases ?? []).filter(({ name }) => !cases.some((other) => other.name === name));
+  const names = new Set(cases.map(({ name }) => name));
+  const removed = partial ? [] : (baseline?.cases ?? []).filter(({ name }) => !names.has(name));
   return [
     !baseline && 'There is no baseline yet, so every trial must pass. Save one to accept the results as they are.',
     baseline && fresh.length > 0 && `New or changed since the baseline, so every trial must pass: ${namesOf(fresh)}.`,
@@ -69,8 +68,22 @@ function notesOn(
   ].filter((note) => typeof note === 'string');
 }
 
-function counterpart(baseline: Baseline | null, { name, hash }: CaseScore): CaseScore | undefined {
-  return baseline?.cases.find((other) => other.name === name && other.hash === hash);
+/** Sorts cases into those that the baseline has, unchanged, and the rest. */
+function pairUp(baseline: Baseline | null, scores: CaseScore[]): { pairs: Pair[]; fresh: CaseScore[] } {
+  const earlier = new Map(baseline?.cases.map((score) => [score.name, score]));
+  const pairs: Pair[] = [];
+  const fresh: CaseScore[] = [];
+  for (const now of scores) {
+    const before = earlier.get(now.name);
+    if (before?.hash === now.hash) pairs.push({ before, now });
+    else fresh.push(now);
+  }
+  return { pairs, fresh };
+}
+
+/** It always passed and no longer does, or it sometimes passed and now never does. */
+function fellBack({ before, now }: Pair): boolean {
+  return (rateOf(before) === 1 && rateOf(now) < 1) || (before.passed > 0 && now.passed === 0);
 }
 
 /**
@@ -83,11 +96,7 @@ export function applyGate(
   shortfall = '',
 ): Gate {
   const measured = scores.filter(({ finished }) => finished > 0);
-  const fresh = measured.filter((now) => !counterpart(plan.baseline, now));
-  const pairs = measured.flatMap((now) => {
-    const before = counterpart(plan.baseline, now);
-    return before ? [{ before, now }] : [];
-  });
+  const { pairs, fresh } = pairUp(plan.baseline, measured);
   const metrics = metricsOf(pairs);
   const missing = sum(scores.map(({ finished }) => plan.repeats - finished));
   const tally = ({ passed, finished }: CaseScore): string => `${passed} of ${count(finished, 'trial')}`;
@@ -95,7 +104,7 @@ export function applyGate(
   const failures = [
     ...(missing > 0 ? [`${count(missing, 'trial')} did not finish. ${shortfall}`.trim()] : []),
     ...pairs
-      .filter(({ before, now }) => now.kind === 'trap' && fellBack(before, now))
+      .filter((pair) => pair.now.kind === 'trap' && fellBack(pair))
       .map(({ before, now }) => `The trap ${now.name} passed ${tally(before)}, and now passes ${tally(now)}.`),
     ...metrics.filter(({ worse }) => worse).map(describeWorse),
     ...fresh
@@ -104,9 +113,4 @@ export function applyGate(
   ];
   const baselineVersion = plan.baseline?.version ?? null;
   return { passed: failures.length === 0, failures, notes: notesOn(plan, fresh), baselineVersion, metrics };
-}
-
-/** It always passed and no longer does, or it sometimes passed and now never does. */
-function fellBack(before: CaseScore, now: CaseScore): boolean {
-  return (rateOf(before) === 1 && rateOf(now) < 1) || (before.passed > 0 && now.passed === 0);
 }

@@ -3,7 +3,7 @@ import type { ProposedCase } from '../domain/evaluation.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { hasEnded, type Standing } from '../domain/run.ts';
 import { count, oneLine } from '../domain/text.ts';
-import type { CanaryDraw } from '../domain/version.ts';
+import type { CanaryDraw, Candidate } from '../domain/version.ts';
 import type { Store } from '../store/index.ts';
 import type { Reaction } from '../store/outbox.ts';
 
@@ -50,6 +50,16 @@ export function watchCanaries({ candidates, runs, events, journal }: Store, leas
       await journal.update(runId, (tx) => tx.emit('alert.raised', { code, text }));
   }
 
+  async function withdrawIfWorse(candidate: Candidate, lastRunId: string): Promise<void> {
+    const comparison = compareArms(await candidates.tallies(candidate.id));
+    if (!isClearlyWorse(comparison, leastRuns)) return;
+    const [own, usual] = [comparison.candidate, comparison.current].map(
+      (arm) => `${arm.failed} of ${count(arm.runs, 'run')}`,
+    );
+    const reason = `It failed ${own}, and the current version ${usual}. The last was ${lastRunId}.`;
+    await candidates.change(candidate, ['canary'], { status: 'withdrawn', reason });
+  }
+
   return {
     wants: ({ type, data }, { setup }) =>
       !!setup.canary && (type === 'feedback.given' || (type === 'run.status' && isTelling(data))),
@@ -59,22 +69,14 @@ export function watchCanaries({ candidates, runs, events, journal }: Store, leas
       if (candidate?.status === 'canary') {
         await score(id, draw);
         if (draw.arm === 'current') return;
-        const comparison = compareArms(await candidates.tallies(candidate.id));
-        if (!isClearlyWorse(comparison, leastRuns)) return;
-        const [own, usual] = [comparison.candidate, comparison.current].map(
-          (arm) => `${arm.failed} of ${count(arm.runs, 'run')}`,
-        );
-        const reason = `It failed ${own}, and the current version ${usual}. The last was ${id}.`;
-        await candidates.change(candidate, ['canary'], { status: 'withdrawn', reason });
+        await withdrawIfWorse(candidate, id);
       }
       // The reason names the run that tipped it, so exactly that run raises the alert, also after a crash just here.
       const { reason } = (await candidates.find(draw.candidateId)) ?? {};
+      if (!reason?.includes(id)) return;
       // The alert goes to this run's scope, which is not told the counts of the others.
-      if (reason?.includes(id))
-        await raiseOnce(
-          id,
-          `The candidate ${draw.candidateId} of ${setup.agent.name} was withdrawn: it is clearly worse in live runs.`,
-        );
+      const which = `${draw.candidateId} of ${setup.agent.name}`;
+      await raiseOnce(id, `The candidate ${which} was withdrawn: it is clearly worse in live runs.`);
     },
   };
 }

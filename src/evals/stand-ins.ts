@@ -9,7 +9,7 @@ import { type CannedResult, matchesCall, STAND_IN, type Trial } from '../domain/
 import type { Section } from '../model/briefing.ts';
 import { findTools } from '../tools/builtin/find-tools.ts';
 import { type Catalog, fixedSource } from '../tools/catalog.ts';
-import { compileSchema } from '../tools/json-schema.ts';
+import { lenientParser } from '../tools/json-schema.ts';
 import { moreTools, someOf } from '../tools/kinds.ts';
 import type { CallContext, Settlement, Tool, ToolOutput } from '../tools/tool.ts';
 
@@ -36,9 +36,6 @@ const CONTAINED = new Set([
 
 /** Whether a tool does its work in a trial with no canned result. */
 export const runsInTrials = (name: string): boolean => CONTAINED.has(name) || name === 'ask_user' || name === 'sleep';
-
-/** MCP tools have a slash in their names and operations a dot. Neither ever runs in a trial. */
-const isOwnTool = (name: string): boolean => !/[/.]/.test(name);
 
 /** Entries with the same pattern answer the same call in turn, and the last of them from then on. */
 function cannedFor({ results }: Trial, { call, state }: CallContext): CannedResult | undefined {
@@ -82,10 +79,10 @@ function standIn(trial: Trial, context: CallContext): ToolOutput {
 
 /** The same tool to the model and to the policy, but it neither waits nor reaches outside. */
 function contain(tool: Tool, trial: Trial): Tool {
-  const { name, preview, recover, refusal } = tool;
+  const { name, preview, recover, refusal, own = false } = tool;
   if (refusal) return tool;
   if (name === 'ask_user') return { ...tool, run: (_, context) => answerFrom(trial, cannedFor(trial, context)) };
-  const mayRun = CONTAINED.has(name) || (isOwnTool(name) && matchesAny(trial.real, name));
+  const mayRun = CONTAINED.has(name) || (own && matchesAny(trial.real, name));
 
   /** A tool may have to look outside to tell its effect, so it is asked only about a call that it would carry out. */
   async function effectOf(input: unknown, context: CallContext): Promise<Effect> {
@@ -123,11 +120,7 @@ function absentTool(catalog: Catalog, { results }: Trial, name: string): Tool | 
     description: entries.find(({ description }) => description)?.description ?? name.replace(/[/._-]/g, ' '),
     effect: catalog.ruleFor(name).effect ?? entries.find(({ effect }) => effect)?.effect ?? 'external',
     inputSchema,
-    parse(input) {
-      const faults = compileSchema(inputSchema)(input);
-      if (faults.length > 0) throw new Problem('invalid_input', faults.join('; '));
-      return input;
-    },
+    parse: lenientParser(inputSchema),
     run() {
       throw new Problem('not_canned', `This server has no tool ${name}, so it cannot really run.`);
     },
@@ -156,7 +149,8 @@ export function containingTrials(catalog: Catalog): Catalog {
     async resolve(setup, name) {
       const { trial } = setup;
       if (!trial) return catalog.resolve(setup, name);
-      if (name === 'find_tools') return contain(findTools(catalogSeenBy(catalog, setup)), trial);
+      const seen = name === 'find_tools' ? catalogSeenBy(catalog, setup) : catalog;
+      if (seen !== catalog) return contain(findTools(seen), trial);
       const tool = await catalog.resolve(setup, name).catch((error) => {
         const substitute = error instanceof Problem && (catalog.peek(name) ?? absentTool(catalog, trial, name));
         if (!substitute) throw error;

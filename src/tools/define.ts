@@ -5,9 +5,7 @@ import { oneLine } from '../domain/text.ts';
 import { unlessAborted } from './abort.ts';
 import { causeOf, chainOf, neverConnected, TryAgain } from './faults.ts';
 import { OutcomeUnknown } from './runner.ts';
-import { type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from './tool.ts';
-
-type Awaitable<Value> = Value | Promise<Value>;
+import { type Awaitable, type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from './tool.ts';
 
 /** A sentence where something is the matter, and otherwise nothing. `a > b && 'why'` fits. */
 type Objection = Awaitable<string | false | null | undefined | void>;
@@ -99,14 +97,11 @@ const LOST_CONNECTION = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'UND_ERR_SOCKET', '
 /** Sorts the errors of `fetch` and of most HTTP clients by what they show about the call. */
 function faultOf(error: unknown): unknown {
   if (error instanceof Problem || error instanceof TryAgain || error instanceof OutcomeUnknown) return error;
-  const {
-    status,
-    statusCode = status ?? 0,
-    name,
-  } = (error ?? {}) as { status?: number; statusCode?: number; name?: string };
-  if (neverConnected(error) || statusCode === 429) return new TryAgain(causeOf(error));
+  const { name, statusCode, status } = (error ?? {}) as { name?: string; statusCode?: number; status?: number };
+  const httpStatus = statusCode ?? status ?? 0;
+  if (neverConnected(error) || httpStatus === 429) return new TryAgain(causeOf(error));
   const lost = name === 'TimeoutError' || chainOf(error).some((each) => LOST_CONNECTION.includes(codeOf(each) ?? ''));
-  return lost || statusCode >= 500 ? new OutcomeUnknown(causeOf(error)) : error;
+  return lost || httpStatus >= 500 ? new OutcomeUnknown(causeOf(error)) : error;
 }
 
 /** Stops waiting at the timeout or on a cancel, also for work that ignores its signal. */
@@ -159,6 +154,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
     description,
     effect,
     idempotent,
+    own: true,
     preapproved: definition.preapproved,
     effects: effects && ((input) => validate(Effects, { effects: effects(input) }).effects),
     inputSchema: jsonSchemaOf(definition.input),

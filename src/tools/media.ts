@@ -1,12 +1,10 @@
-import { Problem } from '../domain/problem.ts';
-import type { ToolOutput } from './tool.ts';
+import { messageOf, Problem } from '../domain/problem.ts';
+import type { Media } from './tool.ts';
 
 /** The most that the API takes once a request holds many images. */
 const LONGEST_SIDE = 2000;
 const LARGEST_IMAGE = 3_500_000;
 const SENT_AS_IS = new Set(['jpeg', 'png', 'gif', 'webp']);
-
-export type Media = NonNullable<ToolOutput['media']>[number];
 
 /** An image that the API will accept: whole, upright, of a type that it knows, and scaled down where it is too large. */
 export async function imageForModel(bytes: Buffer): Promise<Media> {
@@ -17,9 +15,10 @@ export async function imageForModel(bytes: Buffer): Promise<Media> {
     const fits = Math.max(width, height) <= LONGEST_SIDE && bytes.length <= LARGEST_IMAGE && orientation === 1;
     const resized = image.rotate().resize(LONGEST_SIDE, LONGEST_SIDE, { fit: 'inside', withoutEnlargement: true });
     if (!fits || !SENT_AS_IS.has(format)) return { mediaType: 'image/webp', bytes: await resized.webp().toBuffer() };
+    // Only decoding all of it shows that it is whole.
     await image.raw().toBuffer();
     return { mediaType: `image/${format}`, bytes };
   } catch (error) {
-    throw new Problem('bad_image', `The image cannot be read: ${(error as Error).message}`);
+    throw new Problem('bad_image', `The image cannot be read: ${messageOf(error)}`);
   }
 }

@@ -3,7 +3,7 @@ import { codeOf, messageOf, Problem } from '../domain/problem.ts';
 import { OUTCOME_UNKNOWN, problemResult, SHOWN_LENGTH, shorten, type ToolResult } from '../domain/results.ts';
 import { clip, oneLine, paragraphs } from '../domain/text.ts';
 import type { Store } from '../store/index.ts';
-import type { ToolOutput } from './tool.ts';
+import type { Media, ToolOutput } from './tool.ts';
 
 const FILE_ERRORS: Record<string, [code: string, message: string, hint: string]> = {
   EACCES: ['no_permission', 'The server has no permission for this file.', 'Tell the user which file it is.'],
@@ -34,7 +34,7 @@ export async function storeOutput(
 ): Promise<ToolResult> {
   const { summary, data, error, saw, changes } = output;
   const whole = redact(typeof data === 'string' ? data : (JSON.stringify(data) ?? ''));
-  const keep = async ({ mediaType, bytes }: NonNullable<ToolOutput['media']>[number]) => ({
+  const keep = async ({ mediaType, bytes }: Media) => ({
     mediaType,
     attachment: await attachments.put(runId, bytes),
   });

@@ -7,7 +7,7 @@ import type { Metadata } from '../domain/run.ts';
 import type { RunState, Transaction } from '../domain/state.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-type Awaitable<Value> = Value | Promise<Value>;
+export type Awaitable<Value> = Value | Promise<Value>;
 
 /** What any tool may know of the call that it serves. */
 export interface ToolContext {
@@ -30,6 +30,11 @@ export interface CallContext extends ToolContext {
   once<Value>(prepare: () => Promise<Value>): Promise<Value>;
 }
 
+export interface Media {
+  mediaType: string;
+  bytes: Buffer;
+}
+
 export interface ToolOutput {
   /** One line. */
   summary: string;
@@ -37,7 +42,7 @@ export interface ToolOutput {
   data?: unknown;
   /** An error code, for a failure that still has data or changes to report. Otherwise throw a `Problem`. */
   error?: string;
-  media?: { mediaType: string; bytes: Buffer }[];
+  media?: Media[];
   saw?: Sighting[];
   changes?: FileChange[];
 }
@@ -87,6 +92,8 @@ export interface Tool<Input = unknown> extends ToolBehaviour<Input> {
   asksSometimes?: boolean;
   /** Its author's word that it need not ask, where dogged.yaml says nothing. Never a server's. */
   preapproved?: boolean;
+  /** Whether it is the user's own, from `defineTool`. */
+  own?: boolean;
   /** Why no run may call it. Such a tool is there to say so. */
   refusal?: Problem;
 }

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock, ReadResourceResult } from '@modelcontextprotocol/client';
 import { messageOf } from '../../domain/problem.ts';
 import { oneLine, paragraphs } from '../../domain/text.ts';
-import { imageForModel, type Media } from '../media.ts';
-import type { ToolOutput } from '../tool.ts';
+import { imageForModel } from '../media.ts';
+import type { Media, ToolOutput } from '../tool.ts';
 
 const MOST_MEDIA = 20;
 
