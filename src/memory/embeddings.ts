@@ -44,15 +44,8 @@ function unitVector(numbers: number[]): Float32Array {
   return vector.map((part) => part / length);
 }
 
-export function createEmbeddings({
-  url,
-  model,
-  minSimilarity,
-  key,
-  redact,
-  log,
-  signal,
-}: EmbeddingOptions): Embeddings {
+export function createEmbeddings(options: EmbeddingOptions): Embeddings {
+  const { url, model, minSimilarity, key, redact, log, signal } = options;
   /** A memory is here from when its vector is first sought, so that two searches do not both pay for it. */
   const vectors = new WeakMap<Memory, Float32Array | 'sought'>();
   /** Apart, so that a memory which the endpoint refuses does not stop searches by the vectors that there are. */
@@ -88,10 +81,8 @@ export function createEmbeddings({
   async function fill(missing: Memory[], records: MemoryRecords): Promise<void> {
     for (const memory of missing) vectors.set(memory, 'sought');
     try {
-      const stored = await records.vectors(
-        model,
-        missing.map(({ print }) => print),
-      );
+      const prints = missing.map(({ print }) => print);
+      const stored = await records.vectors(model, prints);
       const byPrint = new Map(stored.map(({ print, vector }) => [print, vector]));
       for (const memory of missing) {
         const bytes = byPrint.get(memory.print);

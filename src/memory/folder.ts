@@ -14,6 +14,9 @@ import { createTextIndex, type TextIndex } from './text-index.ts';
 const SPOT_CHECKS = 200;
 const FILES_AT_A_TIME = 100;
 
+/** The memories in use, or those in the archive. */
+export type Part = 'active' | 'archive';
+
 interface Broken {
   path: string;
   error: string;
@@ -38,8 +41,8 @@ function brokenBy(path: string, error: unknown): Broken {
   return { path: name, error: (error instanceof Problem ? error : invalidFile(name, unreadable)).message };
 }
 
-/** Follows the memories in `root`: those in use, or else those in its archive. */
-export function openFolder(root: string, part: 'active' | 'archive', log: Logger): Folder {
+/** Follows one part of the memories in `root`. */
+export function openFolder(root: string, part: Part, log: Logger): Folder {
   const changes = part === 'active' ? trackChanges(root, '', ARCHIVE_FOLDER) : trackChanges(root, ARCHIVE_FOLDER);
   const index = createTextIndex();
   const memories = new Map<string, Memory>();
@@ -103,7 +106,10 @@ export function openFolder(root: string, part: 'active' | 'archive', log: Logger
       }),
     async verify(some) {
       await turns.runExclusive(() => checkAll(some.map(({ path }) => path)));
-      return some.flatMap(({ id, print }) => (memories.get(id)?.print === print ? (memories.get(id) ?? []) : []));
+      return some.flatMap(({ id, print }) => {
+        const current = memories.get(id);
+        return current?.print === print ? [current] : [];
+      });
     },
     close: () => void turns.runExclusive(changes.close),
   };

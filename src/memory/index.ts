@@ -7,7 +7,7 @@ import { type MemoryRecords, memoryRecords } from '../store/memories.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
 import { createEmbeddings } from './embeddings.ts';
 import { MEMORY_FOLDER } from './file.ts';
-import { type Folder, openFolder } from './folder.ts';
+import { type Folder, openFolder, type Part } from './folder.ts';
 import { createShelf, type Shelf } from './shelf.ts';
 
 const MOST_OPEN_FOLDERS = 200;
@@ -52,7 +52,7 @@ export function createMemories(options: MemoryOptions): Memories {
   // Apart, so that an evaluation's many throwaway folders do not push out the real ones, which are slow to read again.
   const [lasting, throwaway] = [openFolders(), openFolders()];
 
-  function folderAt(folders: OpenFolders, root: string, part: 'active' | 'archive'): Folder {
+  function folderAt(folders: OpenFolders, root: string, part: Part): Folder {
     const folder = folders.get(`${part}:${root}`) ?? openFolder(root, part, log);
     folders.set(`${part}:${root}`, folder);
     return folder;

@@ -1,4 +1,5 @@
 import type { MemoryView } from '../domain/memory.ts';
+import type { Use } from '../store/memories.ts';
 import { isArchived, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
 import type { Shelf } from './shelf.ts';
 import type { Match } from './text-index.ts';
@@ -14,10 +15,11 @@ const FRESH_MS = 3_600_000;
 
 export type Admits = (memory: Memory) => boolean;
 
-const bestFirst = (a: Match, b: Match): number =>
-  b.score - a.score || (a.memory.createdAt < b.memory.createdAt ? 1 : -1);
+const newestFirst = (a: Memory, b: Memory): number => (a.createdAt < b.createdAt ? 1 : -1);
+const bestFirst = (a: Match, b: Match): number => b.score - a.score || newestFirst(a.memory, b.memory);
+const memoriesIn = (matches: Match[]): Memory[] => matches.map(({ memory }) => memory);
 
-async function usesOf({ records }: Shelf, memories: Memory[]) {
+async function usesOf({ records }: Shelf, memories: Memory[]): Promise<Map<string, Use>> {
   return new Map((await records.uses(memories.map(({ id }) => id))).map((use) => [use.id, use]));
 }
 
@@ -46,24 +48,16 @@ export async function searchMemories(shelf: Shelf, query: string, admits: Admits
   const byMeaning = await shelf.embeddings?.similar(query, [...files.memories.values()].filter(admits), shelf.records);
   const shortlist = shortlistOf(byMeaning ? fuse(byWords, byMeaning) : byWords);
 
-  const uses = await usesOf(
-    shelf,
-    shortlist.map(({ memory }) => memory),
-  );
+  const uses = await usesOf(shelf, memoriesIn(shortlist));
   for (const match of shortlist) match.score *= 1 + (uses.get(match.memory.id)?.strength ?? 1);
-  return files.verify(
-    shortlist
-      .sort(bestFirst)
-      .slice(0, limit)
-      .map(({ memory }) => memory),
-  );
+  return files.verify(memoriesIn(shortlist.sort(bestFirst).slice(0, limit)));
 }
 
 /** A user's preferences, newest first. */
 export async function profileOf(shelf: Shelf, user: string, limit: number): Promise<Memory[]> {
   const files = await shelf.read();
   const own = [...files.memories.values()].filter(({ privateTo }) => privateTo === user);
-  return files.verify(own.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1)).slice(0, limit));
+  return files.verify(own.sort(newestFirst).slice(0, limit));
 }
 
 /** The memories with this subject, and those with none that name it. */
@@ -82,7 +76,7 @@ export async function memoriesAbout(shelf: Shelf, subject: string, admits: Admit
 export async function noteHits(shelf: Shelf, memories: Memory[]): Promise<void> {
   const uses = await usesOf(shelf, memories);
   const recently = new Date(Date.now() - FRESH_MS).toISOString();
-  await shelf.refresh(memories.filter(({ id }) => (uses.get(id)?.usedAt ?? '') < recently));
+  await shelf.markUsed(memories.filter(({ id }) => (uses.get(id)?.usedAt ?? '') < recently));
 }
 
 export async function describeMemories(shelf: Shelf, memories: Memory[]): Promise<MemoryView[]> {

@@ -1,3 +1,5 @@
+import { REDACTED } from '../domain/text.ts';
+
 /** Credentials that their shape gives away: private keys, JWTs, and the prefixed keys of common services. */
 const SHAPES = [
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(-----END [A-Z ]{0,30}PRIVATE KEY-----|$)/g,
@@ -9,5 +11,5 @@ const SHAPES = [
 
 /** A memory outlives its run and is shown to later ones, so it hides more than the server's own keys. */
 export function withoutSecrets(text: string): string {
-  return SHAPES.reduce((rest, shape) => rest.replace(shape, '[redacted]'), text);
+  return SHAPES.reduce((rest, shape) => rest.replace(shape, REDACTED), text);
 }

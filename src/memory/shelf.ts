@@ -10,11 +10,14 @@ import { ifMissing, type Place } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Embeddings } from './embeddings.ts';
 import { ARCHIVE_FOLDER, type FrontMatter, formatMemory, idOf, isArchived, type Memory, parseMemory } from './file.ts';
-import type { Folder } from './folder.ts';
+import type { Folder, Part } from './folder.ts';
 import { withoutSecrets } from './secrets.ts';
 
 /** The folder within the archive, which tells a reader why. */
 type ArchiveReason = 'forgotten' | 'invalidated' | 'summarised' | 'unused';
+
+/** How the path of an archived memory begins. One that a person put there may have no reason. */
+const ARCHIVE_AND_REASON = /^[^/]+\/([^/]+\/)?/;
 
 const MOVES_AT_A_TIME = 200;
 
@@ -22,7 +25,7 @@ export interface ShelfParts {
   workspace: Workspace;
   /** Where its memory/ is. */
   place: Place;
-  folder(part: 'active' | 'archive'): Folder;
+  folder(part: Part): Folder;
   records: MemoryRecords;
   embeddings: Embeddings | undefined;
   redact: Redact;
@@ -31,7 +34,7 @@ export interface ShelfParts {
 /** The memories of one workspace. */
 export interface Shelf extends Pick<ShelfParts, 'records' | 'embeddings'> {
   /** The files as they are now. */
-  read(part?: 'active' | 'archive'): Promise<Folder>;
+  read(part?: Part): Promise<Folder>;
   /** A memory that `admits` refuses is answered as one that does not exist. */
   get(id: string, admits: (memory: Memory) => boolean): Promise<Memory>;
   /** Writes a memory, unless the same one is already there, so it is safe to repeat. */
@@ -43,20 +46,15 @@ export interface Shelf extends Pick<ShelfParts, 'records' | 'embeddings'> {
   restore(memory: Memory): Promise<string>;
   remove(memory: Memory): Promise<void>;
   /** Counts as a use of each, now. */
-  refresh(memories: Pick<Memory, 'id' | 'print'>[]): Promise<void>;
+  markUsed(memories: Pick<Memory, 'id' | 'print'>[]): Promise<void>;
 }
 
 const randomSuffix = (): string => randomBytes(4).toString('hex');
 
 /** Names sort by age. They leave out the text, which an edit would make them misquote. */
 function newPath(created: string, { subject, kind }: FrontMatter): string {
-  const slug =
-    head(subject ?? '', 40)
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu)
-      ?.join('-') ??
-    kind ??
-    'conclusion';
+  const words = head(subject ?? '', 40).match(/[\p{L}\p{N}]+/gu);
+  const slug = words?.join('-').toLowerCase() ?? kind ?? 'conclusion';
   return `${created.slice(0, 10)}-${slug}-${randomSuffix()}.md`;
 }
 
@@ -64,12 +62,12 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
   const exclusively = <Result>(work: () => Promise<Result>): Promise<Result> => workspace.exclusively([place], work);
   const absolute = async (path: string): Promise<string> =>
     (await workspace.locate(join(place.path, path), { follow: false })).absolute;
-  const partOf = (memory: Pick<Memory, 'id'>) => (isArchived(memory) ? 'archive' : 'active');
+  const partOf = (memory: Pick<Memory, 'id'>): Part => (isArchived(memory) ? 'archive' : 'active');
   const clean = (text: string): string => withoutSecrets(redact(text)).replaceAll('\0', '\ufffd');
 
-  async function read(part: 'active' | 'archive' = 'active', written?: string[]): Promise<Folder> {
+  async function read(part: Part = 'active'): Promise<Folder> {
     const files = folder(part);
-    await files.refresh(written);
+    await files.refresh();
     return files;
   }
 
@@ -89,7 +87,7 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
 
   async function write({ bytes, memory }: ReturnType<typeof compose>): Promise<Memory> {
     await writeAtomically(await absolute(memory.path), bytes);
-    await read(partOf(memory), [memory.path]);
+    await folder(partOf(memory)).refresh([memory.path]);
     return memory;
   }
 
@@ -103,14 +101,14 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
     return idOf(target);
   }
 
-  const refresh: Shelf['refresh'] = (memories) =>
+  const markUsed: Shelf['markUsed'] = (memories) =>
     records.saveUses(memories.map(({ id, print }) => ({ id, print, usedAt: new Date().toISOString(), strength: 1 })));
 
   return {
     records,
     embeddings,
     read,
-    refresh,
+    markUsed,
 
     async get(id, admits) {
       const files = await read(partOf({ id }));
@@ -129,7 +127,7 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
           [...files.memories.values()].filter(({ print }) => print === draft.memory.print),
         );
         if (!same) return write(draft);
-        await refresh([same]);
+        await markUsed([same]);
         return same;
       }),
 
@@ -148,12 +146,9 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
           for (const memory of await folder('active').verify(batch)) {
             moved.push({ id: await move(memory, join(ARCHIVE_FOLDER, reason, memory.path)), print: memory.print });
           }
-          await read(
-            'active',
-            batch.map(({ path }) => path),
-          );
+          await folder('active').refresh(batch.map(({ path }) => path));
           // By these the upkeep knows a file that a person has moved back.
-          await refresh(moved);
+          await markUsed(moved);
           ids.push(...moved.map(({ id }) => id));
         });
       }
@@ -162,8 +157,8 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
 
     restore: (memory) =>
       exclusively(async () => {
-        const id = await move(memory, memory.path.replace(/^[^/]+\/([^/]+\/)?/, ''));
-        await refresh([{ id, print: memory.print }]);
+        const id = await move(memory, memory.path.replace(ARCHIVE_AND_REASON, ''));
+        await markUsed([{ id, print: memory.print }]);
         return id;
       }),
 
@@ -171,7 +166,7 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
       exclusively(async () => {
         await rm(await absolute(memory.path), { force: true });
         await records.dropUses([memory.id]);
-        await read(partOf(memory), [memory.path]);
+        await folder(partOf(memory)).refresh([memory.path]);
       }),
   };
 }

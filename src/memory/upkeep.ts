@@ -17,6 +17,7 @@ const MOST_IN_BATCH = 40;
 const LONGEST_SUMMARISED = 4000;
 
 const daysSince = (time: string): number => Math.max(0, (Date.now() - Date.parse(time)) / DAY_MS);
+const latestOf = (times: string[]): string => times.reduce((latest, time) => (time > latest ? time : latest));
 const strengthAfter = (usedAt: string): number => 0.5 ** (daysSince(usedAt) / HALF_LIFE_DAYS);
 
 /** Decays every memory, and archives those that have long been unused. It goes by dates, so a repeat changes nothing. */
@@ -108,23 +109,15 @@ export async function applySummaries(shelf: Shelf, batch: Memory[], answer: unkn
     const ids = originals.map(({ id }) => id);
     const { subject, user } = first.front;
     const rating = originals.some(({ front }) => front.rating === 'bad') ? 'bad' : first.front.rating;
-    const created = originals
-      .map(({ createdAt }) => createdAt)
-      .sort()
-      .at(-1) as string;
-    const uses = (await shelf.records.uses(ids)).map(({ usedAt }) => usedAt);
-    const usedAt = [created, ...uses].sort().at(-1) as string;
+    const created = latestOf(originals.map(({ createdAt }) => createdAt));
+    const usedAt = latestOf([created, ...(await shelf.records.uses(ids)).map((use) => use.usedAt)]);
 
-    const summary = await shelf.add(
-      { kind: first.kind, subject, user, source, created, rating, summarises: ids },
-      text,
-    );
+    const front = { kind: first.kind, subject, user, source, created, rating, summarises: ids };
+    const summary = await shelf.add(front, text);
     await shelf.records.saveUses([{ id: summary.id, print: summary.print, usedAt, strength: strengthAfter(usedAt) }]);
     // A summary that is its original word for word has no file of its own, so that one is marked instead.
     if (ids.includes(summary.id)) await shelf.rewrite(summary, { summarises: ids });
-    await shelf.archive(
-      originals.filter(({ id }) => id !== summary.id),
-      'summarised',
-    );
+    const replaced = originals.filter(({ id }) => id !== summary.id);
+    await shelf.archive(replaced, 'summarised');
   }
 }

@@ -16,7 +16,7 @@ const OneMemory = InScope.extend({ id: MemoryId.describe('Its path within memory
 
 const seesAll = ({ caller }: OperationContext): boolean => hasRole(caller, 'owner') && !caller.agent;
 
-/** A preference is its user's alone. Only an owner in person, who can read the files anyway, sees everyone's. */
+/** A preference is shown to its user, and to an owner in person. Its file is as readable as any other in the scope. */
 async function open(context: OperationContext, scope?: string): Promise<{ shelf: Shelf; admits: Admits }> {
   const shelf = await context.memories.of({ scope: scopeFor(context, scope) });
   return { shelf, admits: seesAll(context) ? () => true : isFor(context.caller.user) };
@@ -132,7 +132,7 @@ export const memoryOperations = [
         const user = memory.privateTo ?? memory.front.user ?? context.caller.user;
         if (changes.kind === 'preference' || memory.front.rating) assertMaySpeakFor(context, user);
         memory = await shelf.rewrite(memory, { ...changes, user }, text);
-        await shelf.refresh([memory]);
+        await shelf.markUsed([memory]);
       }
       if (archived === undefined || archived === isArchived(memory)) return viewOf(shelf, memory);
       const [moved = id] = archived ? await shelf.archive([memory], 'forgotten') : [await shelf.restore(memory)];
