@@ -69,6 +69,12 @@ export function unwrapCall(block: Block): { tool: string; input: unknown } {
   return wraps ? { tool: name, input } : { tool: String(block.name), input: block.input };
 }
 
+/** A reply's calls, each with the input that the model gave it. */
+export function callsOf({ content, calls }: DataOf<'model.replied'>): Call[] {
+  const uses = new Map(content.map((block) => [block.id, block]));
+  return calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
+}
+
 export function textOf(blocks: Block[]): string {
   return blocks.flatMap((block) => (block.type === 'text' ? [String(block.text)] : [])).join('\n');
 }
@@ -87,12 +93,10 @@ export function keepMessage({ messages }: Conversation, { seq, data }: RunEvent<
 }
 
 function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model.replied'>): void {
-  const uses = new Map(data.content.map((block) => [block.id, block]));
-  const calls = data.calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
   // A note that came during the call goes after the reply: thinking is bound to what the request held.
   const heard = conversation.unread.filter((note) => note.seq <= data.saw);
   conversation.unread = conversation.unread.filter((note) => note.seq > data.saw);
-  conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls };
+  conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls: callsOf(data) };
   conversation.exchanges.push(conversation.latest);
   conversation.tokens = promptTokens(data.usage) + data.usage.outputTokens;
   conversation.awakeAt = at;
@@ -170,9 +174,9 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       const call = amend(callId, input ? { input, edited: true } : {});
       if (!call.approval) break;
       call.approval = { ...call.approval, approved: decision === 'approve' };
-      const batch = call.approval.approved ? call.approval.batch : undefined;
-      for (const { id, fingerprint } of batch?.calls ?? [])
-        amend(id, { confirmed: batch && { stage: batch.stage, fingerprint } });
+      const { approved, batch } = call.approval;
+      if (!approved || !batch) break;
+      for (const { id, fingerprint } of batch.calls) amend(id, { confirmed: { stage: batch.stage, fingerprint } });
       break;
     }
     case 'approval.withdrawn':

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Call, Exchange } from './conversation.ts';
+import { sum } from './estimates.ts';
 import type { DataOf } from './events.ts';
 import type { RunState, Transaction } from './state.ts';
-import { bullets } from './text.ts';
+import { firstBullets } from './text.ts';
 
 type Verdict = DataOf<'guard.triggered'>;
 type Alike = (a: Call, b: Call) => boolean;
@@ -31,7 +32,7 @@ function streakOf(call: Call, recent: Exchange[], alike: Alike, withinTurns: num
     quietTurns = found > 0 ? 0 : quietTurns + 1;
     if (quietTurns >= withinTurns || calls.some((other) => !sameInput(other, call) && isProgress(other, recent))) break;
   }
-  const all = counts.reduce((sum, found) => sum + found, 0);
+  const all = sum(counts);
   return { all, before: all - (counts[0] ?? 0) };
 }
 
@@ -61,8 +62,8 @@ export function findRepeat({ conversation, conduct, setup: { guards } }: RunStat
 /** Why a claim of success cannot stand yet. */
 export function findUnresolvedFailure({ conduct }: RunState): Verdict | undefined {
   if (conduct.failures.size === 0) return undefined;
-  const labels = [...conduct.failures.values()].map(({ label }) => label).slice(0, 20);
-  const text = `These calls failed or have an unknown outcome, and were not made good:\n${bullets(labels)}`;
+  const labels = [...conduct.failures.values()].map(({ label }) => label);
+  const text = `These calls failed or have an unknown outcome, and were not made good:\n${firstBullets(labels, 20)}`;
   return { guard: 'unresolved_failure', action: 'send_back', text };
 }
 

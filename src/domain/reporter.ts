@@ -1,7 +1,7 @@
 // Browsers run this file too, so nothing that it imports may need Node.
-import { textOf, unwrapCall } from './conversation.ts';
+import { type Call, callsOf, textOf } from './conversation.ts';
 import { foundNothing } from './discovery.ts';
-import type { Block, CallPlan, RunEvent } from './events.ts';
+import type { Block, RunEvent } from './events.ts';
 import { createPlanReview } from './plan-review.ts';
 import type { CallCounts, PathStep, Report, ReportedCall } from './report.ts';
 import { abandonedBy } from './rewind.ts';
@@ -100,11 +100,11 @@ export function createReporter(
   let omittedTurns = 0;
   let tally = newTally(created.at, null);
   /** The latest reply's calls. The state has none of these for a turn that a rewind took back. */
-  let open = new Map<string, CallPlan & { input: unknown; reason?: string }>();
+  let open = new Map<string, Call & { reason?: string }>();
 
-  function addTurn({ seq, data: { turn, content, calls } }: RunEvent<'model.replied'>): void {
-    const uses = new Map(content.map((block) => [block.id, block]));
-    open = new Map(calls.map((call) => [call.id, { ...call, input: unwrapCall(uses.get(call.id) as Block).input }]));
+  function addTurn({ seq, data }: RunEvent<'model.replied'>): void {
+    const { turn, content } = data;
+    open = new Map(callsOf(data).map((call) => [call.id, call]));
     tally.turns += 1;
     const [thought, said] = [oneLine(thoughtOf(content), 300), oneLine(textOf(content), 300)];
     path.push({ seq, turn, thought, said, calls: [], inherited: false, abandoned: isAbandoned(seq) });

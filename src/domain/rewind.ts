@@ -1,7 +1,5 @@
 import type { RunEvent } from './events.ts';
-import { bullets, paragraphs } from './text.ts';
-
-const MOST_LISTED = 50;
+import { bullets, firstBullets, paragraphs } from './text.ts';
 
 /**
  * Tells which events the given rewinds have left behind. The journal is a tree: each rewind continues from an
@@ -26,10 +24,8 @@ export function createAftermath(): { add(event: RunEvent): void; describe(): str
   const external = new Map<string, string>();
   const delegated: string[] = [];
   const messages: string[] = [];
-  const listed = (title: string, items: string[]): string | false => {
-    const more = items.length > MOST_LISTED ? [`and ${items.length - MOST_LISTED} more`] : [];
-    return items.length > 0 && `${title}\n${bullets([...items.slice(0, MOST_LISTED), ...more])}`;
-  };
+  const listed = (title: string, items: string[]): string | false =>
+    items.length > 0 && `${title}\n${firstBullets(items)}`;
   return {
     add({ type, data }) {
       if (type === 'message.received') messages.push(`${data.by.name} (${data.by.kind}): ${data.text}`);

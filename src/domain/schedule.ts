@@ -16,13 +16,18 @@ export const Cron = z
   );
 
 function canonicalZone(timeZone: string): string | undefined {
+  if (!/^[a-z]/i.test(timeZone)) return undefined;
   try {
-    return /^[a-z]/i.test(timeZone)
-      ? new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone
-      : undefined;
+    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
   } catch {
     return undefined;
   }
+}
+
+/** Mends the letter case. An alias stays as it was written. */
+function inProperCase(zone: string): string {
+  const canonical = canonicalZone(zone);
+  return canonical?.toLowerCase() === zone.toLowerCase() ? canonical : zone;
 }
 
 export const TimeZone = z
@@ -30,9 +35,7 @@ export const TimeZone = z
   .max(100)
   .trim()
   .refine(canonicalZone, 'must be an IANA time zone, such as Europe/Berlin')
-  .overwrite((zone) =>
-    canonicalZone(zone)?.toLowerCase() === zone.toLowerCase() ? (canonicalZone(zone) ?? zone) : zone,
-  );
+  .overwrite(inProperCase);
 
 /** Cron fires on either day where both the day of the month and of the week are given. Temporal wants both to match. */
 export function cronExpressions(cron: string): string[] {

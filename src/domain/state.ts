@@ -1,6 +1,13 @@
 import type { Limits } from './agent.ts';
 import { advanceConduct, type Conduct, newConduct } from './conduct.ts';
-import { advanceConversation, type Conversation, keepMessage, newConversation, openCalls, textOf } from './conversation.ts';
+import {
+  advanceConversation,
+  type Conversation,
+  keepMessage,
+  newConversation,
+  openCalls,
+  textOf,
+} from './conversation.ts';
 import type { DataOf, EventType, RunEvent } from './events.ts';
 import { describeRun, hasEnded, type Progress, type Question, type Run, type RunSetup, type Standing } from './run.ts';
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';

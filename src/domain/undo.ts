@@ -5,9 +5,7 @@ import { conflict } from './problem.ts';
 import { FileChange, type FileVersion } from './results.ts';
 import { hasEnded } from './run.ts';
 import type { RunState } from './state.ts';
-import { bullets, count, oneLine } from './text.ts';
-
-const MOST_LISTED = 50;
+import { count, firstBullets, oneLine } from './text.ts';
 
 /** A change as a journal tells it. A `doubtful` one was prepared by a call that never reported on it. */
 export interface RecordedChange extends FileChange {
@@ -71,9 +69,7 @@ export function assertAtRest({ id, standing: { status }, conversation, restoring
 
 /** Changed files as a list for a model. */
 export function listChanges(changes: FileChange[]): string {
-  const lines = changes.slice(0, MOST_LISTED).map(({ path, after }) => oneLine(path) + (after ? '' : ' (removed)'));
-  if (changes.length > MOST_LISTED) lines.push(`and ${changes.length - MOST_LISTED} more`);
-  return bullets(lines);
+  return firstBullets(changes.map(({ path, after }) => oneLine(path) + (after ? '' : ' (removed)')));
 }
 
 const CAUSES = {

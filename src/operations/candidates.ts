@@ -42,14 +42,9 @@ function wrongStatus({ status }: Candidate, action: string): Problem {
   return conflict('wrong_status', `The candidate's status is ${status}, so it cannot be ${action}.`);
 }
 
-function outdated({ agent }: Candidate): Problem {
-  return conflict(
-    'outdated',
-    `agents/${agent}.md, its model or the skills have changed since this candidate was proposed.`,
-    {
-      hint: 'Propose it again, on top of that change.',
-    },
-  );
+function outdatedProblem({ agent }: Candidate): Problem {
+  const message = `agents/${agent}.md, its model or the skills have changed since this candidate was proposed.`;
+  return conflict('outdated', message, { hint: 'Propose it again, on top of that change.' });
 }
 
 /** Of the agent's own file, or null where a built-in one serves. */
@@ -64,7 +59,7 @@ async function promote(context: OperationContext, candidate: Candidate): Promise
   const current = await currentVersion(context, candidate.agent);
   // After a crash between the two writes, the file is already the candidate's.
   if (current.version.id !== candidate.version) {
-    if (!(await stillAsTested(context, candidate, current))) throw outdated(candidate);
+    if (!(await stillAsTested(context, candidate, current))) throw outdatedProblem(candidate);
     await saveAgentSource(context, candidate, candidate.baseFile);
   }
   await store.candidates.change(candidate, Candidate.shape.status.options, {
@@ -171,7 +166,7 @@ export const candidateOperations = [
     async handler({ id, share }, context) {
       const candidate = await getCandidate(context, id);
       if (candidate.status !== 'passed' && candidate.status !== 'canary') throw wrongStatus(candidate, 'released');
-      if (await isOutdated(context, candidate)) throw outdated(candidate);
+      if (await isOutdated(context, candidate)) throw outdatedProblem(candidate);
       const isLive =
         candidate.status === 'canary' || (await startCanary(context, candidate, `Released by ${context.caller.user}.`));
       if (!isLive)

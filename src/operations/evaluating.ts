@@ -74,11 +74,8 @@ export async function planEvaluation(
   const stray = wanted.find((pattern) => !files.some(({ name }) => matchesPattern(pattern, name)));
   if (stray) throw notFound('case', stray);
 
-  const named = await readCases(
-    context,
-    files.filter(({ name }) => matchesAny(wanted, name)),
-  );
-  const cases = named.filter(({ replies }) => replies || !request.scripted);
+  const named = files.filter(({ name }) => matchesAny(wanted, name));
+  const cases = (await readCases(context, named)).filter(({ replies }) => replies || !request.scripted);
   if (cases.length === 0) throw conflict('no_cases', `No case in evals/${agent}/ has scripted replies.`);
   if (cases.length * repeats > MOST_TRIALS) {
     throw new Problem('invalid_input', `repeats: an evaluation may have ${count(MOST_TRIALS, 'trial')} at most.`);

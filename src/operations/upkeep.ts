@@ -16,6 +16,13 @@ import { RunRequest, startRun } from './start-run.ts';
 const MOST_BATCHES = 10;
 const POLL_MS = 250;
 
+interface Upkeep {
+  /** The same on every attempt, so that a retry finds the runs that it has started. */
+  id: string;
+  only?: { scope: string | null };
+  signal: AbortSignal;
+}
+
 /** The batches that an upkeep would have summarised now. There are none without a model. */
 export async function summariesDue({ models }: Services, shelf: Shelf): Promise<Memory[][]> {
   try {
@@ -50,13 +57,6 @@ async function everyScope({ workspaces }: Services): Promise<(string | null)[]> 
   const entries = await readdir(join(workspaces.shared.root, 'scopes'), { withFileTypes: true }).catch(ifMissing);
   const folders = (entries ?? []).filter((entry) => entry.isDirectory()).map(({ name }) => name);
   return [null, ...folders.filter((name) => Scope.safeParse(name).success)];
-}
-
-interface Upkeep {
-  /** The same on every attempt, so that a retry finds the runs that it has started. */
-  id: string;
-  only?: { scope: string | null };
-  signal: AbortSignal;
 }
 
 /** Decays, archives and summarises. Trouble in one scope costs only that scope. */

@@ -89,7 +89,9 @@ async function confirmationFor({ gone, sent, next, later, size }: Batch): Promis
     : `This turn has ${total}. No more than ${size} go out now; you will be asked again for the rest.`;
   const previews = [
     ...gone.map(({ label, result }) => `Already made: ${label} (${result?.status}: ${result?.summary})`),
-    ...askings.map(({ preview }, index) => `${gone.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / left.length)}`),
+    ...askings.map(
+      ({ preview }, index) => `${gone.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / left.length)}`,
+    ),
   ];
   const calls = left.map(({ context }, at) => ({ id: context.call.id, fingerprint: askings[at]?.fingerprint ?? '' }));
   return {

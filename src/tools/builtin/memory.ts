@@ -76,10 +76,8 @@ function forget(memories: Memories): Tool {
       // A retry would not find those that are already archived, and would report a failure.
       const ids = await once(async () => (await choose()).map((memory) => memory.id));
       const active = (await shelf.read()).memories;
-      await shelf.archive(
-        ids.flatMap((each) => active.get(each) ?? []),
-        subject ? 'invalidated' : 'forgotten',
-      );
+      const left = ids.flatMap((each) => active.get(each) ?? []);
+      await shelf.archive(left, subject ? 'invalidated' : 'forgotten');
       return { summary: `${count(ids.length, 'memory', 'memories')} forgotten.` };
     },
   });
