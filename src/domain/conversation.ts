@@ -31,7 +31,7 @@ export interface Exchange {
   calls: Call[];
 }
 
-/** What the model knows. A rewind takes all of it back. */
+/** What the model knows. A rewind takes back all of it but the messages. */
 export interface Conversation {
   briefing?: DataOf<'run.briefed'>;
   recap?: string;
@@ -43,7 +43,7 @@ export interface Conversation {
   /** When the model last had reason to think that it knew the time. */
   awakeAt?: string;
   unread: Note[];
-  /** Every message, kept word for word through compactions. */
+  /** Every message, kept word for word through compactions and rewinds. */
   messages: Note[];
   plan: PlanStep[];
   /** The hash of each file as the run last read, wrote or previewed it. */
@@ -69,6 +69,12 @@ export function unwrapCall(block: Block): { tool: string; input: unknown } {
   return wraps ? { tool: name, input } : { tool: String(block.name), input: block.input };
 }
 
+/** A reply's calls, each with the input that the model gave it. */
+export function callsOf({ content, calls }: DataOf<'model.replied'>): Call[] {
+  const uses = new Map(content.map((block) => [block.id, block]));
+  return calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
+}
+
 export function textOf(blocks: Block[]): string {
   return blocks.flatMap((block) => (block.type === 'text' ? [String(block.text)] : [])).join('\n');
 }
@@ -82,13 +88,15 @@ function labelMessage({ text, by }: DataOf<'message.received'>): string {
   return `Message from ${sender}:\n${text}`;
 }
 
+export function keepMessage({ messages }: Conversation, { seq, data }: RunEvent<'message.received'>): void {
+  messages.push({ seq, text: labelMessage(data) });
+}
+
 function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model.replied'>): void {
-  const uses = new Map(data.content.map((block) => [block.id, block]));
-  const calls = data.calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
   // A note that came during the call goes after the reply: thinking is bound to what the request held.
   const heard = conversation.unread.filter((note) => note.seq <= data.saw);
   conversation.unread = conversation.unread.filter((note) => note.seq > data.saw);
-  conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls };
+  conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls: callsOf(data) };
   conversation.exchanges.push(conversation.latest);
   conversation.tokens = promptTokens(data.usage) + data.usage.outputTokens;
   conversation.awakeAt = at;
@@ -141,7 +149,7 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       addReply(conversation, event);
       break;
     case 'message.received':
-      conversation.messages.push({ seq: event.seq, text: labelMessage(event.data) });
+      keepMessage(conversation, event);
       if (!event.data.answers) tell(labelMessage(event.data));
       break;
     case 'notice.sent':
@@ -166,9 +174,9 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       const call = amend(callId, input ? { input, edited: true } : {});
       if (!call.approval) break;
       call.approval = { ...call.approval, approved: decision === 'approve' };
-      const batch = call.approval.approved ? call.approval.batch : undefined;
-      for (const { id, fingerprint } of batch?.calls ?? [])
-        amend(id, { confirmed: batch && { stage: batch.stage, fingerprint } });
+      const { approved, batch } = call.approval;
+      if (!approved || !batch) break;
+      for (const { id, fingerprint } of batch.calls) amend(id, { confirmed: { stage: batch.stage, fingerprint } });
       break;
     }
     case 'approval.withdrawn':
