@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, writeFileSync } from 'node:fs';
 import { mkdir, readFile, rename } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
@@ -17,6 +18,8 @@ import { SEARCH_ATTRIBUTES } from './search-attributes.ts';
 export const LOOPBACK = '127.0.0.1';
 const RETENTION_SECONDS = 30 * 86_400;
 const START_PATIENCE_MS = 60_000;
+/** Given every core, Go's idle threads spin on those that Dogged needs. */
+const CORES = Math.ceil(availableParallelism() / 2);
 
 /** As it comes, the server polls its own queue 20 times a second, which adds 200 ms to a turn. */
 const TUNING = [
@@ -101,7 +104,7 @@ export async function startEmbeddedTemporal(options: {
   );
   await assertPortFree(LOOPBACK, port + 1000, 'Temporal UI needs it: choose another --temporal-port.');
   const binary = await findTemporal(env, say);
-  const childEnv = { PATH: env.PATH, HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  const childEnv = { PATH: env.PATH, HOME: home, GOMAXPROCS: String(CORES), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
 
   // The server never migrates its database, nor mends one whose creation was cut short. The journal restores the runs.
   const { stdout: version } = await execa(binary, ['--version'], { env: childEnv, extendEnv: false });
