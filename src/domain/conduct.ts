@@ -55,6 +55,16 @@ export function newConduct({ lineage }: RunSetup): Conduct {
   };
 }
 
+/** The external calls that the model may not know went out. */
+export function doubtedCalls({ external }: Conduct): string[] {
+  return [...external.values()].flatMap(({ doubted = [] }) => doubted);
+}
+
+/** Whether the run, or a sub-agent of it, may have sent out something that the model does not know of. */
+export function hasDoubts(conduct: Conduct): boolean {
+  return conduct.wary || doubtedCalls(conduct).length > 0;
+}
+
 function targetOf({ tool, input, started, effect }: Call): string {
   const { path, from } = (input ?? {}) as Record<string, unknown>;
   const file = (started?.effect ?? effect) === 'write' ? (path ?? from) : undefined;

@@ -1,3 +1,4 @@
+import { doubtedCalls } from './conduct.ts';
 import type { Finding } from './run.ts';
 import type { RunState } from './state.ts';
 import { bullets, count, paragraphs } from './text.ts';
@@ -13,7 +14,7 @@ export function reportOf(child: RunState): { summary: string; data: string; erro
   const { status, result, error } = standing;
   const who = `The sub-agent ${setup.agent.name} (${id})`;
   const cost = `${count(turns, 'turn')}, ${usage.usd.toFixed(4)} USD`;
-  const unknown = [...conduct.external.values()].flatMap(({ doubted }) => doubted ?? []);
+  const unknown = doubtedCalls(conduct);
   const warning =
     unknown.length > 0 &&
     `Some of these calls have an unknown outcome. Do not repeat them unchecked:\n${bullets(unknown)}`;

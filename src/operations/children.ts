@@ -1,4 +1,6 @@
-import { Problem } from '../domain/problem.ts';
+import { hasDoubts } from '../domain/conduct.ts';
+import type { Conversation } from '../domain/conversation.ts';
+import { conflict, type Problem } from '../domain/problem.ts';
 import { type RunSetup, UNFINISHED } from '../domain/run.ts';
 import type { OperationContext } from './operation.ts';
 
@@ -6,14 +8,18 @@ import type { OperationContext } from './operation.ts';
 const LARGEST_TREE = 1000;
 
 function tooMany(message: string): Problem {
-  return new Problem('too_many_agents', message, {
-    status: 409,
-    hint: 'Do this part yourself, or wait for those at work.',
-  });
+  return conflict('too_many_agents', message, { hint: 'Do this part yourself, or wait for those at work.' });
 }
 
 function sooner(a: number | undefined, b: number | undefined): number | undefined {
   return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}
+
+/** Calls side by side would each find the store not yet full, so the open ones earlier in the turn count too. */
+function delegationsBefore({ latest }: Conversation, callId: string | undefined): number {
+  const open = latest?.calls.filter(({ tool, result }) => tool === 'delegate' && !result) ?? [];
+  const position = open.findIndex(({ id }) => id === callId);
+  return Math.max(position, 0);
 }
 
 /**
@@ -33,29 +39,18 @@ export async function bindToParent(
   const depth = (parent.lineage?.depth ?? 0) + 1;
   if (depth > guards.depth)
     throw tooMany(`Sub-agents may be ${guards.depth} levels deep, and this run is at the last.`);
-  // Calls side by side would each find the store not yet full, so those before this one in the turn count too.
-  const calls = conversation.latest?.calls ?? [];
-  const before = calls.slice(
-    0,
-    Math.max(
-      calls.findIndex(({ id }) => id === callId),
-      0,
-    ),
-  );
-  const starting = before.filter(({ tool, result }) => tool === 'delegate' && !result).length;
   const unfinished = await store.runs.ids({ parentId, status: UNFINISHED });
-  if (Math.max(starting, unfinished.length) >= guards.breadth)
+  if (Math.max(delegationsBefore(conversation, callId), unfinished.length) >= guards.breadth)
     throw tooMany(`A run may have ${guards.breadth} sub-agents at once.`);
   if ((await store.runs.ids({ rootId })).length >= LARGEST_TREE)
     throw tooMany(`One goal may use ${LARGEST_TREE} runs in all.`);
 
   await store.journal.update(parentId, (tx) => tx.state.conduct.delegated || tx.emit('run.delegating', {}));
-  const wary = conduct.wary || [...conduct.external.values()].some(({ doubted }) => doubted);
   return {
     ...setup,
     parentId,
     rootId,
-    lineage: { depth, callId, restricted: conduct.restricted, wary },
+    lineage: { depth, callId, restricted: conduct.restricted, wary: hasDoubts(conduct) },
     user: parent.user,
     scope: parent.scope,
     metadata: { ...setup.metadata, ...parent.metadata },

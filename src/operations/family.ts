@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SYSTEM } from '../domain/actor.ts';
 import { finishCall } from '../domain/calls.ts';
+import { hasDoubts } from '../domain/conduct.ts';
 import { findCall } from '../domain/conversation.ts';
 import type { DataOf } from '../domain/events.ts';
 import { reportOf } from '../domain/findings.ts';
@@ -46,7 +47,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
     const waiting = findCall(parent.conversation, child.setup.lineage?.callId ?? '');
     if (!waiting || waiting.result) return;
     const result = await storeOutput(store, parent.id, waiting, reportOf(child));
-    const doubtful = child.conduct.wary || [...child.conduct.external.values()].some(({ doubted }) => doubted);
+    const doubtful = hasDoubts(child.conduct);
     await change(parent.id, (tx) => {
       const call = findCall(tx.state.conversation, waiting.id);
       if (call) finishCall(tx, call, doubtful ? { ...result, code: 'child_outcome_unknown' } : result);
