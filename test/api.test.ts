@@ -63,7 +63,7 @@ test('an Idempotency-Key makes one run, however many requests race', async () =>
   expect((await send({ goal: 'Another.' })).status).toBe(422);
 });
 
-test('one unfinished run holds a key', async () => {
+test('one unfinished run holds a key, against a new run, a follow-up and a reset', async () => {
   const first = await app.begin(waiting, { key: 'ticket-7' });
   await expect(app.begin(waiting, { key: 'ticket-7' })).rejects.toMatchObject({
     status: 409,
@@ -77,6 +77,12 @@ test('one unfinished run holds a key', async () => {
     status: 409,
     details: { runId: second.id },
   });
+
+  const ended = await app.call('runs.get', { id: first.id });
+  await app.temporal('workflow', 'reset', '-w', first.id, '--type', 'FirstWorkflowTask', '--reason', 'test');
+  const { stdout } = await app.temporal('workflow', 'result', '-w', first.id, '-o', 'json').catch((failed) => failed);
+  expect(stdout).toMatch(new RegExp(`FAILED[^]*${second.id} holds the key[^]*key_in_use`));
+  expect(await app.call('runs.get', { id: first.id })).toEqual(ended);
 });
 
 test('a goal brings files, and runs are found by metadata, status and time, a page at a time', async () => {

@@ -2,7 +2,9 @@ import { ApplicationFailure } from '@temporalio/activity';
 import { rewindRun, setStatus } from '../domain/lifecycle.ts';
 import type { Position } from '../domain/protocol.ts';
 import { hasEnded } from '../domain/run.ts';
+import type { Transaction } from '../domain/state.ts';
 import { positionOf } from '../domain/steps.ts';
+import { explainingKey } from '../operations/access.ts';
 import { findTurnEnd } from '../store/history.ts';
 import type { Store } from '../store/index.ts';
 
@@ -39,13 +41,14 @@ export async function claimRun({ store, isOpenExecution }: ClaimServices, claima
   }
   const seq = state.seq;
   const end = positionOf(state) === at ? undefined : await findTurnEnd(store.events, runId, at);
-  const settled = await store.journal.update(runId, (tx) => {
+  const takeOver = (tx: Transaction): boolean => {
     if (tx.state.seq !== seq) return false;
     const { status } = tx.state.standing;
     if (end) rewindRun(tx, end);
     if (end || status === 'failed' || status === 'cancelled') setStatus(tx, 'running');
     tx.emit('run.claimed', { execution });
     return true;
-  });
+  };
+  const settled = await store.journal.update(runId, takeOver).catch(explainingKey({ store }, runId));
   if (!settled) await claimRun({ store, isOpenExecution }, claimant);
 }

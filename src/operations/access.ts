@@ -56,7 +56,7 @@ export function workspaceFor(context: OperationContext, scope: string | undefine
 }
 
 export async function keyConflict(
-  { store }: Services,
+  { store }: Pick<Services, 'store'>,
   { scope, key }: Pick<Run, 'scope' | 'key'>,
 ): Promise<Problem | undefined> {
   const runId = key === null ? undefined : await store.runs.holderOfKey(scope, key);
@@ -64,6 +64,15 @@ export async function keyConflict(
   return conflict('key_in_use', `The unfinished run ${runId} holds the key ${JSON.stringify(key)}.`, {
     details: { runId },
   });
+}
+
+/** For `catch`, where an update may bring an ended run back: says so if another run holds its key by now. */
+export function explainingKey({ store }: Pick<Services, 'store'>, runId: string): (error: unknown) => Promise<never> {
+  return async (error) => {
+    if (!isUniqueViolation(error)) throw error;
+    const { setup } = await store.journal.read(runId);
+    throw (await keyConflict({ store }, setup)) ?? error;
+  };
 }
 
 /** Stores what someone does to a run, then wakes its workflow to act on it. Returns the run as that left it. */
@@ -84,9 +93,7 @@ export async function actOnRun(
       },
       { wake: true },
     )
-    .catch(async (error) => {
-      throw (isUniqueViolation(error) && (await keyConflict(context, await getRun(context, runId)))) || error;
-    });
+    .catch(explainingKey(context, runId));
   await context.engine.wake(runId);
   return viewOf(context, run);
 }
