@@ -89,12 +89,16 @@ test('a goal brings files, and runs are found by metadata, status and time, a pa
   const since = new Date().toISOString();
   const files = [{ path: 'in/数据.bin', content: 'AAEC', encoding: 'base64' }];
   const first = await app.run([complete()], { files, metadata: { customer: 'a:b', tier: 1 } });
-  const second = await app.run([complete()], { metadata: { customer: 'a:b', tier: 2 } });
+  const second = await app.run([complete()], { metadata: { customer: 'a:b', 'crm:id': 'x:7' } });
   expect(app.read(first.final.files[0], 'hex')).toBe('000102');
   expect(first.requests[0].heard).toContain(first.final.files[0]);
 
   const found = async (filter) => (await app.call('runs.list', filter)).data.map(({ id }) => id);
   expect(await found({ metadata: ['customer:a:b', 'tier:1'] })).toEqual([first.id]);
+  expect(await found({ metadata: ['crm:id:x:7'] })).toEqual([second.id]);
+  expect(await found({ metadata: [`${'k'.repeat(200)}:v`] })).toEqual([]);
+  expect(await found({ metadata: Array(20).fill(':'.repeat(400)) })).toEqual([]);
+  await expect(found({ metadata: [`note:${'x'.repeat(501)}`] })).rejects.toThrow(/^metadata\.0: .* over 500/);
   expect(await found({ since, status: ['completed', 'failed'] })).toEqual([second.id, first.id]);
   const { next } = await app.call('runs.list', { since, limit: 1 });
   expect(await app.call('runs.list', { since, limit: 1, cursor: next })).toMatchObject({

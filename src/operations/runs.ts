@@ -4,16 +4,30 @@ import { Limits } from '../domain/agent.ts';
 import { pauseRun, receiveMessage, requestCancel, resumeRun } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
 import { Status } from '../domain/run.ts';
-import type { RunFilter } from '../store/runs.ts';
+import { LONGEST_INDEXED_VALUE, type RunFilter } from '../store/runs.ts';
 import { actOnRun, assertMay, getRun, RunView, Scope, viewOf } from './access.ts';
 import { assertWithinAllowance } from './allowance.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
-import { RunRequest, startRun, Words } from './start-run.ts';
+import { LONGEST_METADATA_KEY, RunRequest, startRun, Words } from './start-run.ts';
 
 const Time = z.union(
   [z.iso.datetime({ offset: true }), z.iso.date()],
   'must be an ISO 8601 date, or a time with its zone',
 );
+
+const Tag = z
+  .string()
+  .regex(/:/, { message: 'must be KEY:VALUE', abort: true })
+  .refine(
+    (tag) => tag.slice(tag.indexOf(':') + 1).length <= LONGEST_INDEXED_VALUE,
+    `a value of over ${LONGEST_INDEXED_VALUE} characters cannot be searched for`,
+  );
+
+/** A key and a value may both hold colons, so KEY:VALUE is read with each colon as the one between them. */
+function readingsOf(tag: string): [name: string, value: string][] {
+  const colons = [...tag.slice(0, LONGEST_METADATA_KEY + 1).matchAll(/:/g)];
+  return colons.map(({ index }) => [tag.slice(0, index), tag.slice(index + 1)]);
+}
 
 export const RunFilterInput = z.strictObject({
   status: z.array(Status).min(1).optional(),
@@ -25,7 +39,7 @@ export const RunFilterInput = z.strictObject({
   parentId: Id.optional(),
   since: Time.optional().describe('Created at or after this time.'),
   until: Time.optional().describe('Created before this time.'),
-  metadata: z.array(z.string().regex(/:/, 'must be KEY:VALUE')).max(20).optional().describe('Each is KEY:VALUE.'),
+  metadata: z.array(Tag).max(20).optional().describe('Each is KEY:VALUE.'),
 });
 
 export function filterOf(
@@ -33,15 +47,11 @@ export function filterOf(
   { since, until, metadata, ...rest }: z.infer<typeof RunFilterInput>,
 ): RunFilter {
   const utc = (time?: string): string | undefined => time && new Date(time).toISOString();
-  const pairs = metadata?.map((pair): [string, string] => [
-    pair.slice(0, pair.indexOf(':')),
-    pair.slice(pair.indexOf(':') + 1),
-  ]);
   return {
     ...rest,
     since: utc(since),
     until: utc(until),
-    metadata: pairs,
+    metadataAmong: metadata?.map(readingsOf),
     visibleTo: caller,
     withoutTrials: !rest.parentId,
   };

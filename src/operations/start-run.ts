@@ -22,13 +22,15 @@ export const Words = z
   .refine((text) => text.trim() !== '', 'must not be blank')
   .refine((text) => Buffer.byteLength(text) <= 2 ** 20, 'must be 1 MB at most');
 
+export const LONGEST_METADATA_KEY = 100;
+
 export const RunRequest = z.strictObject({
   goal: Words.describe('What to do, in plain words. 1 MB at most.'),
   agent: Name.default('default'),
   limits: Limits.partial().optional().describe("Replace the agent's."),
   files: Uploads.default([]).describe('Saved under uploads/RUN/ in the workspace, and named to the agent.'),
   metadata: Metadata.refine((value) => Object.keys(value).length <= 100, 'must have 100 keys at most')
-    .refine((value) => Object.keys(value).every((name) => name.length <= 100), 'keys must be 100 characters at most')
+    .refine((value) => Object.keys(value).every((name) => name.length <= LONGEST_METADATA_KEY), `keys must be ${LONGEST_METADATA_KEY} characters at most`)
     .refine((value) => JSON.stringify(value).length <= 65_536, 'must be 64 KB at most')
     .default({})
     .describe('Your own data. It never changes, tools get it, and runs can be found by it. The model does not see it.'),

@@ -19,6 +19,8 @@ export interface RunFilter {
   since?: string;
   until?: string;
   metadata?: [name: string, value: string][];
+  /** A run must have one of the pairs in each list. */
+  metadataAmong?: [name: string, value: string][][];
   /** Leaves out the runs of evaluations. */
   withoutTrials?: boolean;
   /** Leaves out what this caller may not see. */
@@ -43,7 +45,7 @@ export interface RunQueries {
   markWoken(id: string, seq: number): Promise<void>;
 }
 
-const LONGEST_INDEXED_VALUE = 500;
+export const LONGEST_INDEXED_VALUE = 500;
 
 /** Quoted, because PostgreSQL's text cannot hold a NUL. */
 const quote = (text: string): string => JSON.stringify(text);
@@ -84,6 +86,7 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
       until && eb('runs.created_at', '<', until),
       visibleTo?.scopes && eb.or(visibleTo.scopes.map((name) => eb('runs.scope', '=', name))),
       ...metadata.map((pair) => eb('runs.id', 'in', tagged(pair))),
+      ...(filter.metadataAmong ?? []).map((pairs) => eb.or(pairs.map((pair) => eb('runs.id', 'in', tagged(pair))))),
     ];
     return eb.and(conditions.filter((condition) => !!condition));
   };
