@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
-import { chmodSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, fstatSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import sharp from 'sharp';
+import { backUp } from '../src/runtime/backup.ts';
 import { createApp } from './support/app.ts';
 import { eventually, needs } from './support/helpers.ts';
 import { call, complete, gate } from './support/model.ts';
@@ -97,4 +99,17 @@ test('neither command overwrites anything, or puts the token where agents can re
       (cause) => expect.stringMatching(cause),
     ),
   );
+});
+
+test('all that a backup holds is on the disk before it is marked as finished', async () => {
+  const folder = join(first.root, 'flushed');
+  const flushed = new Set();
+  const handle = await open(first.root);
+  const sync = jest.spyOn(Object.getPrototypeOf(handle), 'sync').mockImplementation(async function () {
+    if (!existsSync(join(folder, 'backup.json'))) flushed.add(fstatSync(this.fd).ino);
+  });
+  await handle.close();
+  await backUp({ home: first.home, workspace: first.workspace, env: {} }, folder).finally(() => sync.mockRestore());
+  const paths = ['.', 'home', 'home/dogged.db', 'home/dogged.yaml', 'workspace/notes', 'workspace/notes/周报.md'];
+  expect(paths.filter((path) => !flushed.has(statSync(join(folder, path)).ino))).toEqual([]);
 });

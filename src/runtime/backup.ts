@@ -25,6 +25,7 @@ import { connectPostgres } from '../store/postgres.ts';
 import { flush, TEMPORARY_PREFIX, writeAtomically } from '../workspace/atomic.ts';
 import { VERSION } from '../workspace/packaged.ts';
 import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
+import { forEachFile } from '../workspace/restore.ts';
 import { type DatabasePlace, explainingFailure, locateDatabase, openDatabase } from './database.ts';
 import { prepareFolders } from './home.ts';
 
@@ -45,25 +46,39 @@ const isEmpty = async (folder: string): Promise<boolean> => !(await readdir(fold
 const within = (folder: string | Buffer, name: Buffer): Buffer =>
   Buffer.concat([Buffer.from(folder), Buffer.from(sep), name]);
 
-/** Keeps the time of a file, which dates a memory that was written by hand, and the mode of a folder. */
-async function copyEntry(source: Buffer, target: Buffer): Promise<void> {
+/**
+ * Keeps the time of a file, which dates a memory that was written by hand, and the mode of a folder.
+ * Returns whether it made a file.
+ */
+async function copyEntry(source: Buffer, target: Buffer): Promise<boolean> {
   const stats = await lstat(source);
-  if (stats.isDirectory()) return copyFolder(source, target).then(() => chmod(target, stats.mode));
-  if (existsSync(target)) return;
-  if (stats.isSymbolicLink()) return symlink(await readlink(source, 'buffer'), target);
-  if (!stats.isFile()) return;
+  if (stats.isDirectory()) {
+    await copyFolder(source, target);
+    await chmod(target, stats.mode);
+    return false;
+  }
+  if (existsSync(target)) return false;
+  if (stats.isSymbolicLink()) await symlink(await readlink(source, 'buffer'), target);
+  if (!stats.isFile()) return false;
   await copyFile(source, target, constants.COPYFILE_FICLONE);
   await utimes(target, stats.atime, stats.mtime);
+  return true;
 }
 
-/** Copies a folder that is in use: what vanishes meanwhile is left out, and what is there already is kept. */
+/**
+ * Copies a folder that is in use: what vanishes meanwhile is left out, and what is there already is kept.
+ * Once this returns, the copy is on the disk.
+ */
 async function copyFolder(from: string | Buffer, to: string | Buffer, skip?: (name: string) => boolean): Promise<void> {
   const names = await readdir(from, 'buffer');
   await mkdir(to, { recursive: true });
+  const files: Buffer[] = [];
   for (const name of names) {
     if (String(name).startsWith(TEMPORARY_PREFIX) || skip?.(String(name))) continue;
-    await copyEntry(within(from, name), within(to, name)).catch(ifMissing);
+    const target = within(to, name);
+    if (await copyEntry(within(from, name), target).catch(ifMissing)) files.push(target);
   }
+  await forEachFile([...files, to], flush);
 }
 
 async function using<Opened extends Pick<Backend, 'close'>, Result>(
@@ -112,6 +127,7 @@ export async function backUp({ home, workspace, env }: Installation, folder: str
     join(folder, 'home'),
     (name) => NOT_COPIED.test(name) || resolve(home, name) === resolve(workspace),
   );
+  await flush(folder);
   await writeAtomically(join(folder, MANIFEST), `${JSON.stringify({ version: VERSION, at: new Date() })}\n`);
 }
 
@@ -153,8 +169,11 @@ export async function restore(
     const keptWorkspace = !(await isEmpty(workspace));
     if (!keptWorkspace) await copyFolder(join(folder, 'workspace'), workspace);
 
-    if (target.kind === 'sqlite') await rename(staged.name, target.file);
-    else {
+    if (target.kind === 'sqlite') {
+      await flush(staged.name);
+      await rename(staged.name, target.file);
+      await flush(home);
+    } else {
       await using(openDatabase(target), (postgres) =>
         using(openDatabase(staged), (sqlite) => copyToPostgres(sqlite.db, postgres.db)),
       );

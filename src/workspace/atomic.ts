@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 
 export const TEMPORARY_PREFIX = '.dogged-tmp-';
 
-export async function flush(path: string): Promise<void> {
+export async function flush(path: string | Buffer): Promise<void> {
   const handle = await open(path, 'r');
   await handle.sync().finally(() => handle.close());
 }
