@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { createClient } from '../src/client/index.ts';
 import { readTrajectory } from '../src/domain/trajectory.ts';
@@ -174,6 +175,28 @@ describe('undo', () => {
     await app.call('runs.message', { id: run.id, text: 'Go on.' });
     await app.until(run, 'completed');
     expect(run.requests.at(-1).heard).toMatch(/owner undid[^]*u\/moved\.md \(removed\)[^]*brought back/);
+  });
+
+  test('it removes the folders that the run made, also those it had emptied, and none that a person made', async () => {
+    app.write('t/moved/kept.md', 'kept');
+    const run = await app.begin([
+      shell('mkdir -p t/made/early && rm -r t/moved'),
+      together(write('t/made/early/a.md'), write('t/draft/b.md')),
+      callTool('move_file', { from: 't/draft/b.md', to: 't/final/b.md' }),
+      call('ask_user', { question: 'Where next?' }),
+      write('t/theirs/c.md'),
+      complete(),
+    ]);
+    await app.until(run, 'waiting');
+    mkdirSync(join(app.workspace, 't/theirs'));
+    await sleep(50);
+    await app.call('runs.message', { id: run.id, text: 'In the folder that I have made.' });
+    await app.until(run, 'completed');
+    const left = () => readdirSync(join(app.workspace, 't'));
+    await undo(run);
+    expect(left()).toEqual(['moved', 'theirs']);
+    await app.call('runs.redo', { id: run.id });
+    expect(left()).toEqual(['final', 'made', 'theirs']);
   });
 
   test("another's change, since or in between, refuses the whole undo and is named", async () => {

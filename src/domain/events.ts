@@ -75,7 +75,7 @@ export const EventData = {
   'files.restoring': z.object({
     reason: z.enum(['undo', 'redo', 'fork']),
     changes: z.array(FileChange),
-    tidySince: z.string().describe('Folders made since this time are removed when this empties them.'),
+    folders: z.array(z.string()).optional().describe('Those that the run made. Each is removed if it is then empty.'),
     by: Actor,
   }),
   'files.restored': z.object({ error: z.string().optional().describe('Why every file was left as it was.') }),

@@ -12,8 +12,9 @@ import {
   reversed,
   sameVersion,
 } from '../domain/undo.ts';
+import type { EventReader } from '../store/events.ts';
 import { protectionOf } from '../workspace/protection.ts';
-import { changedSince, forEachFile, restoreFiles, versionAt } from '../workspace/restore.ts';
+import { changedSince, foldersMadeIn, forEachFile, restoreFiles, type Spell, versionAt } from '../workspace/restore.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { OperationContext } from './operation.ts';
 import type { Services } from './services.ts';
@@ -53,6 +54,27 @@ async function assertUnprotected(caller: Caller, workspace: Workspace, changes: 
   });
 }
 
+/** When a run was changing files: in its calls that have an effect, and in its undos. A call's waits do not count. */
+async function spellsOf(events: EventReader, { id, setup }: RunState): Promise<Spell[]> {
+  const spells: Spell[] = [];
+  const starts = new Map<string, number>();
+  let restoringSince = Infinity;
+  for await (const { type, at, data } of events.scan(id, {
+    types: ['tool.started', 'tool.finished', 'files.restoring', 'files.restored'],
+    after: setup.forkOf?.seq,
+  })) {
+    const time = Date.parse(at);
+    if (type === 'files.restoring') restoringSince = time;
+    if (type === 'files.restored') spells.push({ from: restoringSince, to: time });
+    if (type === 'tool.started' && data.effect !== 'read') starts.set(data.callId, time);
+    if (type !== 'tool.finished') continue;
+    const from = starts.get(data.callId);
+    if (from !== undefined) spells.push({ from, to: from + data.ms });
+    starts.delete(data.callId);
+  }
+  return spells;
+}
+
 /** How to take back the changes in `histories`. Throws where the caller may not, or someone's work is in the way. */
 export async function planRestore(
   context: OperationContext,
@@ -61,13 +83,19 @@ export async function planRestore(
   histories: Map<string, RecordedChange[]>,
 ): Promise<Restore> {
   const { store, workspaces, caller } = context;
-  for (const id of await store.runs.family(run.id)) assertAtRest(await store.journal.read(id));
+  const spells: Spell[][] = [];
+  for (const id of await store.runs.family(run.id)) {
+    const member = await store.journal.read(id);
+    assertAtRest(member);
+    spells.push(await spellsOf(store.events, member));
+  }
   const workspace = await workspaces.of(run.setup);
   const standing = await standingChanges(workspace, histories);
   await assertUnprotected(caller, workspace, standing);
   const conflicts = standing.filter(({ conflict }) => conflict).map(({ path }) => path);
   if (conflicts.length > 0) throw changedSince(conflicts);
-  return { reason, changes: standing.map(reversed), tidySince: run.createdAt, by: actorOf(caller) };
+  const folders = await foldersMadeIn(workspace, [...histories.keys()], spells.flat());
+  return { reason, changes: standing.map(reversed), folders, by: actorOf(caller) };
 }
 
 /** Runs `work` while nothing else puts back the run's files, writes its log or deletes it. */

@@ -12,6 +12,10 @@ import type { Workspace } from './workspace.ts';
 /** Each file waits for the disk twice, so several go at once. */
 const SIDE_BY_SIDE = 8;
 const MOST_NAMED = 20;
+/** The kernel dates files by a clock that moves in ticks, and so runs behind ours. */
+const FILE_CLOCK_LAG_MS = 20;
+
+const pathsOf = (items: { path: string }[]): string[] => items.map(({ path }) => path);
 
 export function forEachFile<Item, Result>(items: Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
   const limit = pLimit(SIDE_BY_SIDE);
@@ -36,18 +40,54 @@ export async function versionAt(workspace: Workspace, path: string): Promise<Fil
   }
 }
 
-/** Removes the folders above these files that are empty and were made since the given time. */
-async function tidy(workspace: Workspace, paths: string[], since: string): Promise<void> {
+/** A stretch of time, in milliseconds since the epoch. */
+export interface Spell {
+  from: number;
+  to: number;
+}
+
+function foldersAbove(paths: string[]): string[] {
   const folders = new Set<string>();
-  for (const path of paths)
+  for (const path of paths) {
     for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) folders.add(folder);
-  for (const folder of [...folders].sort((a, b) => b.length - a.length)) {
-    // One that holds anything, or is gone, is refused by the system and rightly left alone.
-    await (async () => {
-      const { path, absolute } = await workspace.locate(folder, { follow: false });
-      if (path === folder && (await lstat(absolute)).birthtimeMs >= Date.parse(since)) await rmdir(absolute);
-    })().catch(() => {});
   }
+  return [...folders];
+}
+
+/** Works on what is at exactly this path. It gives nothing where the path leads through a link, or the work fails. */
+async function tryAt<Result>(
+  workspace: Workspace,
+  path: string,
+  work: (absolute: string) => Promise<Result>,
+): Promise<Result | undefined> {
+  try {
+    const place = await workspace.locate(path, { follow: false });
+    return place.path === path ? await work(place.absolute) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The folders above these files that the file system dates to one of the spells. */
+export async function foldersMadeIn(workspace: Workspace, paths: string[], spells: Spell[]): Promise<string[]> {
+  const made = await forEachFile(foldersAbove(paths), async (folder) => {
+    const stats = await tryAt(workspace, folder, (absolute) => lstat(absolute));
+    const bornAt = Math.floor(stats?.birthtimeMs ?? 0);
+    return spells.some(({ from, to }) => from - FILE_CLOCK_LAG_MS <= bornAt && bornAt <= to) ? [folder] : [];
+  });
+  return made.flat();
+}
+
+/** The folders above the files to remove that stand where a file is to be written, or within such a place. */
+function foldersInTheWay(removals: FileChange[], writes: FileChange[]): string[] {
+  const files = new Set(pathsOf(writes));
+  const isInTheWay = (folder: string): boolean => [folder, ...foldersAbove([folder])].some((path) => files.has(path));
+  return foldersAbove(pathsOf(removals)).filter(isInTheWay);
+}
+
+/** Innermost first. The system refuses a folder that holds anything. */
+async function removeIfEmpty(workspace: Workspace, folders: string[]): Promise<void> {
+  for (const folder of folders.toSorted((a, b) => b.length - a.length)) await tryAt(workspace, folder, rmdir);
 }
 
 interface Failure {
@@ -56,7 +96,7 @@ interface Failure {
 }
 
 /** Tries every change. Removals go first, since a file may be about to take the place of a folder, or the reverse. */
-async function tryAll(workspace: Workspace, changes: FileChange[], tidySince: string): Promise<Failure[]> {
+async function tryAll(workspace: Workspace, changes: FileChange[], folders: string[]): Promise<Failure[]> {
   const failures: Failure[] = [];
   async function attempt(change: FileChange): Promise<void> {
     const { path } = change;
@@ -69,13 +109,10 @@ async function tryAll(workspace: Workspace, changes: FileChange[], tidySince: st
     forEachFile(some, (change) => attempt(change).catch((error) => failures.push({ path: change.path, error })));
 
   const removals = changes.filter(({ after }) => !after);
+  const writes = changes.filter(({ after }) => after);
   await each(removals);
-  await tidy(
-    workspace,
-    removals.map(({ path }) => path),
-    tidySince,
-  );
-  await each(changes.filter(({ after }) => after));
+  await removeIfEmpty(workspace, [...folders, ...foldersInTheWay(removals, writes)]);
+  await each(writes);
   return failures;
 }
 
@@ -88,16 +125,18 @@ const isSomeoneElses = ({ error }: Failure): boolean =>
  */
 export async function restoreFiles(
   workspace: Workspace,
-  { changes, tidySince }: { changes: FileChange[]; tidySince: string },
+  { changes, folders = [] }: { changes: FileChange[]; folders?: string[] },
 ): Promise<Problem | undefined> {
-  const failures = await tryAll(workspace, changes, tidySince);
+  const from = Date.now();
+  const failures = await tryAll(workspace, changes, folders);
   if (failures.length === 0) return undefined;
 
-  const failed = new Set(failures.map(({ path }) => path));
+  const failed = new Set(pathsOf(failures));
   const made = await forEachFile(changes, async (change) =>
     !failed.has(change.path) && sameVersion(await versionAt(workspace, change.path), change.after) ? [change] : [],
   );
-  const stuck = (await tryAll(workspace, made.flat().map(reversed), tidySince)).find((each) => !isSomeoneElses(each));
+  const ownFolders = await foldersMadeIn(workspace, pathsOf(changes), [{ from, to: Date.now() }]);
+  const stuck = (await tryAll(workspace, made.flat().map(reversed), ownFolders)).find((each) => !isSomeoneElses(each));
   if (stuck) throw stuck.error;
 
   const fault = failures.find((each) => !isSomeoneElses(each));
