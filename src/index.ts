@@ -1,8 +1,16 @@
-export { type Client, createClient, type InputOf, type OperationName, type OutputOf } from './client/index.ts';
-export type { Approval } from './domain/approvals.ts';
-export type { Delta, RunEvent } from './domain/events.ts';
-export { Problem } from './domain/problem.ts';
-export type { Run } from './domain/run.ts';
+export {
+  type Approval,
+  type Client,
+  type ClientOptions,
+  createClient,
+  type Delta,
+  type InputOf,
+  type OperationName,
+  type OutputOf,
+  Problem,
+  type Run,
+  type RunEvent,
+} from './client/index.ts';
 export {
   type Reply,
   type Script,
