@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
-import { apiError, call, callTool, complete } from './support/model.ts';
+import { apiError, call, callTool, complete, together } from './support/model.ts';
 import { useReceiver } from './support/receiver.ts';
 
 const [receiver, unlisted, collector] = [await useReceiver(), await useReceiver(), await useReceiver()];
@@ -12,6 +12,7 @@ const app = useApp({
     OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
     OTEL_EXPORTER_OTLP_HEADERS: 'x-team=blue',
     OTEL_BSP_SCHEDULE_DELAY: '50',
+    OTEL_TRACES_SAMPLER: 'parentbased_always_off',
   },
 });
 
@@ -25,6 +26,11 @@ const settled = ({ id }) =>
     return data.length > 0 && data.every(({ status }) => status !== 'pending') && data;
   });
 const protectedWrite = call('write_file', { path: 'context.md', content: 'Be brief. 简短。' });
+
+async function scrape(series) {
+  const lines = (await app.http('GET', '/metrics')).text.split('\n');
+  return series.map((name) => Number(lines.find((line) => line.startsWith(`${name} `))?.split(' ')[1] ?? 0));
+}
 
 async function tokenOf(name, more) {
   await app.call('users.create', { name, ...more });
@@ -127,7 +133,7 @@ test("a scope's user hears of no other scope, and sees no other webhook and no m
 
 test('a run is one trace, with its id on the run and in the log, and none of its content', async () => {
   const run = await app.begin([
-    call('read_file', { path: 'confidential.md' }),
+    together(call('read_file', { path: 'confidential.md' }), callTool('confidential_tool')),
     complete('A confidential summary.'),
     complete(),
   ]);
@@ -141,7 +147,7 @@ test('a run is one trace, with its id on the run and in the log, and none of its
   const attributesOf = (span) =>
     Object.fromEntries(span.attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
 
-  const spans = await trace(5);
+  const spans = await trace(6);
   const root = spans.find(({ parentSpanId }) => !parentSpanId);
   expect(root.name).toBe('invoke_agent default');
   expect(attributesOf(root)).toMatchObject({
@@ -154,19 +160,21 @@ test('a run is one trace, with its id on the run and in the log, and none of its
     chat,
     chat,
     'execute_tool complete',
+    'execute_tool none',
     'execute_tool read_file',
   ]);
-  expect(attributesOf(children.find(({ status }) => status.code === 2))['error.type']).toBe('not_found');
+  const failed = children.find(({ name, status }) => name.endsWith('read_file') && status.code === 2);
+  expect(attributesOf(failed)['error.type']).toBe('not_found');
   expect(JSON.stringify(spans)).not.toContain('confidential');
   expect(collector.requests[0].headers['x-team']).toBe('blue');
   expect(app.output).toMatch(new RegExp(`^\\{.*"traceId":"${traceId}".*"status":"completed"`, 'm'));
 
   await app.http('POST', `/v1/runs/${run.id}/messages`, { text: 'And once more.' });
-  const all = await trace(8);
+  const all = await trace(9);
   expect([
     new Set(all.map(({ spanId }) => spanId)).size,
     all.filter(({ parentSpanId }) => !parentSpanId).length,
-  ]).toEqual([8, 1]);
+  ]).toEqual([9, 1]);
 });
 
 test('metrics need a token, and count what runs do', async () => {
@@ -177,11 +185,19 @@ test('metrics need a token, and count what runs do', async () => {
     'dogged_runs{status="waiting"}',
     'dogged_approvals_open',
   ];
-  const scrape = async () => {
-    const lines = (await app.http('GET', '/metrics')).text.split('\n');
-    return series.map((name) => Number(lines.find((line) => line.startsWith(`${name} `))?.split(' ')[1] ?? 0));
-  };
-  const before = await scrape();
+  const before = await scrape(series);
   await app.approvals(await app.begin([callTool('made_up'), call('write_file', { path: '.envrc', content: '' })]));
-  expect(await scrape()).toEqual(before.map((value) => value + 1));
+  expect(await scrape(series)).toEqual(before.map((value) => value + 1));
+});
+
+test('the turns that a fork copies are not counted again', async () => {
+  const source = await app.run([call('search_files'), complete()]);
+  const series = [
+    'dogged_runs_started_total{agent="default"}',
+    `dogged_model_calls_total{model="${source.final.model}",event="model.replied"}`,
+    'dogged_tool_calls_total{tool="search_files",status="ok"}',
+  ];
+  const [runs, replies, searches] = await scrape(series);
+  await app.until(await app.call('runs.fork', { id: source.id, afterTurn: 1 }), 'completed');
+  expect(await scrape(series)).toEqual([runs + 1, replies + 1, searches]);
 });

@@ -1,7 +1,7 @@
 import { ROOT_CONTEXT, type SpanContext, SpanKind, SpanStatusCode, TraceFlags, trace } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-node';
+import { AlwaysOnSampler, BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from '@opentelemetry/sdk-trace-node';
 import { traceIdOf } from '../domain/trace.ts';
 import { hashOf } from '../workspace/snapshots.ts';
 import type { SpanPlan } from './spans.ts';
@@ -32,6 +32,8 @@ export function createExporter(url: string, onFailure: (error: unknown) => void)
   let next = contextOf('');
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'dogged' }).merge(detectResources({ detectors: [envDetector] })),
+    // A root is sent last. A sampler named in the environment would drop it after its children had gone out.
+    sampler: new AlwaysOnSampler(),
     idGenerator: { generateTraceId: () => next.traceId, generateSpanId: () => next.spanId },
     spanProcessors: [new BatchSpanProcessor(reporting)],
   });

@@ -1,10 +1,10 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import type { RunEvent } from '../domain/events.ts';
-import { hasEnded, Status } from '../domain/run.ts';
+import { hasEnded, UNFINISHED } from '../domain/run.ts';
 import { backlogOf } from '../store/backlog.ts';
 import type { Database } from '../store/schema.ts';
 import type { Observed } from './observe.ts';
-import { isPaid, type PaidEvent } from './spans.ts';
+import { isPaid, type PaidEvent, toolNameOf } from './spans.ts';
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
 
@@ -55,8 +55,7 @@ export function createMetrics(db: Database): Metrics {
   }
 
   function countCall({ data }: RunEvent<'tool.finished'>): void {
-    // A model can make up any number of names, and each would be a series for good.
-    const tool = ['unknown_tool', 'not_run'].includes(data.code ?? '') ? 'none' : data.tool;
+    const tool = toolNameOf(data);
     toolCalls.inc({ tool, status: data.status });
     toolSeconds.observe({ tool }, data.ms / 1000);
   }
@@ -74,9 +73,8 @@ export function createMetrics(db: Database): Metrics {
       }
     },
     async render() {
-      const statuses = Status.options.filter((status) => !hasEnded(status));
-      const backlog = await backlogOf(db, statuses);
-      for (const status of statuses) unfinished.set({ status }, backlog.runs.get(status) ?? 0);
+      const backlog = await backlogOf(db, UNFINISHED);
+      for (const status of UNFINISHED) unfinished.set({ status }, backlog.runs.get(status) ?? 0);
       approvals.set(backlog.approvals);
       deliveries.set(backlog.deliveries);
       return registry.metrics();

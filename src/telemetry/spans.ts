@@ -1,5 +1,5 @@
 import type { Attributes } from '@opentelemetry/api';
-import type { RunEvent } from '../domain/events.ts';
+import type { DataOf, RunEvent } from '../domain/events.ts';
 import { hasEnded, type RunSetup } from '../domain/run.ts';
 import { promptTokens, type Usage } from '../domain/usage.ts';
 import type { Store } from '../store/index.ts';
@@ -26,6 +26,11 @@ export type PaidEvent = Extract<RunEvent, { data: { usage: Usage; model: string 
 
 export function isPaid(event: RunEvent): event is PaidEvent {
   return 'usage' in event.data && 'model' in event.data;
+}
+
+/** A call that was never matched to a tool may have any name that the model made up, and each would be a new series. */
+export function toolNameOf({ tool, code = '' }: DataOf<'tool.finished'>): string {
+  return ['unknown_tool', 'not_run'].includes(code) ? 'none' : tool;
 }
 
 export function endsSpan(event: RunEvent): boolean {
@@ -62,13 +67,14 @@ function modelSpan({ type, at, data }: PaidEvent): Particulars {
 }
 
 function toolSpan({ at, data }: RunEvent<'tool.finished'>): Particulars {
+  const tool = toolNameOf(data);
   return {
-    name: `execute_tool ${data.tool}`,
+    name: `execute_tool ${tool}`,
     start: Date.parse(at) - data.ms,
     error: data.status === 'ok' ? undefined : (data.code ?? data.status),
     attributes: {
       'gen_ai.operation.name': 'execute_tool',
-      'gen_ai.tool.name': data.tool,
+      'gen_ai.tool.name': tool,
       'gen_ai.tool.call.id': data.callId,
       'gen_ai.tool.type': 'function',
     },
