@@ -1,6 +1,11 @@
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import Fastify from 'fastify';
+import { z } from 'zod';
+import { routeOperation } from '../src/api/routes.ts';
+import { OWNER } from '../src/domain/actor.ts';
 import { TOKEN, useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { call, complete, gate } from './support/model.ts';
@@ -135,6 +140,21 @@ test('an idle stream is kept alive', async () => {
     if (text.includes(': keep-alive')) break;
   }
   expect(text).toMatch(/"waiting"[^]*\n: keep-alive\n/);
+});
+
+test('an operation knows that its caller has gone, even one who left before it began', async () => {
+  const [server, leaving] = [Fastify({ forceCloseConnections: true }), new AbortController()];
+  server.addHook('onRequest', async (_, { raw }) => {
+    leaving.abort();
+    await once(raw, 'close');
+  });
+  let signal;
+  const handler = async (_, context) => void (signal = context.signal);
+  routeOperation(server, { route: 'GET /v1/any', role: 'viewer', input: z.object({}), handler }, {}, () => OWNER);
+  const url = await server.listen({ host: '127.0.0.1', port: 0 });
+  await fetch(`${url}/v1/any`, { signal: leaving.signal }).catch(() => {});
+  await eventually('the handler', () => signal).finally(() => server.close());
+  expect(signal.aborted).toBe(true);
 });
 
 test('agents are read at each start, and a broken one is reported by file and field and never runs', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { Webhook } from 'standardwebhooks';
+import { post } from '../src/webhooks/post.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { apiError, call, callTool, complete, together } from './support/model.ts';
@@ -95,6 +96,16 @@ test('a receiver that is gone turns its webhook off, and a redirect is not follo
   await app.call('webhooks.update', { id: webhook.id, url: `${receiver.url}/moved` });
   expect(await app.call('webhooks.test', { id: webhook.id })).toMatchObject({ responseStatus: 307 });
   expect(unlisted.requests).toEqual([]);
+});
+
+test('a receiver can ask for a pause in seconds, or until a date', async () => {
+  const { secret } = await hook('/busy', { enabled: false });
+  const message = { id: 'msg_1', url: `${receiver.url}/busy`, secret, body: '{}' };
+  for (const retryAfter of ['3600', new Date(Date.now() + 3_600_000).toUTCString()]) {
+    receiver.routes['/busy'] = (response) => response.writeHead(429, { 'retry-after': retryAfter }).end();
+    const { retryAfterMs } = await post({ admit: async () => undefined }, message);
+    expect(Math.round(retryAfterMs / 600_000)).toBe(6);
+  }
 });
 
 test('an address must be a web address that may be reached', async () => {

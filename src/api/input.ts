@@ -32,8 +32,8 @@ interface Field {
   items?: { enum?: unknown[] };
 }
 
-/** Text from a query or a command line as the type that the schema wants. What does not fit is left for it to refuse. */
-export function fromText(value: unknown, { type, items }: Field = {}): unknown {
+/** Text from a query as the type that the schema wants. What does not fit is left for it to refuse. */
+function fromText(value: unknown, { type, items }: Field = {}): unknown {
   if (type === 'array') return [value].flat().flatMap((item) => (items?.enum ? String(item).split(',') : item));
   if (typeof value !== 'string') return value;
   if (type === 'integer' || type === 'number') return value.trim() === '' ? value : Number(value);

@@ -21,6 +21,14 @@ function sendDownload(reply: FastifyReply, { name, mediaType, body }: z.infer<ty
     .send(Readable.from(body, { objectMode: false }));
 }
 
+/** The caller may have left already, while their token was being checked. */
+function whenGone({ raw }: FastifyReply): AbortSignal {
+  const gone = new AbortController();
+  if (raw.destroyed) gone.abort('closed');
+  else raw.once('close', () => gone.abort('closed'));
+  return gone.signal;
+}
+
 export function routeOperation(
   app: FastifyInstance,
   operation: Operation,
@@ -34,13 +42,12 @@ export function routeOperation(
     url,
     exposeHeadRoute: false,
     async handler(request, reply) {
-      const gone = new AbortController();
-      reply.raw.once('close', () => gone.abort('closed'));
+      const gone = whenGone(reply);
       const idempotencyKey = request.headers['idempotency-key']?.toString() || undefined;
-      const context = { ...services, caller: callerOf(request), signal: gone.signal, idempotencyKey };
+      const context = { ...services, caller: callerOf(request), signal: gone, idempotencyKey };
       const output = await invoke(operation, inputOf(request), context);
       if (operation.output === EventStream)
-        return sendEvents(reply, output as z.infer<typeof EventStream>, gone.signal);
+        return sendEvents(reply, output as z.infer<typeof EventStream>, gone);
       if (operation.output === Download) return sendDownload(reply, output as z.infer<typeof Download>);
       return reply.code(operation.status ?? 200).send(output);
     },

@@ -129,6 +129,7 @@ export const forkOperations = [
     input: ForkRequest,
     output: RunView,
     effect: 'external',
+    idempotent: true,
     role: 'member',
     async handler(request, context) {
       await assertMay(context, request.id, request.restoreFiles ? 'steer' : 'see');

@@ -26,6 +26,11 @@ export interface Receipt {
 
 export const newSecret = (): string => `whsec_${randomBytes(32).toString('base64')}`;
 
+/** Retry-After is a number of seconds or a date. */
+function delayOf(retryAfter: string): number | undefined {
+  return [Number(retryAfter) * 1000, Date.parse(retryAfter) - Date.now()].find(Number.isFinite);
+}
+
 /** Signs a message as Standard Webhooks says, and posts it once. The answer's body is never read. */
 export async function post(gate: Gate, { id, url, secret, body }: Message, stop?: AbortSignal): Promise<Receipt> {
   const now = new Date();
@@ -41,7 +46,7 @@ export async function post(gate: Gate, { id, url, secret, body }: Message, stop?
     return await request(gate, new URL(url), { method: 'POST', headers, body, signal }, async (response) => ({
       responseStatus: response.status,
       error: response.ok ? null : `The receiver answered ${response.status}.`,
-      retryAfterMs: Number(response.headers.get('retry-after')) * 1000 || undefined,
+      retryAfterMs: delayOf(response.headers.get('retry-after') ?? ''),
     }));
   } catch (error) {
     const cause = timeout.aborted ? `There was no answer within ${PATIENCE_SECONDS} seconds.` : causeOf(error);
