@@ -405,5 +405,6 @@ test('spend adds up the same by every grouping, and a scope sees only its own', 
   })) {
     expect(await refusal(staff.call(`runs.${name}`, { id, ...more }))).toMatchObject({ status: 404 });
   }
+  await app.begin([call('ask_user', { question: 'Well?' })], { scope: 'acme' });
   expect((await staff.call('runs.cancelMany', { dryRun: true, user: 'owner' })).matched).toBe(0);
 });

@@ -42,8 +42,9 @@ async function actOnMany(
   }
   const requestedAt = new Date().toISOString();
   const status = APPLIES_TO[operation].filter((each) => filter.status?.includes(each) ?? true);
-  const user = filter.user ?? (hasRole(caller, 'approver') ? undefined : caller.user);
-  const matched = status.length > 0 ? await store.runs.ids({ ...filterOf(context, filter), status, user }) : [];
+  const user = hasRole(caller, 'approver') ? filter.user : caller.user;
+  const canMatch = status.length > 0 && (filter.user ?? user) === user;
+  const matched = canMatch ? await store.runs.ids({ ...filterOf(context, filter), status, user }) : [];
   const runIds = matched.slice(0, Math.min(MOST_RUNS, perSecond * MOST_SECONDS));
   if (!dryRun && runIds.length > 0)
     await background.actOnMany({ operation, runIds, limits, perSecond, caller, requestedAt });

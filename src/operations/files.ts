@@ -157,7 +157,9 @@ export const fileOperations = [
     name: 'files.delete',
     description: 'Delete a workspace file.',
     route: 'DELETE /v1/files/content',
-    input: OneFile.extend({ version: ExpectedVersion }),
+    input: OneFile.extend({
+      version: z.string().optional().describe('The version last read. If the file is now otherwise, it stays: 409.'),
+    }),
     output: Saved,
     effect: 'write',
     role: 'member',
