@@ -1,13 +1,13 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Caller } from '../domain/actor.ts';
-import { Problem } from '../domain/problem.ts';
+import { forbidden } from '../domain/problem.ts';
 import type { Services } from '../operations/services.ts';
 import type { McpEndpoint } from './mcp-server.ts';
 
 /** The protocol's guard against web pages: no other site's script may call this, whatever it holds. */
 function assertSameOrigin({ headers: { origin, host } }: FastifyRequest): void {
   if (origin === undefined || (URL.canParse(origin) && new URL(origin).host === host)) return;
-  throw new Problem('forbidden', 'A page of another origin may not use /mcp.', { status: 403 });
+  throw forbidden('A page of another origin may not use /mcp.');
 }
 
 /** Serves the operations over MCP. The SDK is loaded by the first request. */

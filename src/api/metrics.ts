@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Caller } from '../domain/actor.ts';
-import { Problem } from '../domain/problem.ts';
+import { forbidden } from '../domain/problem.ts';
 
 export function routeMetrics(
   app: FastifyInstance,
@@ -9,7 +9,7 @@ export function routeMetrics(
 ): void {
   app.get('/metrics', async (request, reply) => {
     if (callerOf(request).scopes !== null) {
-      throw new Problem('forbidden', 'The metrics cover every scope, so they need a token that does.', { status: 403 });
+      throw forbidden('The metrics cover every scope, so they need a token that does.');
     }
     const text = await render();
     return reply.type('text/plain; version=0.0.4; charset=utf-8').send(text);

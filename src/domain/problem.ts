@@ -37,6 +37,10 @@ export function conflict(code: string, message: string, options: ProblemOptions 
   return new Problem(code, message, { ...options, status: 409 });
 }
 
+export function forbidden(message: string): Problem {
+  return new Problem('forbidden', message, { status: 403 });
+}
+
 export function messageOf(error: unknown): string {
   return (error as Partial<Error> | undefined)?.message ?? String(error);
 }

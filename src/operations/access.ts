@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hasRole, reachesScope } from '../domain/actor.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
-import { conflict, notFound, Problem } from '../domain/problem.ts';
+import { conflict, notFound, type Problem, forbidden } from '../domain/problem.ts';
 import { Run } from '../domain/run.ts';
 import { runOf, type Transaction } from '../domain/state.ts';
 import { isUniqueViolation } from '../store/errors.ts';
@@ -31,7 +31,7 @@ export async function assertMay({ store, caller }: OperationContext, runId: stri
   const outranking = need === 'steer' && (await store.users.find(head.user))?.role === 'owner';
   const least = outranking ? 'owner' : 'approver';
   if (hasRole(caller, least)) return;
-  throw new Problem('forbidden', `The run belongs to ${head.user}, so this needs the role ${least}.`, { status: 403 });
+  throw forbidden(`The run belongs to ${head.user}, so this needs the role ${least}.`);
 }
 
 export function assertVisible(context: OperationContext, runId: string): Promise<void> {
@@ -48,7 +48,7 @@ export async function getRun(context: OperationContext, runId: string): Promise<
 export function scopeFor({ caller }: OperationContext, named: string | undefined): string | null {
   const scope = named ?? (caller.scopes?.length === 1 ? caller.scopes[0] : undefined) ?? null;
   if (reachesScope(caller, scope)) return scope;
-  throw new Problem('forbidden', `scope: name one of ${caller.scopes?.join(', ')}.`, { status: 403 });
+  throw forbidden(`scope: name one of ${caller.scopes?.join(', ')}.`);
 }
 
 export function workspaceFor(context: OperationContext, scope: string | undefined): Promise<Workspace> {

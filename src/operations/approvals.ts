@@ -88,12 +88,8 @@ export const approvalOperations = [
     async handler({ id, onBehalfOf, ...decision }, context) {
       const { runId } = await getApproval(context, id);
       await checkDecision(context, runId, id, decision);
-      await actOnRun(
-        context,
-        runId,
-        (tx) => decideApproval(tx, id, decision, actorOf(context.caller, onBehalfOf)),
-        'see',
-      );
+      const by = actorOf(context.caller, onBehalfOf);
+      await actOnRun(context, runId, (tx) => decideApproval(tx, id, decision, by), 'see');
       return getApproval(context, id);
     },
   }),

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { createReadStream } from 'node:fs';
+import { createReadStream, type Stats } from 'node:fs';
 import { lstat, readdir, readFile, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { hasRole } from '../domain/actor.ts';
-import { conflict, notFound, Problem } from '../domain/problem.ts';
+import { conflict, notFound, Problem, forbidden } from '../domain/problem.ts';
 import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
 import { applyChanges, NEW_FILE_MODE } from '../workspace/changes.ts';
 import { ifMissing, type Place } from '../workspace/paths.ts';
@@ -27,6 +27,25 @@ export const ExpectedVersion = z
 
 export const Saved = z.object({ path: z.string(), version: z.string().nullable() });
 
+const Entry = z.object({
+  path: z.string(),
+  kind: z.enum(['file', 'folder', 'link']),
+  size: z.number(),
+  modifiedAt: z.string(),
+});
+type Entry = z.infer<typeof Entry>;
+
+function kindOf(stats: Stats): Entry['kind'] {
+  if (stats.isSymbolicLink()) return 'link';
+  return stats.isDirectory() ? 'folder' : 'file';
+}
+
+async function entryOf(folder: Place, name: string): Promise<Entry | undefined> {
+  const stats = await lstat(join(folder.absolute, name)).catch(ifMissing);
+  if (!stats) return undefined;
+  return { path: join(folder.path, name), kind: kindOf(stats), size: stats.size, modifiedAt: stats.mtime.toISOString() };
+}
+
 async function existingFile(
   context: OperationContext,
   { path, scope }: z.infer<typeof OneFile>,
@@ -46,9 +65,7 @@ export async function saveFile(
   const place = await workspace.locate(path, { follow: bytes !== null });
   // An agent would need approval for these, and whoever can write them can do without it.
   if ((caller.agent || !hasRole(caller, 'approver')) && protectionOf(await workspace.protectedPaths(), place)) {
-    throw new Problem('forbidden', `${place.path} is protected. Only a person who may approve can change it.`, {
-      status: 403,
-    });
+    throw forbidden(`${place.path} is protected. Only a person who may approve can change it.`);
   }
   return workspace.exclusively([place], async () => {
     const before = await workspace.snapshots.keepFile(place.absolute);
@@ -76,14 +93,7 @@ export const fileOperations = [
       ...PageInput,
       cursor: z.string().optional(),
     }),
-    output: pageOf(
-      z.object({
-        path: z.string(),
-        kind: z.enum(['file', 'folder', 'link']),
-        size: z.number(),
-        modifiedAt: z.string(),
-      }),
-    ),
+    output: pageOf(Entry),
     effect: 'read',
     role: 'viewer',
     agentUses: 'search_files',
@@ -91,22 +101,10 @@ export const fileOperations = [
       const folder = await (await workspaceFor(context, scope)).locate(path);
       const names = await readdir(folder.absolute).catch(ifMissing);
       if (!names) throw notFound('folder', path);
-      const page = pageFrom(
-        names.filter((name) => !name.startsWith(TEMPORARY_PREFIX)),
-        paging,
-        String,
-      );
-      const describe = async (name: string) => {
-        const stats = await lstat(join(folder.absolute, name)).catch(ifMissing);
-        if (!stats) return [];
-        const kind = stats.isDirectory()
-          ? ('folder' as const)
-          : stats.isSymbolicLink()
-            ? ('link' as const)
-            : ('file' as const);
-        return { path: join(folder.path, name), kind, size: stats.size, modifiedAt: stats.mtime.toISOString() };
-      };
-      return { ...page, data: (await Promise.all(page.data.map(describe))).flat() };
+      const shown = names.filter((name) => !name.startsWith(TEMPORARY_PREFIX));
+      const page = pageFrom(shown, paging, String);
+      const entries = await Promise.all(page.data.map((name) => entryOf(folder, name)));
+      return { ...page, data: entries.filter((entry) => entry !== undefined) };
     },
   }),
   defineOperation({

@@ -6,7 +6,13 @@ import { evalOperations } from './evals.ts';
 import { eventOperations } from './events.ts';
 import { fileOperations } from './files.ts';
 import { grantOperations } from './grants.ts';
-import { historyOperations } from './history.ts';
+import { forkOperations } from './fork.ts';
+import { undoOperations } from './undo.ts';
+import { trajectoryOperations } from './trajectory.ts';
+import { deleteOperations } from './delete-run.ts';
+import { bulkOperations } from './bulk.ts';
+import { spendOperations } from './spend.ts';
+import { scheduleOperations } from './schedules.ts';
 import { instructionOperations } from './instructions.ts';
 import { memoryOperations } from './memories.ts';
 import type { Operation } from './operation.ts';
@@ -24,7 +30,13 @@ import { webhookOperations } from './webhooks.ts';
 const all = [
   ...runOperations,
   ...waitOperations,
-  ...historyOperations,
+  ...forkOperations,
+  ...undoOperations,
+  ...trajectoryOperations,
+  ...deleteOperations,
+  ...bulkOperations,
+  ...spendOperations,
+  ...scheduleOperations,
   ...eventOperations,
   ...reportOperations,
   ...statsOperations,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Caller, hasRole, type Role } from '../domain/actor.ts';
 import type { Delta, RunEvent } from '../domain/events.ts';
-import { Problem, validate } from '../domain/problem.ts';
+import { Problem, validate, forbidden } from '../domain/problem.ts';
 import type { Effect } from '../domain/results.ts';
 import type { Services } from './services.ts';
 
@@ -104,6 +104,6 @@ export async function invoke(operation: Operation, input: unknown, context: Oper
   const { name, humanOnly, role } = operation;
   if (humanOnly && context.caller.agent) throw humanOnlyProblem(operation);
   if (!hasRole(context.caller, role))
-    throw new Problem('forbidden', `${name} needs the role ${role}.`, { status: 403 });
+    throw forbidden(`${name} needs the role ${role}.`);
   return operation.handler(validate(operation.input, input), context);
 }

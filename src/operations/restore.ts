@@ -1,6 +1,6 @@
 import { actorOf, type Caller, hasRole } from '../domain/actor.ts';
 import type { DataOf } from '../domain/events.ts';
-import { Problem } from '../domain/problem.ts';
+import { type Problem, forbidden } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import type { RunState } from '../domain/state.ts';
 import {
@@ -49,9 +49,7 @@ async function assertUnprotected(caller: Caller, workspace: Workspace, changes: 
   const guarded = await workspace.protectedPaths();
   const found = changes.find(({ path }) => protectionOf(guarded, { path, asked: path }));
   if (!found) return;
-  throw new Problem('forbidden', `${found.path} is protected. Only a person who may approve can put it back.`, {
-    status: 403,
-  });
+  throw forbidden(`${found.path} is protected. Only a person who may approve can put it back.`);
 }
 
 /** When a run was changing files: in its calls that have an effect, and in its undos. A call's waits do not count. */

@@ -104,11 +104,8 @@ export const runOperations = [
     role: 'viewer',
     async handler({ limit, cursor, ...filter }, context) {
       const runs = await context.store.runs.list(filterOf(context, filter), { limit: limit + 1, before: cursor });
-      return toPage(
-        runs.map((run) => viewOf(context, run)),
-        limit,
-        ({ id }) => id,
-      );
+      const views = runs.map((run) => viewOf(context, run));
+      return toPage(views, limit, ({ id }) => id);
     },
   }),
   defineOperation({
@@ -155,13 +152,10 @@ export const runOperations = [
     output: RunView,
     effect: 'external',
     role: 'member',
-    handler: ({ id }, context) =>
-      actOnRun(
-        context,
-        id,
-        (tx) => pauseRun(tx, 'person', `Paused by ${actorOf(context.caller).name}.`, actorOf(context.caller)),
-        'stop',
-      ),
+    handler({ id }, context) {
+      const by = actorOf(context.caller);
+      return actOnRun(context, id, (tx) => pauseRun(tx, 'person', `Paused by ${by.name}.`, by), 'stop');
+    },
   }),
   defineOperation({
     name: 'runs.resume',

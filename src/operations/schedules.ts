@@ -1,7 +1,7 @@
 import { ulid } from 'ulid';
 import { z } from 'zod';
 import { hasRole, reachesScope } from '../domain/actor.ts';
-import { notFound, Problem } from '../domain/problem.ts';
+import { notFound, Problem, forbidden } from '../domain/problem.ts';
 import { type Bounds, joinBounds, Launch } from '../domain/schedule.ts';
 import { getRun, RunView, scopeFor } from './access.ts';
 import { assertWithinAllowance } from './allowance.ts';
@@ -55,9 +55,7 @@ function changeSchedule<Result>(
   return withSchedule(context, id, async () => {
     const schedule = await findSchedule(context, id);
     if (schedule.user === context.caller.user || hasRole(context.caller, 'approver')) return change(schedule);
-    throw new Problem('forbidden', `The schedule belongs to ${schedule.user}, so this needs the role approver.`, {
-      status: 403,
-    });
+    throw forbidden(`The schedule belongs to ${schedule.user}, so this needs the role approver.`);
   });
 }
 
@@ -101,6 +99,13 @@ function setPaused(context: OperationContext, id: string, paused: boolean): Prom
   return changeSchedule(context, id, (schedule) =>
     save(context, { ...schedule, paused, updatedAt: new Date().toISOString() }, schedule),
   );
+}
+
+async function trigger(context: OperationContext, id: string): Promise<RunView> {
+  const runId = await startScheduled(context, await findSchedule(context, id), new Date().toISOString());
+  const run = await getRun(context, runId);
+  await schedulesIn(context).recordLaunch(id, { at: run.createdAt, outcome: 'started', runId, reason: null });
+  return run;
 }
 
 const CHANGING = { input: OneSchedule, output: ScheduleView, effect: 'external', role: 'member' } as const;
@@ -154,11 +159,8 @@ export const scheduleOperations = [
     role: 'viewer',
     async handler({ id, limit, cursor }, context) {
       await findSchedule(context, id);
-      return toPage(
-        await schedulesIn(context).launches(id, { limit: limit + 1, before: cursor }),
-        limit,
-        ({ at }) => at,
-      );
+      const launches = await schedulesIn(context).launches(id, { limit: limit + 1, before: cursor });
+      return toPage(launches, limit, ({ at }) => at);
     },
   }),
   defineOperation({
@@ -193,20 +195,7 @@ export const scheduleOperations = [
     status: 201,
     ...CHANGING,
     output: RunView,
-    handler: ({ id }, context) =>
-      withSchedule(context, id, async () => {
-        const run = await getRun(
-          context,
-          await startScheduled(context, await findSchedule(context, id), new Date().toISOString()),
-        );
-        await schedulesIn(context).recordLaunch(id, {
-          at: run.createdAt,
-          outcome: 'started',
-          runId: run.id,
-          reason: null,
-        });
-        return run;
-      }),
+    handler: ({ id }, context) => withSchedule(context, id, () => trigger(context, id)),
   }),
   defineOperation({
     name: 'schedules.delete',

@@ -1,7 +1,7 @@
 import { lstat, readdir, rmdir } from 'node:fs/promises';
 import { z } from 'zod';
 import { Name } from '../domain/agent.ts';
-import { Problem } from '../domain/problem.ts';
+import { forbidden } from '../domain/problem.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../workspace/skills.ts';
 import { versionOf } from '../workspace/snapshots.ts';
@@ -29,7 +29,7 @@ async function viewOf(workspace: Workspace, { body: _, ...skill }: Skill): Promi
 
 function writable({ caller, workspaces }: OperationContext): Workspace {
   if (!caller.scopes) return workspaces.shared;
-  throw new Problem('forbidden', 'Skills are shared, and read-only from within a scope.', { status: 403 });
+  throw forbidden('Skills are shared, and read-only from within a scope.');
 }
 
 /** File by file, so that each is kept in the snapshots. A link is deleted, and never followed. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Caller, hasRole } from '../domain/actor.ts';
-import { notFound, Problem } from '../domain/problem.ts';
+import { notFound, forbidden } from '../domain/problem.ts';
 import { Token } from '../domain/users.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { getUser, UserName } from './users.ts';
@@ -16,7 +16,7 @@ const manages = (caller: Caller, user: string): boolean => user === caller.user 
 
 function assertManages(caller: Caller, user: string): void {
   if (!manages(caller, user))
-    throw new Problem('forbidden', "user: another user's tokens need the role owner.", { status: 403 });
+    throw forbidden("user: another user's tokens need the role owner.");
 }
 
 async function getToken({ store, caller }: OperationContext, id: string): Promise<Token> {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Name } from '../domain/agent.ts';
-import { notFound, Problem } from '../domain/problem.ts';
+import { notFound, forbidden } from '../domain/problem.ts';
 import { AgentVersion } from '../domain/version.ts';
 import { listAgentFiles } from '../workspace/agents.ts';
 import { currentVersion, ifBroken, versionFrom } from './choose-version.ts';
@@ -13,7 +13,7 @@ const OneVersion = z.strictObject({ id: Id });
 /** Cases, evaluations and candidates draw on every scope, and steer every scope's runs. */
 export function assertUnscoped({ caller }: OperationContext): void {
   if (!caller.scopes) return;
-  throw new Problem('forbidden', 'This concerns every scope, so it is out of reach from within one.', { status: 403 });
+  throw forbidden('This concerns every scope, so it is out of reach from within one.');
 }
 
 /** Makes `source` the agent's file. With `expected`, only if the file still has that hash. */
@@ -50,11 +50,8 @@ export const versionOperations = [
     role: 'viewer',
     async handler({ agent, limit, cursor }, context) {
       const before = cursor ? await getVersion(context, cursor) : undefined;
-      const page = toPage(
-        await context.store.versions.list(agent, { limit: limit + 1, before }),
-        limit,
-        ({ id }) => id,
-      );
+      const versions = await context.store.versions.list(agent, { limit: limit + 1, before });
+      const page = toPage(versions, limit, ({ id }) => id);
       const agents = [...new Set(page.data.map((version) => version.agent))];
       const current = await Promise.all(agents.map((name) => currentId(context, name)));
       return {
