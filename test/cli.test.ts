@@ -1,9 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from '@jest/globals';
+import { describe, expect, jest, test } from '@jest/globals';
 import { Command } from 'commander';
 import { kebab } from '../src/cli/fields.ts';
 import { addOperationCommands } from '../src/cli/operations.ts';
+import { createPrinter } from '../src/cli/watch.ts';
 import { operations } from '../src/operations/index.ts';
 import { useApp } from './support/app.ts';
 import { eventually, freePort } from './support/helpers.ts';
@@ -31,6 +32,7 @@ test('help needs no server, and a missing server or a mistake is an exit code an
     app.cli(['help'], { env }),
     app.cli(['runs', 'list', '--help'], { env }),
     app.cli(['watch', 'run_1'], { env }),
+    app.cli(['runs', 'stream', 'run_1'], { env }),
     app.cli(['ls', '--status', 'lost']),
     app.cli(['show', 'run_none', '--json']),
     app.cli(['approvals', 'decide', 'some-id']),
@@ -39,6 +41,7 @@ test('help needs no server, and a missing server or a mistake is an exit code an
   expect([overview.exitCode, overview.stdout]).toEqual([0, expect.stringContaining('Everyday commands')]);
   expect([help.exitCode, help.stdout]).toEqual([0, expect.stringContaining('--error-code')]);
   const causes = [
+    /No Dogged server answers/,
     /No Dogged server answers/,
     /one of: queued/,
     /no run "run_none"/,
@@ -64,12 +67,15 @@ test('bytes go up from a file and come down, to a file or to standard output, un
   const bytes = Buffer.from([0, 27, 255, 13, 10]);
   writeFileSync(join(app.root, 'up.bin'), bytes);
   await app.cli(['files', 'write', 'data.bin', '--content-file', 'up.bin', '--no-version']);
-  const [piped, , again] = await Promise.all([
+  symlinkSync('linked.bin', join(app.root, 'link'));
+  const [piped, again] = await Promise.all([
     app.cli(['files', 'download', 'data.bin'], { encoding: 'buffer', stripFinalNewline: false }),
-    app.cli(['files', 'download', 'data.bin', '-o', 'down.bin']),
     app.cli(['files', 'write', 'data.bin', 'other', '--no-version']),
+    app.cli(['files', 'download', 'data.bin', '-o', 'down.bin']),
+    app.cli(['files', 'download', 'data.bin', '-o', 'link']),
   ]);
-  expect([Buffer.from(piped.stdout), readFileSync(join(app.root, 'down.bin'))]).toEqual([bytes, bytes]);
+  const saved = ['down.bin', 'linked.bin'].map((name) => readFileSync(join(app.root, name)));
+  expect([Buffer.from(piped.stdout), ...saved]).toEqual([bytes, bytes, bytes]);
   expect([again.exitCode, again.stderr]).toEqual([1, expect.stringContaining('has changed')]);
 });
 
@@ -108,6 +114,19 @@ describe('dogged run', () => {
     expect([status, (await json('resume', id, '--turns', '5')).limits.turns]).toEqual(['paused', 5]);
     expect(await app.cli(['watch', id])).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('achieved') });
   });
+});
+
+test('a reply that was streamed whole is printed once, and one that was joined half way is printed in full', () => {
+  const lines = jest.spyOn(console, 'log').mockImplementation(() => {});
+  jest.spyOn(process.stdout, 'write').mockReturnValue(true);
+  const print = createPrinter();
+  for (const [streamed, text] of Object.entries({ 'Seen whole.': 'Seen whole.', 'late.': 'Joined late.' })) {
+    print({ type: 'model.delta', data: { kind: 'text', attempt: 1, text: streamed } });
+    print({ type: 'model.replied', data: { content: [{ type: 'text', text }] } });
+  }
+  const printed = lines.mock.calls.flat();
+  jest.restoreAllMocks();
+  expect(printed).toEqual(['Joined late.']);
 });
 
 test('control characters are made visible everywhere, and JSON still holds them', async () => {

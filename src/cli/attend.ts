@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Client } from '../client/index.ts';
+import { type Client, isPassing } from '../client/index.ts';
 import type { Approval } from '../domain/approvals.ts';
 import { Problem } from '../domain/problem.ts';
 import type { Question, Run } from '../domain/run.ts';
@@ -89,7 +89,7 @@ export function createAttendant(
   return async function attend(): Promise<void> {
     const matters = await openMatters(client, id).catch((error) => {
       // The stream waits for a server that is restarting or busy, and so does this.
-      if (error instanceof Problem && (error.status >= 500 || error.status === 429)) return [];
+      if (isPassing(error)) return [];
       throw error;
     });
     for (const matter of matters.filter(({ key }) => !advised.has(key))) {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { count } from '../domain/text.ts';
-import { withFolders } from './serve.ts';
+import { withFolders } from './options.ts';
 
 type Folders = { home: string; workspace: string };
 

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { type Client, createClient } from '../client/index.ts';
+import { type Client, createClient, isPassing } from '../client/index.ts';
 import type { Evaluation } from '../domain/evaluation.ts';
 import { codeOf, messageOf, Problem } from '../domain/problem.ts';
 import { DEFAULTS } from '../runtime/defaults.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
 import { renderJUnit, renderProgress, renderReport } from './eval-report.ts';
 import { connect, homeOption, positiveNumber } from './options.ts';
+import { asJson } from './terminal.ts';
 
 const POLL_MS = 250;
 /** How long a server may be away, such as for a restart, before the command gives up on it. */
@@ -64,8 +65,7 @@ async function follow(client: Client, started: Evaluation, stop: AbortSignal): P
       heardAt = Date.now();
     } catch (error) {
       if (codeOf(error) === 'wrong_status') break;
-      const isPassing = error instanceof Problem && (error.status >= 500 || error.status === 429);
-      if (!isPassing || stop.aborted || Date.now() - heardAt > PATIENCE_MS) throw error;
+      if (!isPassing(error) || stop.aborted || Date.now() - heardAt > PATIENCE_MS) throw error;
     }
     bar.show(evaluation);
     if (evaluation.status !== 'running') break;
@@ -88,7 +88,7 @@ async function evaluate(
   });
   await follow(client, started, stop);
   const report = await client.call('evals.report', { id: started.id });
-  console.log(json ? JSON.stringify(report, null, 2) : renderReport(report, { withRuns }));
+  console.log(json ? asJson(report) : renderReport(report, { withRuns }));
   process.exitCode = report.gate?.passed ? 0 : 1;
   if (junit) {
     await writeAtomically(junit, renderJUnit(report)).catch((error) => {

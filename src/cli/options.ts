@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Client, createClient } from '../client/index.ts';
 import { Problem } from '../domain/problem.ts';
 import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
@@ -8,6 +8,12 @@ export function homeOption(): Option {
   return new Option('--home <dir>', "the operator's folder: databases, token and dogged.yaml")
     .env('DOGGED_HOME')
     .default(DEFAULTS.home, '~/.dogged');
+}
+
+export function withFolders(command: Command): Command {
+  return command
+    .addOption(homeOption())
+    .option('--workspace <dir>', 'the folder that agents and people share', DEFAULTS.workspace);
 }
 
 export function positiveNumber(text: string): number {

@@ -1,16 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import { createWriteStream } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { lstat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { createParser } from 'eventsource-parser';
-import type { Client, OutputOf } from '../client/index.ts';
+import type { Client, InputOf, OutputOf } from '../client/index.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
+import { replaceAtomically } from '../workspace/atomic.ts';
+import { ifMissing } from '../workspace/paths.ts';
 import type { Input } from './fields.ts';
 import type { Described } from './manifest.ts';
 import { connect } from './options.ts';
 import { present } from './present.ts';
 import { asJson, plain } from './terminal.ts';
-import { createPrinter } from './watch.ts';
+import { createPrinter, openStream } from './watch.ts';
 
 interface Options {
   home: string;
@@ -24,7 +25,7 @@ interface Page {
   next: string | null;
 }
 
-async function fetchPages(client: Client, operation: Described, input: Input, { all, json }: Options): Promise<Page> {
+async function showPages(client: Client, operation: Described, input: Input, { all, json }: Options): Promise<void> {
   const field = operation.input.properties?.cursor ? 'cursor' : 'after';
   const fetchPage = (more: Input = {}) => client.call(operation.name, { ...input, ...more } as never) as Promise<Page>;
   let page = await fetchPage();
@@ -33,19 +34,19 @@ async function fetchPages(client: Client, operation: Described, input: Input, { 
     page = await fetchPage({ [field]: page.next });
     pages.push(page);
   }
-  if (page.next && !json)
-    process.once('beforeExit', () => console.error(plain(`More: --${field} ${page.next}, or --all.`)));
-  return { ...page, data: pages.flatMap(({ data }) => data) };
+  const whole = { ...page, data: pages.flatMap(({ data }) => data) };
+  if (json) return console.log(asJson(whole));
+  await present(operation.name, whole);
+  if (page.next) console.error(plain(`More: --${field} ${page.next}, or --all.`));
 }
 
-/** A download that breaks off leaves no half of a file, and replaces nothing. */
+/** A download that breaks off leaves no half of a file. A device, a pipe or a link is written to, and never replaced. */
 async function save(body: AsyncIterable<Uint8Array>, path: string): Promise<void> {
-  const partial = `${path}.${process.pid}.part`;
+  const write = (target: string): Promise<void> => pipeline(body, createWriteStream(target));
   try {
-    await pipeline(body, createWriteStream(partial));
-    await rename(partial, path);
+    const existing = await lstat(path).catch(ifMissing);
+    await (existing && !existing.isFile() ? write(path) : replaceAtomically(path, write));
   } catch (error) {
-    await rm(partial, { force: true });
     throw new Problem('not_saved', `${path} was not saved: ${messageOf(error)}`);
   }
 }
@@ -66,16 +67,9 @@ async function download(response: Response, { output, json }: Options): Promise<
   await pipeline(body, process.stdout, { end: false });
 }
 
-async function stream(client: Client, { name }: Described, input: Input, { json }: Options): Promise<void> {
-  const printJson = (event: unknown): void => console.log(asJson(event, 0));
-  if (name === 'runs.stream') {
-    const print = json ? printJson : createPrinter();
-    for await (const event of client.follow(String(input.id), { after: input.after as number })) print(event);
-    return;
-  }
-  const parser = createParser({ onEvent: ({ data }) => printJson(JSON.parse(data)) });
-  const { body } = await client.request(name, input as never);
-  for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) parser.feed(text);
+async function stream(client: Client, { id, after }: InputOf<'runs.stream'>, { json }: Options): Promise<void> {
+  const print = json ? (event: unknown) => console.log(asJson(event, 0)) : createPrinter();
+  for await (const event of await openStream(client, id, { after })) print(event);
 }
 
 /** Runs an operation on the server and shows its answer. */
@@ -83,11 +77,11 @@ export async function perform(operation: Described, input: Input, given: object)
   const options = given as Options;
   const { name, answer } = operation;
   const client = connect(options);
-  if (answer === 'stream') return stream(client, operation, input, options);
+  if (answer === 'stream') return stream(client, input as InputOf<'runs.stream'>, options);
   if (answer === 'download') return download(await client.request(name, input as never), options);
+  if (answer === 'page') return showPages(client, operation, input, options);
 
-  const output =
-    answer === 'page' ? await fetchPages(client, operation, input, options) : await client.call(name, input as never);
+  const output = await client.call(name, input as never);
   if (options.json) console.log(asJson(output));
   else await present(name, output);
   // The one operation that succeeds in order to report a failure.

@@ -1,9 +1,10 @@
 import { isCancel, select, text } from '@clack/prompts';
 import type { Client } from '../client/index.ts';
-import type { ApprovalRequest } from '../domain/events.ts';
+import type { Approval } from '../domain/approvals.ts';
+import type { Decision } from '../domain/events.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import type { Question } from '../domain/run.ts';
-import { paint, plain } from './terminal.ts';
+import { asJson, paint, plain } from './terminal.ts';
 
 /** The person pressed Ctrl-C at a prompt, or it was answered from elsewhere. */
 export class Dismissed extends Error {}
@@ -23,40 +24,34 @@ function invalidJson(value = ''): string | undefined {
   }
 }
 
-export async function promptForDecision(
-  client: Client,
-  approval: Omit<ApprovalRequest, 'saw'>,
-  signal: AbortSignal,
-): Promise<void> {
-  const { id, tool, input, rememberable } = approval;
+async function chooseDecision({ tool, input, rememberable }: Approval, signal: AbortSignal): Promise<Decision> {
   const options = [
     { value: 'approve', label: 'Approve' },
     ...(rememberable ? [{ value: 'remember', label: 'Approve, and do not ask again in this run' }] : []),
     { value: 'edit', label: 'Edit the input, then approve' },
     { value: 'deny', label: 'Deny' },
   ];
-  const choice = await answered(select({ message: `Allow ${plain(tool)}?`, options, signal }));
-  const reason =
-    choice === 'deny' ? await answered(text({ message: 'Why? The agent reads this.', signal })) : undefined;
-  const edited =
-    choice === 'edit'
-      ? await answered(
-          text({
-            message: 'Input, as JSON',
-            initialValue: plain(JSON.stringify(input)),
-            validate: invalidJson,
-            signal,
-          }),
-        )
-      : undefined;
+  switch (await answered(select({ message: `Allow ${plain(tool)}?`, options, signal }))) {
+    case 'approve':
+      return { decision: 'approve' };
+    case 'remember':
+      return { decision: 'approve', remember: 'run' };
+    case 'edit': {
+      const initialValue = asJson(input, 0);
+      const edited = await answered(text({ message: 'Input, as JSON', initialValue, validate: invalidJson, signal }));
+      return { decision: 'approve', input: JSON.parse(edited) };
+    }
+    default: {
+      const reason = await answered(text({ message: 'Why? The agent reads this.', signal }));
+      return { decision: 'deny', reason: reason || undefined };
+    }
+  }
+}
+
+export async function promptForDecision(client: Client, approval: Approval, signal: AbortSignal): Promise<void> {
+  const decision = await chooseDecision(approval, signal);
   try {
-    await client.call('approvals.decide', {
-      id,
-      decision: choice === 'deny' ? 'deny' : 'approve',
-      reason: reason || undefined,
-      input: edited && JSON.parse(edited),
-      remember: choice === 'remember' ? 'run' : undefined,
-    });
+    await client.call('approvals.decide', { id: approval.id, ...decision });
   } catch (error) {
     if (!(error instanceof Problem) || error.status === 403) throw error;
     console.log(paint('red', error.message));

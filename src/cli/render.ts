@@ -6,8 +6,12 @@ import { paint, plain } from './terminal.ts';
 
 const STEP_MARKS = { pending: '[ ]', active: '[>]', done: '[x]', skipped: '[-]' };
 
+function colourOf(line: string): 'green' | 'red' | 'dim' {
+  if (line.startsWith('+')) return 'green';
+  return line.startsWith('-') ? 'red' : 'dim';
+}
+
 export function renderDiff(preview: string): string {
-  const colourOf = (line: string) => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
   return preview
     .trimEnd()
     .split('\n')

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
 import type { Server, ServerOptions } from '../runtime/server.ts';
-import { homeOption, portUpTo } from './options.ts';
+import { portUpTo, withFolders } from './options.ts';
 
 const quoted = (word: string): string => (/^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -44,12 +44,6 @@ async function serve(options: ServerOptions): Promise<void> {
   console.log(greeting(server));
   await Promise.race([stopAsked, server.crashed]).finally(() => server.close());
   process.exit();
-}
-
-export function withFolders(command: Command): Command {
-  return command
-    .addOption(homeOption())
-    .option('--workspace <dir>', 'the folder that agents and people share', DEFAULTS.workspace);
 }
 
 export function addServeCommands(program: Command): void {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client/index.ts';
+import { textOf } from '../domain/conversation.ts';
 import type { Delta, RunEvent } from '../domain/events.ts';
 import type { Status } from '../domain/run.ts';
 import { createAttendant } from './attend.ts';
@@ -10,23 +11,38 @@ import { paint, plain } from './terminal.ts';
 const SETTLED_MS = 100;
 const POLL_MS = 1000;
 
-/** Prints the model's text as it comes, and each event after it, without printing a reply twice. */
+const withoutSpace = (text: string): string => text.replace(/\s/g, '');
+
+/** Prints the model's text as it comes, and each event after it. A reply is printed again only if some was missed. */
 export function createPrinter(): (event: RunEvent | Delta) => void {
   let open: Delta['data'] | undefined;
-  let streamed = false;
+  let streamed = '';
   return (event) => {
     const delta = event.type === 'model.delta' ? event.data : undefined;
     if (open && (open.kind !== delta?.kind || open.attempt !== delta.attempt)) process.stdout.write('\n');
     open = delta;
     if (event.type === 'model.delta') {
-      streamed ||= event.data.kind === 'text';
-      process.stdout.write(event.data.kind === 'text' ? plain(event.data.text) : paint('dim', event.data.text));
+      const { kind, text } = event.data;
+      if (kind === 'text') streamed += text;
+      process.stdout.write(kind === 'text' ? plain(text) : paint('dim', text));
       return;
     }
-    const line = event.type === 'model.replied' && streamed ? undefined : renderEvent(event);
-    if (event.type.startsWith('model.')) streamed = false;
+    const isShown =
+      event.type === 'model.replied' && withoutSpace(streamed).endsWith(withoutSpace(textOf(event.data.content)));
+    const line = isShown ? undefined : renderEvent(event);
+    if (event.type.startsWith('model.')) streamed = '';
     if (line) console.log(line);
   };
+}
+
+/** A run's events. It asks for the run first, since the stream would wait for a server that was never there. */
+export async function openStream(
+  client: Client,
+  id: string,
+  options: Parameters<Client['follow']>[1],
+): Promise<AsyncGenerator<RunEvent | Delta>> {
+  await client.call('runs.get', { id });
+  return client.follow(id, options);
 }
 
 /** Shows a run until it ends or pauses. With `quiet`, nothing goes to standard output and nothing is asked. */
@@ -38,10 +54,8 @@ export async function watchRun(client: Client, id: string, { quiet }: { quiet: b
     process.exit(130);
   });
 
-  // Without this, the stream would wait for a server that was never there.
-  await client.call('runs.get', { id });
   const leaving = new AbortController();
-  const events = client.follow(id, { signal: leaving.signal });
+  const events = await openStream(client, id, { signal: leaving.signal });
   let status: Status | undefined;
   let next = events.next();
   for (let patience = SETTLED_MS; ; ) {
