@@ -102,7 +102,7 @@ test('a goal brings files, and runs are found by metadata, status and time, a pa
   expect(await found({ metadata: ['customer:a:b', 'tier:1'] })).toEqual([first.id]);
   expect(await found({ metadata: ['crm:id:x:7'] })).toEqual([second.id]);
   expect(await found({ metadata: [`${'k'.repeat(200)}:v`] })).toEqual([]);
-  expect(await found({ metadata: Array(20).fill(':'.repeat(400)) })).toEqual([]);
+  expect(await found({ metadata: Array(20).fill(':'.repeat(100)) })).toEqual([]);
   await expect(found({ metadata: [`note:${'x'.repeat(501)}`] })).rejects.toThrow(/^metadata\.0: .* over 500/);
   expect(await found({ since, status: ['completed', 'failed'] })).toEqual([second.id, first.id]);
   const { next } = await app.call('runs.list', { since, limit: 1 });

@@ -39,8 +39,7 @@ function describe(operation: Operation): object {
     properties: Object.fromEntries(inBody.map((field) => [field.name, field.schema])),
     required: inBody.filter((field) => field.required).map((field) => field.name),
   };
-  const idempotency =
-    idempotent ? [{ name: 'Idempotency-Key', in: 'header', schema: { type: 'string' } }] : [];
+  const idempotency = idempotent ? [{ name: 'Idempotency-Key', in: 'header', schema: { type: 'string' } }] : [];
   return {
     operationId: name,
     tags: [name.split('.')[0]],

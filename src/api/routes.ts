@@ -46,8 +46,7 @@ export function routeOperation(
       const idempotencyKey = request.headers['idempotency-key']?.toString() || undefined;
       const context = { ...services, caller: callerOf(request), signal: gone, idempotencyKey };
       const output = await invoke(operation, inputOf(request), context);
-      if (operation.output === EventStream)
-        return sendEvents(reply, output as z.infer<typeof EventStream>, gone);
+      if (operation.output === EventStream) return sendEvents(reply, output as z.infer<typeof EventStream>, gone);
       if (operation.output === Download) return sendDownload(reply, output as z.infer<typeof Download>);
       return reply.code(operation.status ?? 200).send(output);
     },

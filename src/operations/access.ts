@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hasRole, reachesScope } from '../domain/actor.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
-import { conflict, notFound, type Problem, forbidden } from '../domain/problem.ts';
+import { conflict, forbidden, notFound, type Problem } from '../domain/problem.ts';
 import { Run } from '../domain/run.ts';
 import { runOf, type Transaction } from '../domain/state.ts';
 import { isUniqueViolation } from '../store/errors.ts';

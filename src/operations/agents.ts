@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Agent, Name } from '../domain/agent.ts';
-import { Problem, forbidden } from '../domain/problem.ts';
+import { forbidden, Problem } from '../domain/problem.ts';
 import { type AgentFile, findAgentFile, listAgentFiles } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { versionOf } from '../workspace/snapshots.ts';
@@ -42,8 +42,7 @@ async function describe(context: OperationContext, file: AgentFile): Promise<z.i
 }
 
 function assertUnconfined({ caller }: OperationContext): void {
-  if (caller.scopes)
-    throw forbidden('Agents are shared, and read-only from within a scope.');
+  if (caller.scopes) throw forbidden('Agents are shared, and read-only from within a scope.');
 }
 
 const OneAgent = z.strictObject({ id: Name.describe("The agent's name.") });

@@ -4,7 +4,7 @@ import { lstat, readdir, readFile, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { hasRole } from '../domain/actor.ts';
-import { conflict, notFound, Problem, forbidden } from '../domain/problem.ts';
+import { conflict, forbidden, notFound, Problem } from '../domain/problem.ts';
 import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
 import { applyChanges, NEW_FILE_MODE } from '../workspace/changes.ts';
 import { ifMissing, type Place } from '../workspace/paths.ts';
@@ -43,7 +43,12 @@ function kindOf(stats: Stats): Entry['kind'] {
 async function entryOf(folder: Place, name: string): Promise<Entry | undefined> {
   const stats = await lstat(join(folder.absolute, name)).catch(ifMissing);
   if (!stats) return undefined;
-  return { path: join(folder.path, name), kind: kindOf(stats), size: stats.size, modifiedAt: stats.mtime.toISOString() };
+  return {
+    path: join(folder.path, name),
+    kind: kindOf(stats),
+    size: stats.size,
+    modifiedAt: stats.mtime.toISOString(),
+  };
 }
 
 async function existingFile(

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Caller, hasRole, type Role } from '../domain/actor.ts';
 import type { Delta, RunEvent } from '../domain/events.ts';
-import { Problem, validate, forbidden } from '../domain/problem.ts';
+import { forbidden, Problem, validate } from '../domain/problem.ts';
 import type { Effect } from '../domain/results.ts';
 import type { Services } from './services.ts';
 
@@ -103,7 +103,6 @@ export function humanOnlyProblem({ name, humanOnly }: Operation): Problem {
 export async function invoke(operation: Operation, input: unknown, context: OperationContext): Promise<unknown> {
   const { name, humanOnly, role } = operation;
   if (humanOnly && context.caller.agent) throw humanOnlyProblem(operation);
-  if (!hasRole(context.caller, role))
-    throw forbidden(`${name} needs the role ${role}.`);
+  if (!hasRole(context.caller, role)) throw forbidden(`${name} needs the role ${role}.`);
   return operation.handler(validate(operation.input, input), context);
 }

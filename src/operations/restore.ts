@@ -1,6 +1,6 @@
 import { actorOf, type Caller, hasRole } from '../domain/actor.ts';
 import type { DataOf } from '../domain/events.ts';
-import { type Problem, forbidden } from '../domain/problem.ts';
+import { forbidden, type Problem } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import type { RunState } from '../domain/state.ts';
 import {

@@ -1,7 +1,7 @@
 import { ulid } from 'ulid';
 import { z } from 'zod';
 import { hasRole, reachesScope } from '../domain/actor.ts';
-import { notFound, Problem, forbidden } from '../domain/problem.ts';
+import { forbidden, notFound, Problem } from '../domain/problem.ts';
 import { type Bounds, joinBounds, Launch } from '../domain/schedule.ts';
 import { getRun, RunView, scopeFor } from './access.ts';
 import { assertWithinAllowance } from './allowance.ts';

@@ -30,7 +30,10 @@ export const RunRequest = z.strictObject({
   limits: Limits.partial().optional().describe("Replace the agent's."),
   files: Uploads.default([]).describe('Saved under uploads/RUN/ in the workspace, and named to the agent.'),
   metadata: Metadata.refine((value) => Object.keys(value).length <= 100, 'must have 100 keys at most')
-    .refine((value) => Object.keys(value).every((name) => name.length <= LONGEST_METADATA_KEY), `keys must be ${LONGEST_METADATA_KEY} characters at most`)
+    .refine(
+      (value) => Object.keys(value).every((name) => name.length <= LONGEST_METADATA_KEY),
+      `keys must be ${LONGEST_METADATA_KEY} characters at most`,
+    )
     .refine((value) => JSON.stringify(value).length <= 65_536, 'must be 64 KB at most')
     .default({})
     .describe('Your own data. It never changes, tools get it, and runs can be found by it. The model does not see it.'),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Caller, hasRole } from '../domain/actor.ts';
-import { notFound, forbidden } from '../domain/problem.ts';
+import { forbidden, notFound } from '../domain/problem.ts';
 import { Token } from '../domain/users.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { getUser, UserName } from './users.ts';
@@ -15,8 +15,7 @@ const humanOnly = "An agent that made tokens could give itself a person's.";
 const manages = (caller: Caller, user: string): boolean => user === caller.user || hasRole(caller, 'owner');
 
 function assertManages(caller: Caller, user: string): void {
-  if (!manages(caller, user))
-    throw forbidden("user: another user's tokens need the role owner.");
+  if (!manages(caller, user)) throw forbidden("user: another user's tokens need the role owner.");
 }
 
 async function getToken({ store, caller }: OperationContext, id: string): Promise<Token> {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Name } from '../domain/agent.ts';
-import { notFound, forbidden } from '../domain/problem.ts';
+import { forbidden, notFound } from '../domain/problem.ts';
 import { AgentVersion } from '../domain/version.ts';
 import { listAgentFiles } from '../workspace/agents.ts';
 import { currentVersion, ifBroken, versionFrom } from './choose-version.ts';
