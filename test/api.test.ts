@@ -1,6 +1,11 @@
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import Fastify from 'fastify';
+import { z } from 'zod';
+import { routeOperation } from '../src/api/routes.ts';
+import { OWNER } from '../src/domain/actor.ts';
 import { TOKEN, useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { call, complete, gate } from './support/model.ts';
@@ -63,7 +68,7 @@ test('an Idempotency-Key makes one run, however many requests race', async () =>
   expect((await send({ goal: 'Another.' })).status).toBe(422);
 });
 
-test('one unfinished run holds a key', async () => {
+test('one unfinished run holds a key, against a new run, a follow-up and a reset', async () => {
   const first = await app.begin(waiting, { key: 'ticket-7' });
   await expect(app.begin(waiting, { key: 'ticket-7' })).rejects.toMatchObject({
     status: 409,
@@ -77,18 +82,28 @@ test('one unfinished run holds a key', async () => {
     status: 409,
     details: { runId: second.id },
   });
+
+  const ended = await app.call('runs.get', { id: first.id });
+  await app.temporal('workflow', 'reset', '-w', first.id, '--type', 'FirstWorkflowTask', '--reason', 'test');
+  const { stdout } = await app.temporal('workflow', 'result', '-w', first.id, '-o', 'json').catch((failed) => failed);
+  expect(stdout).toMatch(new RegExp(`FAILED[^]*${second.id} holds the key[^]*key_in_use`));
+  expect(await app.call('runs.get', { id: first.id })).toEqual(ended);
 });
 
 test('a goal brings files, and runs are found by metadata, status and time, a page at a time', async () => {
   const since = new Date().toISOString();
   const files = [{ path: 'in/数据.bin', content: 'AAEC', encoding: 'base64' }];
   const first = await app.run([complete()], { files, metadata: { customer: 'a:b', tier: 1 } });
-  const second = await app.run([complete()], { metadata: { customer: 'a:b', tier: 2 } });
+  const second = await app.run([complete()], { metadata: { customer: 'a:b', 'crm:id': 'x:7' } });
   expect(app.read(first.final.files[0], 'hex')).toBe('000102');
   expect(first.requests[0].heard).toContain(first.final.files[0]);
 
   const found = async (filter) => (await app.call('runs.list', filter)).data.map(({ id }) => id);
   expect(await found({ metadata: ['customer:a:b', 'tier:1'] })).toEqual([first.id]);
+  expect(await found({ metadata: ['crm:id:x:7'] })).toEqual([second.id]);
+  expect(await found({ metadata: [`${'k'.repeat(200)}:v`] })).toEqual([]);
+  expect(await found({ metadata: Array(20).fill(':'.repeat(100)) })).toEqual([]);
+  await expect(found({ metadata: [`note:${'x'.repeat(501)}`] })).rejects.toThrow(/^metadata\.0: .* over 500/);
   expect(await found({ since, status: ['completed', 'failed'] })).toEqual([second.id, first.id]);
   const { next } = await app.call('runs.list', { since, limit: 1 });
   expect(await app.call('runs.list', { since, limit: 1, cursor: next })).toMatchObject({
@@ -125,6 +140,21 @@ test('an idle stream is kept alive', async () => {
     if (text.includes(': keep-alive')) break;
   }
   expect(text).toMatch(/"waiting"[^]*\n: keep-alive\n/);
+});
+
+test('an operation knows that its caller has gone, even one who left before it began', async () => {
+  const [server, leaving] = [Fastify({ forceCloseConnections: true }), new AbortController()];
+  server.addHook('onRequest', async (_, { raw }) => {
+    leaving.abort();
+    await once(raw, 'close');
+  });
+  let signal;
+  const handler = async (_, context) => void (signal = context.signal);
+  routeOperation(server, { route: 'GET /v1/any', role: 'viewer', input: z.object({}), handler }, {}, () => OWNER);
+  const url = await server.listen({ host: '127.0.0.1', port: 0 });
+  await fetch(`${url}/v1/any`, { signal: leaving.signal }).catch(() => {});
+  await eventually('the handler', () => signal).finally(() => server.close());
+  expect(signal.aborted).toBe(true);
 });
 
 test('agents are read at each start, and a broken one is reported by file and field and never runs', async () => {

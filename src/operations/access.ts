@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hasRole, reachesScope } from '../domain/actor.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
-import { conflict, notFound, Problem } from '../domain/problem.ts';
+import { conflict, forbidden, notFound, type Problem } from '../domain/problem.ts';
 import { Run } from '../domain/run.ts';
 import { runOf, type Transaction } from '../domain/state.ts';
 import { isUniqueViolation } from '../store/errors.ts';
@@ -31,7 +31,7 @@ export async function assertMay({ store, caller }: OperationContext, runId: stri
   const outranking = need === 'steer' && (await store.users.find(head.user))?.role === 'owner';
   const least = outranking ? 'owner' : 'approver';
   if (hasRole(caller, least)) return;
-  throw new Problem('forbidden', `The run belongs to ${head.user}, so this needs the role ${least}.`, { status: 403 });
+  throw forbidden(`The run belongs to ${head.user}, so this needs the role ${least}.`);
 }
 
 export function assertVisible(context: OperationContext, runId: string): Promise<void> {
@@ -48,7 +48,7 @@ export async function getRun(context: OperationContext, runId: string): Promise<
 export function scopeFor({ caller }: OperationContext, named: string | undefined): string | null {
   const scope = named ?? (caller.scopes?.length === 1 ? caller.scopes[0] : undefined) ?? null;
   if (reachesScope(caller, scope)) return scope;
-  throw new Problem('forbidden', `scope: name one of ${caller.scopes?.join(', ')}.`, { status: 403 });
+  throw forbidden(`scope: name one of ${caller.scopes?.join(', ')}.`);
 }
 
 export function workspaceFor(context: OperationContext, scope: string | undefined): Promise<Workspace> {
@@ -56,7 +56,7 @@ export function workspaceFor(context: OperationContext, scope: string | undefine
 }
 
 export async function keyConflict(
-  { store }: Services,
+  { store }: Pick<Services, 'store'>,
   { scope, key }: Pick<Run, 'scope' | 'key'>,
 ): Promise<Problem | undefined> {
   const runId = key === null ? undefined : await store.runs.holderOfKey(scope, key);
@@ -64,6 +64,15 @@ export async function keyConflict(
   return conflict('key_in_use', `The unfinished run ${runId} holds the key ${JSON.stringify(key)}.`, {
     details: { runId },
   });
+}
+
+/** For `catch`, where an update may bring an ended run back: says so if another run holds its key by now. */
+export function explainingKey({ store }: Pick<Services, 'store'>, runId: string): (error: unknown) => Promise<never> {
+  return async (error) => {
+    if (!isUniqueViolation(error)) throw error;
+    const { setup } = await store.journal.read(runId);
+    throw (await keyConflict({ store }, setup)) ?? error;
+  };
 }
 
 /** Stores what someone does to a run, then wakes its workflow to act on it. Returns the run as that left it. */
@@ -84,9 +93,7 @@ export async function actOnRun(
       },
       { wake: true },
     )
-    .catch(async (error) => {
-      throw (isUniqueViolation(error) && (await keyConflict(context, await getRun(context, runId)))) || error;
-    });
+    .catch(explainingKey(context, runId));
   await context.engine.wake(runId);
   return viewOf(context, run);
 }
