@@ -42,7 +42,8 @@ export function footprintOf(pid) {
   return { cpuMs: (Number(fields[11]) + Number(fields[12])) * 10, megabytes: (Number(fields[21]) * 4096) / 2 ** 20 };
 }
 
-export async function withLab({ files = {}, settings } = {}, measure) {
+/** `program` takes the options of `dogged serve`. */
+export async function withLab({ files = {}, settings, program = BIN } = {}, measure) {
   const root = mkdtempSync(join(tmpdir(), 'dogged-bench-'));
   const [home, workspace] = [join(root, 'home'), join(root, 'workspace')];
   for (const folder of [home, join(workspace, 'data'), join(workspace, 'agents')])
@@ -81,7 +82,7 @@ export async function withLab({ files = {}, settings } = {}, measure) {
     temporalPid: () => Number(readFileSync(join(home, 'temporal.pid'), 'utf8')),
     async start() {
       const args = ['serve', '--home', home, '--workspace', workspace, '--port', PORT, '--temporal-port', PORT + 1];
-      server = spawn(process.execPath, [...process.execArgv, BIN, ...args], {
+      server = spawn(process.execPath, [...process.execArgv, program, ...args], {
         env,
         stdio: ['ignore', 'ignore', 'inherit'],
       });
@@ -102,9 +103,9 @@ export async function withLab({ files = {}, settings } = {}, measure) {
       return (await once(model, 'message'))[0];
     },
     seenOf: async ({ name }) => (await lab.seen()).runs.find((run) => run.name === name),
-    async submit({ turns = 20, kind = 'read', latency = 0, ...request } = {}) {
+    async submit({ turns = 20, kind = 'read', latency = 0, calls = 1, size = 0, ...request } = {}) {
       const name = `r${++count}`;
-      const goal = `bench ${name} ${turns} ${kind} ${latency}`;
+      const goal = `bench ${name} ${turns} ${kind} ${latency} ${calls} ${size}`;
       return {
         name,
         ...(await client.call('runs.create', { goal, limits: { turns: 100_000, usd: 1e6 }, ...request })),

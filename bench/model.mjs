@@ -1,5 +1,5 @@
 // The benchmarks' model, in a process of its own. It answers at once and times its caller.
-// A goal is "bench NAME TURNS KIND LATENCY". Each turn makes one call of that kind, and the last completes.
+// A goal is "bench NAME TURNS KIND LATENCY CALLS SIZE". Each turn makes so many calls of that kind, and the last completes.
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -9,6 +9,13 @@ const CALLS = {
   read: (turn) => ({ name: 'read_file', input: { path: `data/${turn % 1000}.txt` } }),
   write: (turn, run) => ({ name: 'write_file', input: { path: `out/${run}/${turn}.txt`, content: `${run} ${turn}` } }),
   shell: (turn) => ({ name: 'shell', input: { command: `echo ${turn} > shell.txt` } }),
+  makeFiles: (turn, run, files) => ({
+    name: 'shell',
+    input: { command: `mkdir ${run} && cd ${run} && seq ${files} | split -l 1 -a 5 && echo ${turn}` },
+  }),
+  removeFiles: () => ({ name: 'shell', input: { command: 'rm -r r[0-9]*' } }),
+  searchAll: (turn) => ({ name: 'search_files', input: { pattern: `^File \\d*${turn}$|^${turn}` } }),
+  own: (turn, _, bytes) => ({ name: 'call_tool', input: { name: 'make_text', input: { bytes: bytes + turn } } }),
   search: (turn) => ({ name: 'search_files', input: { pattern: `absent ${turn}` } }),
   readBig: (turn) => ({ name: 'read_file', input: { path: 'big.log', offset: turn * 30_000, limit: 10 } }),
   editBig: (turn) => ({
@@ -26,15 +33,20 @@ const now = () => performance.timeOrigin + performance.now();
 function locate(body) {
   const at = body.lastIndexOf('"tool_use_id":"');
   if (at !== -1) {
-    const [, name, turn] = /"call_(.+?)_(\d+)"/.exec(body.toString('latin1', at, at + 200));
+    const [, name, turn] = /"call_(.+?)_(\d+)_/.exec(body.toString('latin1', at, at + 200));
     return [runs.get(name), Number(turn) + 1];
   }
-  const goal = /"text":"bench (\S+) (\d+) (\w+) (\d+)"/.exec(body.toString());
+  const goal = /"text":"bench (\S+) (\d+) (\w+) (\d+) (\d+) (\d+)"/.exec(body.toString());
   if (!goal) return [];
-  const [, name, turns, kind, latency] = goal;
-  const fresh = { name, turns: +turns, kind, latency: +latency, gaps: [], requestedAt: [], bytes: 0, cachedBytes: 0 };
-  if (!runs.has(name)) runs.set(name, fresh);
+  const [, name, turns, kind, latency, calls, size] = goal;
+  const script = { name, turns: +turns, kind, latency: +latency, calls: +calls, size: +size };
+  if (!runs.has(name)) runs.set(name, { ...script, gaps: [], requestedAt: [], bytes: 0, cachedBytes: 0 });
   return [runs.get(name), 1];
+}
+
+function callsOf({ name, turns, kind, calls, size }, turn) {
+  if (turn > turns) return [COMPLETE];
+  return Array.from({ length: calls }, (_, at) => CALLS[kind]((turn - 1) * calls + at + 1, name, size));
 }
 
 /** What a prompt cache could serve: the part of a request that begins as the one before it did. */
@@ -63,10 +75,9 @@ const server = createServer(async (request, response) => {
     run.last = body;
     response.on('close', () => (run.closedAt = now()));
     if (run.latency) await sleep(run.latency);
-    const call = turn > run.turns ? COMPLETE : CALLS[run.kind](turn, run.name);
     content = [
       { type: 'text', text: `Turn ${turn}.` },
-      { type: 'tool_use', id: `call_${run.name}_${turn}`, ...call },
+      ...callsOf(run, turn).map((call, at) => ({ type: 'tool_use', id: `call_${run.name}_${turn}_${at}`, ...call })),
     ];
   } else asideBytes += body.length;
   const usage = { input_tokens: body.length >> 2, output_tokens: 30 };

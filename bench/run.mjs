@@ -1,9 +1,10 @@
 // npm run bench [SCENARIO...]: times the built product through its HTTP API, and prints a line of JSON for each.
 import { consolePages } from './console.mjs';
+import { library } from './library.mjs';
 import { targets } from './targets.mjs';
 import { wide } from './wide.mjs';
 
-const scenarios = { ...targets, ...wide, ...consolePages };
+const scenarios = { ...targets, ...wide, ...consolePages, library };
 const QUICK = ['gap', 'many', 'long', 'recovery'];
 const names = process.argv.length > 2 ? process.argv.slice(2) : QUICK;
 const unknown = names.find((name) => !Object.hasOwn(scenarios, name));

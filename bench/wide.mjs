@@ -1,20 +1,29 @@
 // Each feature on a usual input and on a far larger one, through the interfaces that people call. Times are in ms.
 import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client as McpClient, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import Sqlite from 'better-sqlite3';
 import { BIN, footprintOf, median, now, timed, times, withLab } from './lab.mjs';
 
-const gapOf = async (lab, kind, turns = 5) => (await lab.seenOf(await lab.run({ kind, turns }))).gaps;
-const cli = (lab, ...args) => promisify(execFile)(process.execPath, [BIN, ...args], { env: lab.env });
+const gapOf = async (lab, kind, more) => (await lab.seenOf(await lab.run({ kind, turns: 5, ...more }))).gaps;
+const cli = (lab, ...args) =>
+  promisify(execFile)(process.execPath, [BIN, ...args], { env: lab.env, maxBuffer: Infinity });
 const drain = async (response) => (await response).body.pipeTo(new WritableStream());
 
 async function firstRequest(lab) {
   const began = now();
   return (await lab.seenOf(await lab.run({ turns: 0 }))).requestedAt[0] - began;
+}
+
+async function replayTime(lab, id) {
+  const file = join(lab.home, 'trajectory.jsonl');
+  await writeFile(file, (await lab.client.request('runs.trajectory', { id })).body);
+  return timed(() => cli(lab, 'replay', file));
 }
 
 /** Measures, grows the input, and measures again. */
@@ -65,6 +74,7 @@ export const wide = {
           return {
             firstRequest: await firstRequest(lab),
             search: median(await gapOf(lab, 'search')),
+            searchWithMatches: median(await gapOf(lab, 'searchAll')),
             write: median(await gapOf(lab, 'write')),
             firstShell,
             shell: median(shell),
@@ -81,6 +91,38 @@ export const wide = {
       ),
     ),
 
+  /** One command that makes 1,000 files, then 10,000; its undo and redo; and one that removes them. */
+  changes: () =>
+    withLab({}, (lab) => {
+      let size = 1000;
+      return smallThenLarge(
+        async () => {
+          const { id, name } = await lab.run({ kind: 'makeFiles', turns: 1, size });
+          return {
+            make: (await lab.seenOf({ name })).gaps[0],
+            list: await timed(() => lab.client.call('runs.changes', { id })),
+            undo: await timed(() => lab.client.call('runs.undo', { id })),
+            redo: await timed(() => lab.client.call('runs.redo', { id })),
+            remove: median(await gapOf(lab, 'removeFiles', { turns: 1 })),
+          };
+        },
+        () => (size = 10_000),
+      );
+    }),
+
+  /** 10 calls in each turn, then 100. */
+  calls: () =>
+    withLab({}, (lab) => {
+      let calls = 10;
+      return smallThenLarge(
+        async () => ({
+          reads: median(await gapOf(lab, 'read', { calls })),
+          writes: median(await gapOf(lab, 'write', { calls, turns: 3 })),
+        }),
+        () => (calls = 100),
+      );
+    }),
+
   /** A file of 10 MB, then 100 MB. */
   'big-file': () =>
     withLab({}, (lab) => {
@@ -89,8 +131,8 @@ export const wide = {
       fill(10);
       return smallThenLarge(
         async () => ({
-          read: median(await gapOf(lab, 'readBig', 3)),
-          edit: median(await gapOf(lab, 'editBig', 3)),
+          read: median(await gapOf(lab, 'readBig', { turns: 3 })),
+          edit: median(await gapOf(lab, 'editBig', { turns: 3 })),
           download: await timed(() => drain(lab.client.request('files.download', { path: 'big.log' }))),
           serverMegabytes: footprintOf(lab.serverPid()).megabytes,
         }),
@@ -127,15 +169,22 @@ export const wide = {
   /** A run of 100 turns, then one of 1,000. */
   history: () =>
     withLab({}, async (lab) => {
-      let { id } = await lab.run({ turns: 100 });
+      let turns = 100;
+      let { id } = await lab.run({ turns });
       return smallThenLarge(
         async () => ({
           stream: await timed(() => drain(lab.client.request('runs.stream', { id }))),
           trajectory: await timed(() => drain(lab.client.request('runs.trajectory', { id }))),
           report: await timed(() => lab.client.call('runs.report', { id })),
           changes: await timed(() => lab.client.call('runs.changes', { id })),
+          clientFollow: await timed(() => Readable.from(lab.client.follow(id)).toArray()),
+          cliReplay: await replayTime(lab, id),
+          fork: await timed(() => lab.client.call('runs.fork', { id, afterTurn: turns })),
         }),
-        async () => ({ id } = await lab.run({ turns: 1000 })),
+        async () => {
+          turns = 1000;
+          ({ id } = await lab.run({ turns }));
+        },
       );
     }),
 

@@ -20,5 +20,4 @@ export {
 } from './model/scripted-server.ts';
 export { type Server, type ServerOptions, startServer } from './runtime/server.ts';
 export { defineTool, type ToolCall, type ToolDefinition } from './tools/define.ts';
-export { TryAgain } from './tools/faults.ts';
-export { OutcomeUnknown } from './tools/runner.ts';
+export { OutcomeUnknown, TryAgain } from './tools/faults.ts';

@@ -147,16 +147,13 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
 
   test('a commit whose answer is lost is stored once', async () => {
     let lost = false;
-    const transaction = () => ({
-      async execute(work) {
-        const result = await a.db.transaction().execute(work);
-        if (lost) return result;
-        lost = true;
-        throw new StoreUnavailable(new Error('The connection was cut.'));
-      },
-    });
-    const db = new Proxy(a.db, { get: (real, key) => (key === 'transaction' ? transaction : real[key].bind(real)) });
-    await note(createStore({ ...a, db }, a.redact), 'once', { patience: never });
+    async function transact(work) {
+      const result = await a.transact(work);
+      if (lost) return result;
+      lost = true;
+      throw new StoreUnavailable(new Error('The connection was cut.'));
+    }
+    await note(createStore({ ...a, transact }, a.redact), 'once', { patience: never });
     expect([lost, await notesIn(b)]).toEqual([true, ['once']]);
   });
 

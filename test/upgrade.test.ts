@@ -15,7 +15,7 @@ test.each(readdirSync(HOMES))('the stored home %s opens, and its parked run can 
   app = await createApp({ env: { DATABASE_URL: undefined } });
   await execa('tar', ['-xzf', `${HOMES}/${archive}`, '-C', app.root]);
   await app.start();
-  const { data: runs } = await app.call('runs.list');
+  const { data: runs } = await app.call('runs.list', { waitsFor: 'approval' });
   expect(runs).toMatchObject([{ agent: 'demo', status: 'waiting', reason: 'approval' }]);
   const [approval] = await app.approvals(runs[0]);
   await app.approve(approval);

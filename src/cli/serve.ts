@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
 import type { Server, ServerOptions } from '../runtime/server.ts';
@@ -35,6 +36,8 @@ function greeting(server: Server): string {
 }
 
 async function serve(options: ServerOptions): Promise<void> {
+  // On a machine with memory to spare, V8 lets a busy heap grow to four times what is in use, and keeps it.
+  setFlagsFromString('--heap-growing-percent=50');
   // A signal during start-up waits for it, so that no child is left behind. A second one ends the process at once.
   const stopAsked = new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve);

@@ -32,3 +32,8 @@ export function ownOrShared(
   const inTree = shared && reached(shared);
   return reached(own) ?? (inTree && `${inTree} A run and its sub-agents share it.`);
 }
+
+/** The tighter of two bounds, either of which may be unset. */
+export function lesser(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Limits } from './agent.ts';
+import { lesser } from './limits.ts';
 import { Metadata, type RunSetup } from './run.ts';
 
 const SHORTHAND = /^@(yearly|monthly|weekly|daily|hourly|every (\d+[smhd])+)$/;
@@ -75,10 +76,6 @@ export const Bounds = z.object({
 export type Bounds = z.infer<typeof Bounds>;
 
 type Bounded = Omit<Bounds, 'restricted'>;
-
-function lesser(a: number | undefined, b: number | undefined): number | undefined {
-  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
-}
 
 function lowerLimits(a: Limits, b: Limits): Limits {
   const seconds = lesser(a.seconds, b.seconds);

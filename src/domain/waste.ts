@@ -1,4 +1,5 @@
 import type { DataOf } from './events.ts';
+import { canonicalJson } from './json.ts';
 import type { Waste } from './report.ts';
 import type { Effect } from './results.ts';
 
@@ -26,11 +27,6 @@ export function hasFailed(result: FinishedCall['result']): boolean {
   return result.status === 'unknown' || (result.status === 'error' && !wasInterrupted(result));
 }
 
-const withSortedKeys = (_: string, value: unknown): unknown =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
-
 /**
  * The one definition of a wasted call: it ended in an error, or it had the same input and the same result as an
  * earlier call with no change or sleep in between. A denial is a person's choice, and is counted apart.
@@ -41,7 +37,7 @@ export function createWasteJudge(): WasteJudge {
     judge({ input, effect, result }) {
       const { tool, status, summary, whole, text, changes = [] } = result;
       if (status !== 'ok') return status === 'error' && hasFailed(result) ? 'failed' : null;
-      const print = JSON.stringify([tool, input, summary, whole ?? text], withSortedKeys);
+      const print = canonicalJson([tool, input, summary, whole ?? text]);
       if (known.includes(print)) return 'repeated';
       const changedSomething = changes.length > 0 || effect === 'external' || tool === 'sleep';
       known = changedSomething ? [print] : [...known.slice(1 - CALLS_REMEMBERED), print];

@@ -1,4 +1,5 @@
 import { type Call, type Conversation, type Exchange, type Note, textOf } from '../domain/conversation.ts';
+import { sum } from '../domain/estimates.ts';
 import type { DataOf } from '../domain/events.ts';
 import type { Lease } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
@@ -16,7 +17,6 @@ const CHARACTERS_PER_TOKEN = 2.5;
 const TOKENS_PER_ATTACHMENT = 4000;
 const MOST_TURNS_KEPT = 5;
 
-const sum = (numbers: number[]): number => numbers.reduce((total, each) => total + each, 0);
 const tokensIn = (text = ''): number => text.length / CHARACTERS_PER_TOKEN;
 const noteTokens = (notes: Note[]): number => sum(notes.map(({ text }) => tokensIn(text)));
 const resultTokens = (calls: Call[]): number =>

@@ -1,5 +1,6 @@
 import { hasDoubts } from '../domain/conduct.ts';
 import type { Conversation } from '../domain/conversation.ts';
+import { lesser } from '../domain/limits.ts';
 import { conflict, type Problem } from '../domain/problem.ts';
 import { type RunSetup, UNFINISHED } from '../domain/run.ts';
 import type { OperationContext } from './operation.ts';
@@ -9,10 +10,6 @@ const LARGEST_TREE = 1000;
 
 function tooMany(message: string): Problem {
   return conflict('too_many_agents', message, { hint: 'Do this part yourself, or wait for those at work.' });
-}
-
-function sooner(a: number | undefined, b: number | undefined): number | undefined {
-  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
 }
 
 /** Calls side by side would each find the store not yet full, so the open ones earlier in the turn count too. */
@@ -56,7 +53,7 @@ export async function bindToParent(
     metadata: { ...setup.metadata, ...parent.metadata },
     allow: [...setup.allow, ...parent.allow],
     ask: [...setup.ask, ...parent.ask],
-    approvalSeconds: sooner(setup.approvalSeconds, parent.approvalSeconds),
+    approvalSeconds: lesser(setup.approvalSeconds, parent.approvalSeconds),
     unattended: setup.unattended || parent.unattended,
     guards,
     trial: parent.trial,

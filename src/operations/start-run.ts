@@ -1,6 +1,7 @@
 import { monotonicFactory } from 'ulid';
 import { z } from 'zod';
 import { type Agent, ApprovalSeconds, DEFAULT_LIMITS, Limits, Name, ToolPatterns } from '../domain/agent.ts';
+import { canonicalJson } from '../domain/json.ts';
 import { Problem } from '../domain/problem.ts';
 import { Metadata, type RunSetup } from '../domain/run.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
@@ -64,13 +65,9 @@ export function newRunId(): string {
 
 export function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: object): Idempotency | undefined {
   if (idempotencyKey === undefined) return undefined;
-  const sorted = (_: string, value: unknown): unknown =>
-    value?.constructor === Object
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
   return {
     key: hashOf(JSON.stringify([caller.user, idempotencyKey])),
-    requestHash: hashOf(JSON.stringify(request, sorted)),
+    requestHash: hashOf(canonicalJson(request)),
   };
 }
 

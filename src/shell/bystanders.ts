@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { sameVersion } from '../workspace/changes.ts';
+import { sameVersion } from '../domain/undo.ts';
 import { isWithin } from '../workspace/paths.ts';
 import { type Snapshots, versionOf } from '../workspace/snapshots.ts';
 import { type Amendment, amend } from './records.ts';

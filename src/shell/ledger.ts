@@ -103,7 +103,10 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     let aftermath = await records.readJson<Aftermath>(join(outcomes, id));
     if (start && !aftermath) {
       const circumstances = { snapshots, sandboxed, deadBy, command, others, setAside: join(folder, 'set-aside', id) };
-      const { changes, refused, found, tree, guarded } = await examine(await records.amended(own, start), circumstances);
+      const { changes, refused, found, tree, guarded } = await examine(
+        await records.amended(own, start),
+        circumstances,
+      );
       fitting.set(root, !excessOf(found, limits));
       aftermath = { changes, refused };
       const amendments = [

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { FileChange, FileVersion } from '../domain/results.ts';
-import { sameVersion } from '../workspace/changes.ts';
+import { sameVersion } from '../domain/undo.ts';
 import type { Snapshots } from '../workspace/snapshots.ts';
 import type { FileStats, Survey } from './survey.ts';
 

@@ -74,7 +74,8 @@ export function followRun(
         if (behind && (yield* catchUp())) return;
         const news = backlog.shift();
         if (news) yield* relay(news);
-        else if (!behind && !signal.aborted) await new Promise<void>((resolve) => (rouse = resolve)).then(() => sleep(GATHER_MS));
+        else if (!behind && !signal.aborted)
+          await new Promise<void>((resolve) => (rouse = resolve)).then(() => sleep(GATHER_MS));
       }
     } finally {
       clearInterval(timer);

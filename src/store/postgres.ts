@@ -111,7 +111,14 @@ export async function openPostgres(connectionString: string): Promise<Backend> {
   try {
     await migrate(db, { bytes: 'bytea' });
     const channel = await openChannel(connectionString);
-    return { db, shared: true, transact: (work) => db.transaction().execute(work), feed: shareFeed(channel), locks: shareLocks(channel), close: () => channel.close().finally(close) };
+    return {
+      db,
+      shared: true,
+      transact: (work) => db.transaction().execute(work),
+      feed: shareFeed(channel),
+      locks: shareLocks(channel),
+      close: () => channel.close().finally(close),
+    };
   } catch (error) {
     await close();
     throw error;

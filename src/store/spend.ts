@@ -3,18 +3,6 @@ import type { Caller } from '../domain/actor.ts';
 import { promptTokens, type Usage } from '../domain/usage.ts';
 import type { Database, Projection } from './schema.ts';
 
-/** One paid model call. */
-interface Charge {
-  /** null for a call that Dogged made outside any run. */
-  runId: string | null;
-  at: string;
-  agent: string;
-  model: string;
-  user: string;
-  scope: string | null;
-  usage: Usage;
-}
-
 type SpendGrouping = 'day' | 'run' | 'agent' | 'model' | 'user' | 'scope' | { metadata: string };
 
 interface SpendFilter extends Partial<Record<'since' | 'until' | 'agent' | 'model' | 'user' | 'scope', string>> {
@@ -22,34 +10,15 @@ interface SpendFilter extends Partial<Record<'since' | 'until' | 'agent' | 'mode
 }
 
 interface SpendGroup extends Required<Omit<Usage, 'ms'>> {
-  /** null for the calls that have no such run, scope or metadata key. */
+  /** null for the calls that have no scope, or no such metadata key. */
   key: string | null;
   calls: number;
 }
 
 export interface SpendQueries {
-  /** For a call that no journal records. Those of a run are counted by `indexSpend`. */
-  record(charge: Charge): Promise<unknown>;
   total(by: SpendGrouping, filter: SpendFilter): Promise<SpendGroup[]>;
   /** What a user's runs have cost since an ISO time, in USD. */
   usdSince(user: string, since: string): Promise<number>;
-}
-
-function insertCharge(db: Database, { runId, user, usage, ...rest }: Charge): Promise<unknown> {
-  return db
-    .insertInto('spend')
-    .values({
-      ...rest,
-      run_id: runId,
-      user_name: user,
-      input_tokens: usage.inputTokens,
-      output_tokens: usage.outputTokens,
-      cache_read_tokens: usage.cacheReadTokens,
-      cache_write_tokens: usage.cacheWriteTokens,
-      usd: usage.usd,
-      estimated: usage.estimated ? 1 : 0,
-    })
-    .execute();
 }
 
 /** Must follow `indexMetadata`, whose rows it copies. */
@@ -62,15 +31,23 @@ export const indexSpend: Projection = (db, { id, setup }, { type, at, data }) =>
   if (!('usage' in data && 'model' in data)) return undefined;
   const { model, usage } = data;
   if (promptTokens(usage) + usage.outputTokens === 0) return undefined;
-  return insertCharge(db, {
-    runId: id,
-    at,
-    agent: setup.agent.name,
-    model,
-    user: setup.user,
-    scope: setup.scope,
-    usage,
-  });
+  return db
+    .insertInto('spend')
+    .values({
+      run_id: id,
+      at,
+      agent: setup.agent.name,
+      model,
+      user_name: setup.user,
+      scope: setup.scope,
+      input_tokens: usage.inputTokens,
+      output_tokens: usage.outputTokens,
+      cache_read_tokens: usage.cacheReadTokens,
+      cache_write_tokens: usage.cacheWriteTokens,
+      usd: usage.usd,
+      estimated: usage.estimated ? 1 : 0,
+    })
+    .execute();
 };
 
 function keyOf(db: Database, by: SpendGrouping): Expression<unknown> {
@@ -86,8 +63,6 @@ function keyOf(db: Database, by: SpendGrouping): Expression<unknown> {
 
 export function createSpendQueries(db: Database): SpendQueries {
   return {
-    record: (charge) => insertCharge(db, charge),
-
     async total(by, { since, until, agent, model, user, scope, visibleTo }) {
       let charges = db
         .selectFrom('spend')

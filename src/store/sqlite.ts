@@ -67,5 +67,10 @@ export async function openSqlite(file: string, { shared = false } = {}): Promise
   const channel = await patiently(AbortSignal.timeout(5000), async () =>
     explained(() => openSqliteChannel(`${file}-channel`)),
   );
-  return { ...common, feed: shareFeed(channel), locks: shareLocks(channel), close: () => db.destroy().finally(channel.close) };
+  return {
+    ...common,
+    feed: shareFeed(channel),
+    locks: shareLocks(channel),
+    close: () => db.destroy().finally(channel.close),
+  };
 }

@@ -3,8 +3,7 @@ import { codeOf, messageOf, Problem, validate } from '../domain/problem.ts';
 import { Effect } from '../domain/results.ts';
 import { oneLine } from '../domain/text.ts';
 import { unlessAborted } from './abort.ts';
-import { causeOf, chainOf, neverConnected, TryAgain } from './faults.ts';
-import { OutcomeUnknown } from './runner.ts';
+import { causeOf, chainOf, neverConnected, OutcomeUnknown, TryAgain } from './faults.ts';
 import { type Awaitable, type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from './tool.ts';
 
 /** A sentence where something is the matter, and otherwise nothing. `a > b && 'why'` fits. */

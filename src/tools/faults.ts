@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf } from '../domain/problem.ts';
 import { oneLine } from '../domain/text.ts';
-import { OutcomeUnknown } from './runner.ts';
 import type { Tool } from './tool.ts';
 
 const RETRY_DELAYS_MS = [500, 2000];
 
 /** Thrown by a tool that did nothing, for a reason that may pass, such as a service that is busy. */
 export class TryAgain extends Error {}
+
+/** Thrown by a tool whose call went out and got no answer, such as on a timeout or a lost connection. */
+export class OutcomeUnknown extends Error {}
 
 /** An MCP server no longer knows the session, and so did not look at the request. */
 export class SessionExpired extends TryAgain {}

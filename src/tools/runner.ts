@@ -10,6 +10,7 @@ import { patiently } from '../store/errors.ts';
 import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
 import { approvalsNeeded } from './approvals.ts';
+import { OutcomeUnknown } from './faults.ts';
 import { labelOf } from './offer.ts';
 import { errorResult, notingApproval, storeOutput } from './result.ts';
 import { type Reviewed, type ReviewServices, review } from './review.ts';
@@ -21,9 +22,6 @@ export interface RunnerServices extends ReviewServices {
   store: Store;
   workspaces: Workspaces;
 }
-
-/** Thrown by a tool whose call went out and got no answer, such as on a timeout or a lost connection. */
-export class OutcomeUnknown extends Error {}
 
 function markStarted(tx: Transaction, call: Call, { effect, effects }: Reviewed): void {
   if (!call.started)

@@ -22,8 +22,6 @@ export function fileChanged(path: string): Problem {
   });
 }
 
-export { sameVersion };
-
 /**
  * Takes each file from `before` to `after`, in order. One that is already there is left alone, so doing this again
  * after a crash finishes the job. One that is in any other state is someone else's work, and is refused.

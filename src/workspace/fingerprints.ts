@@ -2,19 +2,15 @@ import { readdirSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { canonicalJson } from '../domain/json.ts';
 import { builtInPrompt, packaged } from './packaged.ts';
 import { listSkills, skillEntries } from './skills.ts';
 import { hashOf } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
 
-const sortingKeys = (_: string, value: unknown): unknown =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
-
 /** A short hash of a value, whatever the order of its keys. */
 export function fingerprintOf(value: unknown): string {
-  return hashOf(JSON.stringify(value, sortingKeys)).slice(0, 12);
+  return hashOf(canonicalJson(value)).slice(0, 12);
 }
 
 /** The same for a checkout with either kind of line end. */

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, readFileSync, statSync } from 'node:fs';
+import { chunksOf } from './chunks.ts';
 
 const LF = 10;
-const CHUNK = 2 ** 18;
 const LONGEST_LINE = 16_000_000;
 
 export interface LineRange {
@@ -43,12 +42,7 @@ export async function readLines(
     lineSize = 0;
   }
 
-  // A stream's trips through the thread pool take many times as long as reading a small file does.
-  const isSmall = statSync(absolute).size <= CHUNK;
-  const chunks: AsyncIterable<Buffer> | Buffer[] = isSmall
-    ? [readFileSync(absolute)]
-    : createReadStream(absolute, { signal, highWaterMark: CHUNK });
-  for await (const chunk of chunks) {
+  for await (const chunk of chunksOf(absolute, signal)) {
     digest.update(chunk);
     for (let from = 0; from < chunk.length; ) {
       const lineFeed = chunk.indexOf(LF, from);

@@ -20,7 +20,8 @@ function findAll(text: string, needle: string, step: number): number[] {
 function indexMapper(raw: string): (plainIndex: number) => number {
   let [dropped, nextCrLf] = [0, raw.indexOf('\r\n')];
   return (plainIndex) => {
-    for (; nextCrLf !== -1 && nextCrLf < plainIndex + dropped; dropped += 1) nextCrLf = raw.indexOf('\r\n', nextCrLf + 2);
+    for (; nextCrLf !== -1 && nextCrLf < plainIndex + dropped; dropped += 1)
+      nextCrLf = raw.indexOf('\r\n', nextCrLf + 2);
     return plainIndex + dropped;
   };
 }

@@ -6,6 +6,7 @@ import type { FileChange, FileVersion } from '../domain/results.ts';
 import { count, oneLine } from '../domain/text.ts';
 import { reversed, sameVersion } from '../domain/undo.ts';
 import { applyChanges } from './changes.ts';
+import { pacer } from './pacer.ts';
 import { versionOf } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -19,7 +20,12 @@ const pathsOf = (items: { path: string }[]): string[] => items.map(({ path }) =>
 
 export function forEachFile<Item, Result>(items: Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
   const limit = pLimit(SIDE_BY_SIDE);
-  return Promise.all(items.map((item) => limit(work, item)));
+  const pace = pacer();
+  async function paced(item: Item): Promise<Result> {
+    if (pace.due()) await pace.rest();
+    return work(item);
+  }
+  return Promise.all(items.map((item) => limit(paced, item)));
 }
 
 export function changedSince(paths: string[]): Problem {

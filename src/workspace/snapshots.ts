@@ -1,7 +1,6 @@
 import { createHash, hash } from 'node:crypto';
 import {
   constants,
-  createReadStream,
   existsSync,
   mkdirSync,
   readFileSync,
@@ -11,15 +10,16 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { chmod, copyFile, lstat, mkdir, readFile, readlink, rename, rm, symlink } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, readFile, readlink, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { ulid } from 'ulid';
 import { Problem } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import { flush, replaceAtomically, writeAtomically } from './atomic.ts';
+import { chunksOf } from './chunks.ts';
 import { pacer } from './pacer.ts';
-import { ifMissing } from './paths.ts';
+import { ifMissing, statsOf } from './paths.ts';
 
 /** Up to this many files are flushed one by one. For more, flushing the whole file system once is quicker. */
 const FEW_FILES = 64;
@@ -55,13 +55,13 @@ export function isLink({ mode }: Pick<FileVersion, 'mode'>): boolean {
 
 async function hashFile(absolute: string): Promise<string> {
   const digest = createHash('sha256');
-  for await (const chunk of createReadStream(absolute)) digest.update(chunk);
+  for await (const chunk of chunksOf(absolute)) digest.update(chunk);
   return digest.digest('hex');
 }
 
 /** What is at a path now, without following a link. A folder or a device has no version, and is refused. */
 export async function versionOf(absolute: string): Promise<FileVersion | null> {
-  const stats = await lstat(absolute).catch(ifMissing);
+  const stats = statsOf(absolute);
   if (!stats) return null;
   if (stats.isSymbolicLink()) return { hash: hashOf(await readlink(absolute)), mode: stats.mode };
   if (stats.isFile()) return { hash: await hashFile(absolute), mode: stats.mode };

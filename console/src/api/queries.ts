@@ -11,6 +11,7 @@ import {
   useQueryClient,
 } from '@tanstack/react-query';
 import type { InputOf, OperationName, OutputOf } from '../../../src/client/index.ts';
+import { isPassing } from '../../../src/client/index.ts';
 import { Problem } from '../../../src/domain/problem.ts';
 import { useSession } from './session.ts';
 
@@ -22,15 +23,9 @@ const LIVE_MS = 2000;
 
 export const statusOf = (error: unknown): number | undefined => (error instanceof Problem ? error.status : undefined);
 
-/** Whether trying again later may help. */
-export function isTransient(error: unknown): boolean {
-  const status = statusOf(error) ?? 500;
-  return status >= 500 || status === 429;
-}
-
 /** A live query always polls, and any other until the server answers it. */
 function polling(live: boolean): (query: { state: { error: Error | null } }) => number | false {
-  return ({ state: { error } }) => (error ? isTransient(error) : live) && LIVE_MS;
+  return ({ state: { error } }) => (error ? isPassing(error) : live) && LIVE_MS;
 }
 
 export function createQueryClient(onUnauthorized: () => void): QueryClient {

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { isTransient } from '../api/queries.ts';
+import { isPassing } from '../../../src/client/index.ts';
 import { useSession } from '../api/session.ts';
 import logo from '../icon.svg';
 import { useInbox } from '../inbox/use-inbox.ts';
@@ -84,7 +84,7 @@ export function Layout({ children }: { children: ReactNode }): ReactNode {
         <Account />
       </header>
       <main id="main" ref={main} tabIndex={-1}>
-        {inbox.error && isTransient(inbox.error) && (
+        {inbox.error && isPassing(inbox.error) && (
           <p className="offline tone-warn" role="alert">
             <Icon name="spinner" />
             The server is not answering. Nothing is lost, and this page will catch up when it is back.

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
+import { isPassing } from '../../../src/client/index.ts';
 import type { Role } from '../../../src/domain/actor.ts';
-import { isTransient, type List, statusOf } from '../api/queries.ts';
+import { type List, statusOf } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { Button } from './button.tsx';
 import { Icon, type IconName } from './icon.tsx';
@@ -59,7 +60,7 @@ interface LoadedProps<Data> {
 
 /** What has loaded stays on show while the server is away. */
 export function Loaded<Data>({ query: { data, error, refetch }, children }: LoadedProps<Data>): ReactNode {
-  if (data !== undefined && (!error || isTransient(error))) return children(data);
+  if (data !== undefined && (!error || isPassing(error))) return children(data);
   if (!error) return <Loading />;
   return (
     <Empty icon="alert" title={statusOf(error) === 404 ? 'Not found' : 'This could not be loaded'}>

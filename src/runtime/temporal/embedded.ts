@@ -21,13 +21,15 @@ const START_PATIENCE_MS = 60_000;
 /** Given every core, Go's idle threads spin on those that Dogged needs. */
 const CORES = Math.ceil(availableParallelism() / 2);
 
-/** As it comes, the server polls its own queue 20 times a second, which adds 200 ms to a turn. */
 const TUNING = [
+  // As it comes, the server polls its own queue 20 times a second, which adds 200 ms to a turn.
   'history.transferProcessorMaxPollRPS=10000',
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
   'matching.enableFairness=true',
   'system.enableActivityEagerExecution=true',
+  // It would keep 128,000 workflows in memory, though most of them only wait.
+  'history.hostLevelCacheMaxSize=2000',
 ];
 
 export interface EmbeddedTemporal {

@@ -3,7 +3,10 @@ import { type Migration, sql } from 'kysely';
 export const runFilters: Migration = {
   async up(db) {
     await db.schema.alterTable('runs').addColumn('reason', 'text').execute();
-    const open = db.selectFrom('runs').select(['id', 'progress']).where('status', 'in', ['running', 'waiting', 'paused']);
+    const open = db
+      .selectFrom('runs')
+      .select(['id', 'progress'])
+      .where('status', 'in', ['running', 'waiting', 'paused']);
     for (const { id, progress } of await open.execute()) {
       await db.updateTable('runs').set('reason', JSON.parse(progress).reason).where('id', '=', id).execute();
     }

@@ -6,7 +6,7 @@ import type { Place } from '../../workspace/paths.ts';
 import { protectionOf } from '../../workspace/protection.ts';
 import { assertWritable } from '../../workspace/scope.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { OutcomeUnknown } from '../runner.ts';
+import { OutcomeUnknown } from '../faults.ts';
 import { builtIn, type CallContext, type Tool } from '../tool.ts';
 
 export const Path = z

@@ -14,8 +14,7 @@ import { z } from 'zod';
 import { codeOf, messageOf, Problem } from '../../domain/problem.ts';
 import { oneLine } from '../../domain/text.ts';
 import { VERSION } from '../../workspace/packaged.ts';
-import { causeOf, neverConnected, SessionExpired, TryAgain } from '../faults.ts';
-import { OutcomeUnknown } from '../runner.ts';
+import { causeOf, neverConnected, OutcomeUnknown, SessionExpired, TryAgain } from '../faults.ts';
 import type { Address } from './settings.ts';
 
 const LARGEST_MESSAGE = 64 * 2 ** 20;
