@@ -3,7 +3,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromiumPath, launchBrowser } from '../test/support/chromium.js';
 import { median, timed, times, until, withLab } from './lab.mjs';
-import { multiplyRun, smallThenLarge } from './wide.mjs';
+import { smallThenLarge } from './measures.mjs';
+import { multiplyRun } from './store.mjs';
 
 const LOADS = 3;
 const USUAL = { turns: 100, approvals: 10, files: 1000, memories: 100 };

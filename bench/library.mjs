@@ -1,14 +1,12 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { median, timed, withLab } from './lab.mjs';
+import { gapOf, node } from './measures.mjs';
 
-const importTime = (name) =>
-  timed(() => promisify(execFile)(process.execPath, ['--input-type=module', '--eval', `import '${name}'`]), 5);
+const importTime = (name) => timed(() => node(['--input-type=module', '--eval', `import '${name}'`]), 5);
 
 /** Importing the package, starting a server from a program, and its own tool returning 4 KB, then 4 MB. */
 export const library = () =>
   withLab({ program: 'bench/host.mjs' }, async (lab) => {
-    const gapWith = async (size) => median((await lab.seenOf(await lab.run({ kind: 'own', size }))).gaps);
+    const gapWith = async (size) => median(await gapOf(lab, 'own', { size }));
     const ownTool = [await gapWith(4000), await gapWith(4_000_000)];
     await lab.stop();
     return {

@@ -16,6 +16,10 @@ const CALLS = {
   removeFiles: () => ({ name: 'shell', input: { command: 'rm -r r[0-9]*' } }),
   searchAll: (turn) => ({ name: 'search_files', input: { pattern: `^File \\d*${turn}$|^${turn}` } }),
   own: (turn, _, bytes) => ({ name: 'call_tool', input: { name: 'make_text', input: { bytes: bytes + turn } } }),
+  delegate: (turn, run) => ({
+    name: 'call_tool',
+    input: { name: 'delegate', input: { goal: `bench ${run}-${turn} 0 read 0 1 0` } },
+  }),
   search: (turn) => ({ name: 'search_files', input: { pattern: `absent ${turn}` } }),
   readBig: (turn) => ({ name: 'read_file', input: { path: 'big.log', offset: turn * 30_000, limit: 10 } }),
   editBig: (turn) => ({

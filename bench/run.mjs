@@ -1,10 +1,12 @@
 // npm run bench [SCENARIO...]: times the built product through its HTTP API, and prints a line of JSON for each.
 import { consolePages } from './console.mjs';
+import { features } from './features.mjs';
 import { library } from './library.mjs';
+import { store } from './store.mjs';
 import { targets } from './targets.mjs';
-import { wide } from './wide.mjs';
+import { workspace } from './workspace.mjs';
 
-const scenarios = { ...targets, ...wide, ...consolePages, library };
+const scenarios = { ...targets, ...workspace, ...store, ...features, ...consolePages, library };
 const QUICK = ['gap', 'many', 'long', 'recovery'];
 const names = process.argv.length > 2 ? process.argv.slice(2) : QUICK;
 const unknown = names.find((name) => !Object.hasOwn(scenarios, name));

@@ -154,10 +154,10 @@ export const targets = {
       };
     }),
 
-  /** 500 runs on a model that takes 10 s a reply. */
+  /** 500 runs, all sent in the same instant, on a model that takes 10 s a reply. */
   slow: () =>
     withLab({}, async (lab) => {
-      const [count, replies] = [size('RUNS', 500), size('TURNS', 6)];
+      const [count, replies] = [size('RUNS', 500), size('TURNS', 20) + 1];
       const spans = await Promise.all(
         times(count, () => timed(() => lab.run({ turns: replies - 1, latency: 10_000 }))),
       );
@@ -165,6 +165,7 @@ export const targets = {
       const added = (ms) => (100 * ms) / (replies * 10_000);
       return {
         addedPercent: added(median(spans)) - 100,
+        worstAddedPercent: added(Math.max(...spans)) - 100,
         addedAfterFirstRequestPercent: added(median(runs.map(({ gaps }) => sum(gaps)))),
         repeatedCalls: sum(runs.map(({ requestedAt }) => requestedAt.length - replies)),
       };
