@@ -9,15 +9,17 @@ import pLimit from 'p-limit';
 import { locateDatabase, openDatabase } from '../src/runtime/database.ts';
 import { isUniqueViolation, StoreUnavailable } from '../src/store/errors.ts';
 import { followRun } from '../src/store/follow.ts';
+import { createFork } from '../src/store/forks.ts';
 import { createStore } from '../src/store/index.ts';
+import { openSqlite } from '../src/store/sqlite.ts';
 import { createWriteProbe, storeIdOf } from '../src/store/vitals.ts';
 import { eventually, needs, scratchFolder } from './support/helpers.ts';
 import { createDatabase, hasPostgres, query, startPostgres } from './support/postgres.js';
 import { runSetup } from './support/run-setup.ts';
 
 const note = (store, text, options) => store.journal.update('run', (tx) => tx.emit('notice.sent', { text }), options);
-const notesIn = async (store) =>
-  (await store.events.page('run', { types: ['notice.sent'] })).map(({ data }) => data.text);
+const notesIn = async (store, runId = 'run') =>
+  (await store.events.page(runId, { types: ['notice.sent'] })).map(({ data }) => data.text);
 const delta = (text) => ({
   runId: 'run',
   delta: { type: 'model.delta', data: { turn: 1, attempt: 1, kind: 'text', text } },
@@ -157,6 +159,19 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
     expect([lost, await notesIn(b)]).toEqual([true, ['once']]);
   });
 
+  test('a fork whose transaction is rolled back and run again is stored whole', async () => {
+    await note(a, 'first');
+    async function transact(work) {
+      const rolledBack = a.transact((trx) => work(trx).then(() => Promise.reject(new Error('Another member failed.'))));
+      await expect(rolledBack).rejects.toThrow('Another member');
+      return a.transact(work);
+    }
+    const countUnread = (tx) => tx.emit('notice.sent', { text: `${tx.state.conversation.unread.length} unread` });
+    const fork = { id: 'fork', setup: runSetup('fork'), source: { id: 'run', through: 2 } };
+    await createFork(createStore({ ...a, transact }, a.redact), { ...fork, close: countUnread, open: countUnread });
+    expect(await notesIn(b, 'fork')).toEqual(['first', '1 unread', '2 unread']);
+  });
+
   test('a database from a newer version is refused untouched', async () => {
     await sql`insert into kysely_migration values ('999-future', '2999-01-01T00:00:00.000Z')`.execute(a.db);
     let contents = () => query(env.DATABASE_URL, 'select xmin::text, * from kysely_migration order by name');
@@ -170,4 +185,21 @@ describe.each(withPostgres ? ['SQLite', 'PostgreSQL'] : ['SQLite'])('on %s', (ki
     await expect(open()).rejects.toMatchObject({ code: 'newer_database' });
     expect(await contents()).toEqual(before);
   });
+});
+
+test('a store with one writer remembers nothing that it did not store', async () => {
+  const store = createStore(await openSqlite(':memory:'), (text) => text);
+  await store.journal.create('run', runSetup('run'));
+  await note(store, 'kept');
+  const failHalfWay = (tx) => {
+    tx.emit('notice.sent', { text: 'given up' });
+    throw new Error('Half way.');
+  };
+  await expect(store.journal.update('run', failHalfWay)).rejects.toThrow('Half way.');
+  expect(await store.journal.read('run')).toEqual(await store.journal.readAt('run', 2));
+
+  await sql`pragma max_page_count = 1`.execute(store.db);
+  await expect(note(store, 'x'.repeat(1_000_000))).rejects.toThrow(StoreUnavailable);
+  expect(await store.journal.read('run')).toEqual(await store.journal.readAt('run', 2));
+  await store.close();
 });

@@ -61,7 +61,8 @@ export async function createFork({ journal, events, outbox }: Store, fork: Fork)
   async function also(db: Database): Promise<void> {
     await copyJournal(db, source.id, id, source.through);
     for (const name of attachments) await copyAttachment(db, source.id, id, name);
-    const state = { ...copied, id, setup };
+    // Drafting advances the state, and this may run again after a rollback.
+    const state = { ...structuredClone(copied), id, setup };
     await extendRun({ db, projections: [] }, state, journal.draft(state, fork.close), true);
     await extendRun({ db, projections: [indexContents, outbox.project] }, state, journal.draft(state, fork.open), true);
   }

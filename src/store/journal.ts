@@ -20,7 +20,7 @@ interface UpdateOptions {
 }
 
 export interface Journal {
-  /** Stores a new run. `also` writes in the same transaction, before the workflow can see the run. */
+  /** Stores a new run. `also` writes in the same transaction, and so may run again after a rollback. */
   create(
     id: string,
     setup: RunSetup,
@@ -104,6 +104,7 @@ export function createJournal(
 
   async function load(runId: string): Promise<RunState> {
     const cached = states.get(runId);
+    // With one writer, every append has gone through this cache.
     if (cached && !shared) return cached;
     const state = await (cached ? catchUp(cached) : replay(runId));
     if (state !== cached) states.set(runId, state);
