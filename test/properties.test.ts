@@ -83,6 +83,22 @@ test('replacing every occurrence is what replaceAll would do', () => {
   );
 });
 
+test('each new line ends as the line that it is put in does, wherever the occurrences are', () => {
+  const lines = fc.array(fc.tuple(textOf('a', ','), fc.constantFrom('\n', '\r\n')), { minLength: 1 });
+  fc.assert(
+    fc.property(lines, textOf('a', ','), (ended, rest) => {
+      const all = [...ended, [`${rest},`, ended.at(-1)[1]]];
+      const fileOf = (edit) =>
+        all
+          .map(([text, end]) => edit(text, end) + end)
+          .join('')
+          .trimEnd();
+      const edited = replaceText(Buffer.from(fileOf((text) => text)), ',', '\n,', true);
+      expect(edited.bytes.toString()).toBe(fileOf((text, end) => text.replaceAll(',', `${end},`)));
+    }),
+  );
+});
+
 test('a cut result is well formed, and says exactly where the rest begins', () => {
   fc.assert(
     fc.property(textOf('a', '😀', '\n'), fc.integer({ min: 5, max: 40 }), (text, length) => {

@@ -26,6 +26,17 @@ function indexMapper(raw: string): (plainIndex: number) => number {
   };
 }
 
+/** Returns what tells how the line at a place ends. Places must be asked for in order, so no line is searched twice. */
+function lineEndFinder(raw: string): (index: number) => string {
+  const lastLf = raw.lastIndexOf('\n');
+  let lf = -1;
+  return (index) => {
+    // An unfinished last line counts as ending like the one before it.
+    if (lf < index) lf = index > lastLf ? lastLf : raw.indexOf('\n', index);
+    return raw[lf - 1] === '\r' ? '\r\n' : '\n';
+  };
+}
+
 /**
  * Replaces `old` with `next`, whichever line ends the three use. Only the part that differs between the two is
  * touched, and new lines end as the line they are put in does.
@@ -52,10 +63,7 @@ export function replaceText(file: Buffer, old: string, next: string, all: boolea
   const inserted = replacement.slice(lead, replacement.length - trail);
 
   const rawIndexOf = indexMapper(raw);
-  const lineEndAt = (index: number): string => {
-    const following = raw.indexOf('\n', index);
-    return raw[(following === -1 ? raw.lastIndexOf('\n') : following) - 1] === '\r' ? '\r\n' : '\n';
-  };
+  const lineEndAt = lineEndFinder(raw);
 
   const parts: string[] = [];
   let kept = 0;
