@@ -135,12 +135,16 @@ describe("a run has its user's rights as they are now", () => {
 
   test("a demotion takes away the old role's tools and limits", async () => {
     const user = await addUser(app, 'was-approver', 'approver');
-    const run = await user.begin([ask, callTool('sleep', { seconds: 1 }), complete()], { limits: { turns: 50 } });
+    const calls = together(callTool('sleep', { seconds: 1 }), callTool('made_up'));
+    const run = await user.begin([ask, calls, complete()], { limits: { turns: 50 } });
     await app.until(run, 'waiting');
     await app.call('users.update', { id: user.name, role: 'member' });
     await user.call('runs.message', { id: run.id, text: 'This one.' });
     expect((await app.until(run, 'completed')).limits).toEqual({ turns: 6, usd: 2 });
-    expect(run.requests[2].heard).toContain('The role member may not use sleep');
+    expect(run.requests[2].results.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^error \(not_allowed\): The role member may not use sleep/),
+      expect.stringMatching(/^error \(unknown_tool\)/),
+    ]);
   });
 
   test("nobody steers a run with more rights than their own, and a member cannot touch another's", async () => {
@@ -220,6 +224,20 @@ describe('a run in a scope', () => {
     expect(run.requests[2].heard).toContain('skills/tone/SKILL.md:5:Be brief.');
     expect(failures(run.requests[3])).toEqual([true, true]);
     expect([app.read('agents/writer.md'), app.has('skills/tone/SKILL.md')]).toEqual(['Write well.', true]);
+  });
+
+  test('it is told to write a context.md of its own, where it tries to change the shared one', async () => {
+    const changes = together(
+      call('edit_file', { path: 'context.md', old: 'Shared', new: 'Our' }),
+      callTool('delete_file', { path: 'context.md' }),
+      callTool('move_file', { from: 'context.md', to: 'old.md' }),
+      call('edit_file', { path: 'AGENTS.md', old: 'a', new: 'b' }),
+    );
+    const run = await app.run([changes, complete('Could not.', 'blocked')], { scope: 'north' });
+    expect(run.requests[1].results.map(({ text }) => text)).toEqual([
+      ...Array(3).fill(expect.stringMatching(/^error \(shared_file\)[^]*write_file/)),
+      expect.stringContaining('There is no file AGENTS.md'),
+    ]);
   });
 
   test('it sees nothing of another scope or of the root, by prompt, path, link, search or operation', async () => {

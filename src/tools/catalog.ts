@@ -63,6 +63,14 @@ export interface Catalog {
   ruleFor(name: string): ToolRules[string];
 }
 
+const FIND_TOOLS = 'find_tools shows the tools that this run has, with their exact names.';
+
+export function unknownTool(name: string, meant: string[] = []): Problem {
+  return new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, {
+    hint: meant.length > 0 ? `Did you mean ${meant.join(' or ')}?` : FIND_TOOLS,
+  });
+}
+
 export function fixedSource(description: string, tools: Tool[]): ToolSource {
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   return { describe: () => description, tools: () => byName };
@@ -105,17 +113,14 @@ export function createCatalog(rules: ToolRules): Catalog {
     async resolve(setup, name) {
       if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
       const tool = peek(name);
-      const hint = 'find_tools shows the tools that this run has, with their exact names.';
       if (!tool) {
         const meant = sources
           .map(({ prefix = '' }) => prefix + name)
           .filter((full) => find(full) && isAllowed(setup, full));
-        throw new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, {
-          hint: meant.length > 0 ? `Did you mean ${meant.join(' or ')}?` : hint,
-        });
+        throw unknownTool(name, meant);
       }
       if (!isAllowed(setup, name))
-        throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint });
+        throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint: FIND_TOOLS });
       return tool;
     },
     async refresh(only = () => true) {

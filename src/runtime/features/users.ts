@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { RunActivityServices } from '../../activities/run-activities.ts';
 import type { Authenticate } from '../../api/auth.ts';
 import { capped } from '../../domain/access-settings.ts';
-import { type Caller, hasRole, OWNER, reachesScope, SYSTEM } from '../../domain/actor.ts';
+import { type Caller, hasRole, OWNER, type Role, reachesScope, SYSTEM } from '../../domain/actor.ts';
 import { finishCall } from '../../domain/calls.ts';
 import { findCall } from '../../domain/conversation.ts';
 import type { Lease } from '../../domain/lease.ts';
@@ -16,6 +16,7 @@ import { dailyTotalReached } from '../../operations/allowance.ts';
 import type { Services } from '../../operations/services.ts';
 import type { Store } from '../../store/index.ts';
 import { hashOfToken } from '../../store/tokens.ts';
+import { unknownTool } from '../../tools/catalog.ts';
 import { errorResult } from '../../tools/result.ts';
 
 /** The owner's own token is never stored, so it works whatever the database holds. */
@@ -30,7 +31,7 @@ export function authenticator({ tokens }: Store, ownerToken: string): Authentica
  * that no way of making or reviving a run gets past it.
  */
 export function withinRights(services: Services, steps: RunActivityServices): RunActivityServices {
-  const { store, access, rightsOf } = services;
+  const { store, catalog, access, rightsOf } = services;
   // Neither ever changes, and a step should not pay a query for them.
   const origins = new LRUCache<string, Pick<Run, 'user' | 'scope'>>({
     max: 10_000,
@@ -64,6 +65,11 @@ export function withinRights(services: Services, steps: RunActivityServices): Ru
     return steps.takeTurn(lease);
   }
 
+  /** Only a tool that exists is forbidden: a made-up name is no trespass, and must not become a metric's label. */
+  function refusalOf(tool: string, role: Role): Problem {
+    return catalog.peek(tool) ? new Problem('not_allowed', `The role ${role} may not use ${tool}.`) : unknownTool(tool);
+  }
+
   async function runCall(lease: Lease, callId: string): Promise<void> {
     const { role } = await rightsBehind(lease);
     const { tools } = access.roles[role];
@@ -71,7 +77,7 @@ export function withinRights(services: Services, steps: RunActivityServices): Ru
       await lease.update((tx) => {
         const call = findCall(tx.state.conversation, callId);
         if (!call || call.started || call.result || isAllowed({ allow: [tools] }, call.tool)) return;
-        finishCall(tx, call, errorResult(new Problem('not_allowed', `The role ${role} may not use ${call.tool}.`)));
+        finishCall(tx, call, errorResult(refusalOf(call.tool, role)));
       });
     }
     return steps.runCall(lease, callId);

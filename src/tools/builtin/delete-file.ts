@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { fileTool, missingFile, Path, unchangedFile } from './file-tool.ts';
+import { fileTool, nothingToChange, Path, unchangedFile } from './file-tool.ts';
 
 export const deleteFile = fileTool({
   name: 'delete_file',
@@ -8,7 +8,7 @@ export const deleteFile = fileTool({
   locate: async ({ path }, workspace) => [await workspace.locate(path, { follow: false })],
   async propose(_, [place], context) {
     const before = await unchangedFile(place, context);
-    if (!before) throw missingFile(place);
+    if (!before) throw await nothingToChange(place, context.workspace);
     return { summary: `Deleted ${place.path}.`, changes: [{ path: place.path, before, after: null }] };
   },
 });

@@ -4,7 +4,7 @@ import { Problem } from '../../domain/problem.ts';
 import { count } from '../../domain/text.ts';
 import { ifMissing } from '../../workspace/paths.ts';
 import { replaceText } from '../../workspace/replace.ts';
-import { fileTool, missingFile, Path } from './file-tool.ts';
+import { fileTool, nothingToChange, Path } from './file-tool.ts';
 
 const LARGEST_EDITED = 200_000_000;
 
@@ -19,14 +19,15 @@ export const editFile = fileTool({
     all: z.boolean().optional().describe('Replace every occurrence.'),
   }),
   locate: async ({ path }, workspace) => [await workspace.locate(path)],
-  async propose(input, [place], { workspace: { snapshots }, state }) {
+  async propose(input, [place], { workspace, state }) {
+    const { snapshots } = workspace;
     if (((await stat(place.absolute).catch(ifMissing))?.size ?? 0) > LARGEST_EDITED) {
       throw new Problem('too_large', `${place.path} is larger than 200 MB.`, {
         hint: 'Change it with a shell command.',
       });
     }
     const before = await snapshots.keepFile(place.absolute);
-    if (!before) throw missingFile(place);
+    if (!before) throw await nothingToChange(place, workspace);
     const edited = replaceText(await snapshots.read(before.hash), input.old, input.new, input.all ?? false);
     const after = { hash: await snapshots.keepBytes(edited.bytes), mode: before.mode };
     const stale = (state.conversation.seen.get(place.path) ?? before.hash) !== before.hash;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { codeOf, Problem } from '../../domain/problem.ts';
 import type { FileChange, FileVersion } from '../../domain/results.ts';
 import { applyChanges, diffOf, fileChanged } from '../../workspace/changes.ts';
-import type { Place } from '../../workspace/paths.ts';
+import { type Place, statsOf } from '../../workspace/paths.ts';
 import { protectionOf } from '../../workspace/protection.ts';
 import { assertWritable } from '../../workspace/scope.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -31,6 +31,15 @@ interface FileToolSpec<Schema extends z.ZodType, Places extends Place[]> {
 
 export function missingFile({ asked }: Place): Problem {
   return new Problem('not_found', `There is no file ${asked}.`, { hint: 'search_files lists the files that exist.' });
+}
+
+/** Why there is no file to change. In a scope, one that `read_file` finds may be the shared one. */
+export async function nothingToChange(place: Place, workspace: Workspace): Promise<Problem> {
+  const read = await workspace.locate(place.asked, { reading: true });
+  if (!read.readOnly || !statsOf(read.absolute)) return missingFile(place);
+  return new Problem('shared_file', `This scope has no ${place.asked} of its own, and may only read the shared one.`, {
+    hint: "Create the scope's own with write_file. Its runs are given both, so write only what this scope adds.",
+  });
 }
 
 /** The file as it is now, provided that nobody has changed it since the run last saw it. */

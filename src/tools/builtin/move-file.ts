@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
 import { versionOf } from '../../workspace/snapshots.ts';
-import { fileTool, missingFile, Path } from './file-tool.ts';
+import { fileTool, nothingToChange, Path } from './file-tool.ts';
 
 export const moveFile = fileTool({
   name: 'move_file',
@@ -14,7 +14,7 @@ export const moveFile = fileTool({
   ],
   async propose(_, [from, to], { workspace }) {
     const moved = await workspace.snapshots.keepFile(from.absolute);
-    if (!moved) throw missingFile(from);
+    if (!moved) throw await nothingToChange(from, workspace);
     if (await versionOf(to.absolute)) {
       throw new Problem('already_exists', `${to.path} already exists.`, {
         hint: 'Choose another name, or delete it first.',
