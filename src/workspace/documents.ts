@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { parseDocument } from 'yaml';
 import type { z } from 'zod';
-import { invalidFile, validate } from '../domain/problem.ts';
+import { invalidFile, messageOf, type Problem, validate } from '../domain/problem.ts';
 import { ifMissing } from './paths.ts';
 
 const LARGEST_DOCUMENT = 1_000_000;
@@ -22,10 +22,19 @@ export async function readDocument(absolute: string, name: string): Promise<stri
   return decodeDocument(await readFile(absolute), name);
 }
 
+const CODE_FENCE = /^(```|~~~)/;
+
+/** Settings that are copied from a page or a chat often come with the fence around them. */
+function fenceLeftIn(name: string, lineIndex: number): Problem {
+  return invalidFile(name, `line ${lineIndex + 1} is a Markdown code fence. Remove it, and the one that closes it.`);
+}
+
 export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string, name: string): z.output<Schema> {
   const document = parseDocument(text);
   const [fault] = [...document.errors, ...document.warnings];
   if (fault) {
+    const fence = text.split('\n').findIndex((line) => CODE_FENCE.test(line));
+    if (fence !== -1) throw fenceLeftIn(name, fence);
     const unseen = text.includes('\u00a0') ? ' It has no-break spaces, which YAML does not take for spaces.' : '';
     throw invalidFile(name, `${fault.message.split('\n')[0]?.replace(/:$/, '.')}${unseen}`);
   }
@@ -33,12 +42,12 @@ export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string
   try {
     value = document.toJS();
   } catch (error) {
-    throw invalidFile(name, `${(error as Error).message}. Put quotes around a value that starts with "*".`);
+    throw invalidFile(name, `${messageOf(error)}. Put quotes around a value that starts with "*".`);
   }
   return validate(schema, value ?? {}, name);
 }
 
-const FENCE = /^[ \t]*---[ \t]*$/;
+const DASHES = /^[ \t]*---[ \t]*$/;
 
 /** Splits Markdown into settings and body. Settings that are not properly fenced are an error, never body text. */
 export function parseFrontMatter<Schema extends z.ZodObject>(
@@ -48,13 +57,14 @@ export function parseFrontMatter<Schema extends z.ZodObject>(
 ): { settings: z.output<Schema>; body: string } {
   const lines = text.split('\n');
   const opening = lines.findIndex((line) => line.trim() !== '');
-  if (!FENCE.test(lines[opening] ?? '')) {
+  if (!DASHES.test(lines[opening] ?? '')) {
     const stray = new RegExp(`^[ \\t]*(${Object.keys(schema.shape).join('|')})[ \\t]*[:=]`, 'm').exec(text);
+    if (stray && CODE_FENCE.test(lines[opening] ?? '')) throw fenceLeftIn(name, opening);
     if (stray) throw invalidFile(name, `${stray[1]}: settings must stand between two "---" lines at the very top.`);
     return { settings: validate(schema, {}, name), body: text.trim() };
   }
-  // An indented fence belongs to a block of text within the settings.
-  const closing = lines.findIndex((line, index) => index > opening && line.startsWith('-') && FENCE.test(line));
+  // Indented dashes belong to a block of text within the settings.
+  const closing = lines.findIndex((line, index) => index > opening && line.startsWith('-') && DASHES.test(line));
   if (closing === -1) throw invalidFile(name, 'the front matter has no closing "---" line.');
   // The blank lines keep the parser's line numbers true to the file.
   const yaml = '\n'.repeat(opening + 1) + lines.slice(opening + 1, closing).join('\n');

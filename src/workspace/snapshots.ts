@@ -1,15 +1,5 @@
 import { createHash, hash } from 'node:crypto';
-import {
-  constants,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs';
+import { constants, existsSync, mkdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { chmod, copyFile, mkdir, readFile, readlink, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -17,16 +7,13 @@ import { ulid } from 'ulid';
 import { Problem } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import { flush, replaceAtomically, writeAtomically } from './atomic.ts';
-import { chunksOf } from './chunks.ts';
+import { chunksOf, readSmall } from './chunks.ts';
 import { pacer } from './pacer.ts';
 import { ifMissing, statsOf } from './paths.ts';
 
 /** Up to this many files are flushed one by one. For more, flushing the whole file system once is quicker. */
 const FEW_FILES = 64;
 const SMALL_FILE = 1_000_000;
-
-/** A file that has just been swapped for a link or a pipe is neither followed nor waited for. */
-const PLAIN_READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 /** Contents of files, by hash, kept in the home so that changes can be finished after a crash and taken back. */
 export interface Snapshots {
@@ -63,7 +50,7 @@ async function hashFile(absolute: string): Promise<string> {
 export async function versionOf(absolute: string): Promise<FileVersion | null> {
   const stats = statsOf(absolute);
   if (!stats) return null;
-  if (stats.isSymbolicLink()) return { hash: hashOf(await readlink(absolute)), mode: stats.mode };
+  if (stats.isSymbolicLink()) return { hash: hashOf(await readlink(absolute, 'buffer')), mode: stats.mode };
   if (stats.isFile()) return { hash: await hashFile(absolute), mode: stats.mode };
   throw new Problem('not_a_file', 'The path is a folder or a device, not a file.', {
     hint: 'Name a file. search_files lists what a folder holds.',
@@ -124,7 +111,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     const staged = new Set<string>();
     const keep = async (file: (typeof files)[number]): Promise<string | undefined> => {
       if (isLink(file) || file.size > SMALL_FILE) return (await keepFile(file.absolute))?.hash;
-      const bytes = readFileSync(file.absolute, { flag: PLAIN_READ as never });
+      const bytes = readSmall(file.absolute, { follow: false });
       const contentHash = hashOf(bytes);
       if (staged.has(contentHash) || renew(contentHash)) return contentHash;
       if (staged.size === 0) mkdirSync(staging, { recursive: true });
