@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readlinkSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { API_KEY, TOKEN, useApp } from './support/app.ts';
@@ -167,6 +176,20 @@ const finish = complete('Tried.', 'partial');
     await app.until(run, 'completed');
     expect(run.requests[1].heard).toMatch(/cloud-secret[^]*PRIVATE/);
     expect(run.requests[1].heard).not.toMatch(new RegExp(`${API_KEY}|${TOKEN}|redacted|DOGGED_TOKEN`));
+  });
+
+  test('a workspace that outgrows a snapshot just after a command gets no command unasked', async () => {
+    const afterGrowth = () => {
+      app.write('grown.bin', Buffer.alloc(6e6));
+      return sh('touch unkept.txt');
+    };
+    const run = await app.begin([sh('true'), afterGrowth, sh('touch unkept.txt'), finish]);
+    const [approval] = await app.approvals(run);
+    expect(await resultOf(run, 1)).toMatchObject({ code: 'too_large' });
+    expect([approval.preview, app.has('unkept.txt')]).toEqual([expect.stringContaining('cannot be undone'), false]);
+    await app.deny(approval);
+    await app.until(run, 'completed');
+    rmSync(join(app.workspace, 'grown.bin'));
   });
 
   test('a crash ends a command, which is reported with its changes and never run again', async () => {
