@@ -16,7 +16,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { createClient } from '../src/client/index.ts';
 import { readTrajectory } from '../src/domain/trajectory.ts';
-import { hashOf } from '../src/workspace/snapshots.ts';
+import { hashOf } from '../src/workspace/hashes.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { apiError, call, callTool, complete, together } from './support/model.ts';

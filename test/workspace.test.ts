@@ -6,8 +6,9 @@ import { z } from 'zod';
 import { survey } from '../src/shell/survey.ts';
 import { changesBetween, keepTree } from '../src/shell/tree.ts';
 import { parseFrontMatter, parseYaml } from '../src/workspace/documents.ts';
+import { hashOf, versionOf } from '../src/workspace/hashes.ts';
 import { readLines } from '../src/workspace/lines.ts';
-import { createSnapshots, hashOf, versionOf } from '../src/workspace/snapshots.ts';
+import { createSnapshots } from '../src/workspace/snapshots.ts';
 import { scratchFolder, writeFiles } from './support/helpers.ts';
 
 const folder = scratchFolder();
@@ -33,6 +34,15 @@ test('a pipe that has taken the place of a file is not waited for', async () => 
   const pipe = join(folder, 'pipe');
   execFileSync('mkfifo', [pipe]);
   expect(await readLines(pipe, { first: 1, limit: 1, budget: 1 })).toMatchObject({ totalLines: 0 });
+});
+
+test.each([3, 100])('%i small files are kept at once, and one that has gone is passed over', async (amount) => {
+  const texts = Array.from({ length: amount }, (_, index) => `${index} of ${amount}`);
+  writeFiles(join(folder, 'many'), { ...Object.fromEntries(texts.map((text) => [text, text])), twin: texts[0] });
+  const listed = [...texts, 'twin', 'gone'].map((name) => ({ absolute: join(folder, 'many', name), size: 9, mode: 0 }));
+  const hashes = await snapshots.keepMany(listed);
+  expect(hashes).toEqual([...texts.map(hashOf), hashOf(texts[0]), undefined]);
+  expect((await Promise.all(hashes.slice(0, amount).map(snapshots.read))).map(String)).toEqual(texts);
 });
 
 test('a stored tree vouches for unchanged files, and one with stamps as text for none', async () => {

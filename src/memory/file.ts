@@ -5,7 +5,7 @@ import { MemoryKind } from '../domain/memory.ts';
 import { invalidFile } from '../domain/problem.ts';
 import { paragraphs } from '../domain/text.ts';
 import { parseFrontMatter } from '../workspace/documents.ts';
-import { hashOf } from '../workspace/snapshots.ts';
+import { hashOf } from '../workspace/hashes.ts';
 
 export const MEMORY_FOLDER = 'memory';
 export const ARCHIVE_FOLDER = 'archive';

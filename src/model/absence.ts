@@ -1,6 +1,6 @@
 import type { RunState } from '../domain/state.ts';
 import { bullets, count, oneLine } from '../domain/text.ts';
-import { versionOf } from '../workspace/snapshots.ts';
+import { versionOf } from '../workspace/hashes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const HOUR_MS = 3_600_000;

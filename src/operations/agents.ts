@@ -3,7 +3,7 @@ import { Agent, Name } from '../domain/agent.ts';
 import { forbidden, Problem } from '../domain/problem.ts';
 import { type AgentFile, findAgentFile, listAgentFiles } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
-import { versionOf } from '../workspace/snapshots.ts';
+import { versionOf } from '../workspace/hashes.ts';
 import { ExpectedVersion, Saved, saveFile } from './files.ts';
 import { checkAgent } from './load-agent.ts';
 import { defineOperation, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';

@@ -7,7 +7,7 @@ import { Candidate, Share } from '../domain/version.ts';
 import { readBaseline } from '../evals/case-files.ts';
 import { findAgentFile } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
-import { versionOf } from '../workspace/snapshots.ts';
+import { versionOf } from '../workspace/hashes.ts';
 import { currentVersion, ifBroken, isOutdated, stillAsTested, versionFrom } from './choose-version.ts';
 import { concludeEvaluation, Effort, planEvaluation, saveBaseline, startCanary } from './evaluating.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';

@@ -8,7 +8,7 @@ import { type CaseFile, casePath, listCaseFiles } from '../evals/case-files.ts';
 import { type DraftedCase, draftCase } from '../evals/from-run.ts';
 import { findAgentFile } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
-import { versionOf } from '../workspace/snapshots.ts';
+import { versionOf } from '../workspace/hashes.ts';
 import { assertVisible } from './access.ts';
 import { checkCase } from './evaluating.ts';
 import { ExpectedVersion, Saved, saveFile } from './files.ts';

@@ -5,7 +5,7 @@ import { Problem } from '../domain/problem.ts';
 import { type Webhook, type WebhookEvent, webhookEventOf } from '../domain/webhooks.ts';
 import type { Reaction } from '../store/outbox.ts';
 import { post, type Receipt } from '../webhooks/post.ts';
-import { hashOf } from '../workspace/snapshots.ts';
+import { hashOf } from '../workspace/hashes.ts';
 import { viewOf } from './access.ts';
 import type { Services } from './services.ts';
 

@@ -7,7 +7,7 @@ import { Metadata, type RunSetup } from '../domain/run.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
 import type { Idempotency } from '../store/commit.ts';
 import { isUniqueViolation, StoreUnavailable } from '../store/errors.ts';
-import { hashOf } from '../workspace/snapshots.ts';
+import { hashOf } from '../workspace/hashes.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
 import { admit } from './allowance.ts';
 import { bindToParent } from './children.ts';

@@ -2,9 +2,10 @@ import { chmod, lstat, mkdir, rename } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import type { FileChange } from '../domain/results.ts';
+import { isLink } from '../workspace/hashes.ts';
 import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
 import { protectedPaths } from '../workspace/protection.ts';
-import { isLink, type Snapshots } from '../workspace/snapshots.ts';
+import type { Snapshots } from '../workspace/snapshots.ts';
 import { type Ground, guardedIn, isProtected, type Survey, survey } from './survey.ts';
 import { changesBetween, keepTree, type Tree } from './tree.ts';
 

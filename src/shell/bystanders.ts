@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { sameVersion } from '../domain/undo.ts';
+import { versionOf } from '../workspace/hashes.ts';
 import { isWithin } from '../workspace/paths.ts';
-import { type Snapshots, versionOf } from '../workspace/snapshots.ts';
+import type { Snapshots } from '../workspace/snapshots.ts';
 import { type Amendment, amend } from './records.ts';
 import { type Ground, isProtected, REBUILDABLE } from './survey.ts';
 

@@ -1,9 +1,9 @@
 import { stat } from 'node:fs/promises';
 import { relative } from 'node:path';
 import { count } from '../domain/text.ts';
+import { isLink } from '../workspace/hashes.ts';
 import { isWithin, resolveLinks } from '../workspace/paths.ts';
 import { SHARED_FOLDERS } from '../workspace/scope.ts';
-import { isLink } from '../workspace/snapshots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { ShellSettings } from './settings.ts';
 import { type Ground, isProtected, type Survey, survey } from './survey.ts';

@@ -2,10 +2,10 @@ import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, lstatSync, readdirSync, type Stats } from 'node:fs';
 import { basename } from 'node:path';
 import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
+import { isLink } from '../workspace/hashes.ts';
 import { pacer } from '../workspace/pacer.ts';
 import { ifMissing } from '../workspace/paths.ts';
 import { EXECUTED, fold, type Protection, protectionOf } from '../workspace/protection.ts';
-import { isLink } from '../workspace/snapshots.ts';
 
 /** At any depth: folders that a command can make again, so snapshots leave them out. */
 export const REBUILDABLE = new Set([

@@ -8,7 +8,7 @@ import {
   type SpanExporter,
 } from '@opentelemetry/sdk-trace-node';
 import { traceIdOf } from '../domain/trace.ts';
-import { hashOf } from '../workspace/snapshots.ts';
+import { hashOf } from '../workspace/hashes.ts';
 import type { SpanPlan } from './spans.ts';
 
 export interface Exporter {

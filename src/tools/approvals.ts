@@ -4,7 +4,7 @@ import { type Call, openCalls } from '../domain/conversation.ts';
 import { sum } from '../domain/estimates.ts';
 import type { RunState } from '../domain/state.ts';
 import { clip, count, paragraphs } from '../domain/text.ts';
-import { hashOf } from '../workspace/snapshots.ts';
+import { hashOf } from '../workspace/hashes.ts';
 import { grantKeyOf, type Reviewed, type ReviewServices, review, toolPrintOf } from './review.ts';
 import type { CallContext } from './tool.ts';
 

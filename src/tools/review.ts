@@ -1,6 +1,6 @@
 import { reasonsToAsk } from '../domain/policy.ts';
 import type { Effect } from '../domain/results.ts';
-import { hashOf } from '../workspace/snapshots.ts';
+import { hashOf } from '../workspace/hashes.ts';
 import { unlessAborted } from './abort.ts';
 import type { Catalog } from './catalog.ts';
 import type { CallContext, Tool } from './tool.ts';

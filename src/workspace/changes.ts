@@ -8,7 +8,8 @@ import type { FileChange, FileVersion } from '../domain/results.ts';
 import { count } from '../domain/text.ts';
 import { sameVersion } from '../domain/undo.ts';
 import { flush } from './atomic.ts';
-import { type Snapshots, versionOf } from './snapshots.ts';
+import { versionOf } from './hashes.ts';
+import type { Snapshots } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
 
 export const NEW_FILE_MODE = constants.S_IFREG | 0o644;

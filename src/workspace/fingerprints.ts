@@ -3,9 +3,9 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { canonicalJson } from '../domain/json.ts';
+import { hashOf } from './hashes.ts';
 import { builtInPrompt, packaged } from './packaged.ts';
 import { listSkills, skillEntries } from './skills.ts';
-import { hashOf } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
 
 /** A short hash of a value, whatever the order of its keys. */

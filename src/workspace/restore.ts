@@ -6,8 +6,8 @@ import type { FileChange, FileVersion } from '../domain/results.ts';
 import { count, oneLine } from '../domain/text.ts';
 import { reversed, sameVersion } from '../domain/undo.ts';
 import { applyChanges } from './changes.ts';
+import { versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
-import { versionOf } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Each file waits for the disk twice, so several go at once. */

@@ -1,19 +1,22 @@
-import { createHash, hash } from 'node:crypto';
-import { constants, existsSync, mkdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { chmod, copyFile, mkdir, readFile, readlink, rename, rm, symlink } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { execa } from 'execa';
+import { constants, existsSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { chmod, copyFile, mkdir, readFile, readlink, rename, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
 import { ulid } from 'ulid';
-import { Problem } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import { flush, replaceAtomically, writeAtomically } from './atomic.ts';
-import { chunksOf, readSmall } from './chunks.ts';
+import { readSmall } from './chunks.ts';
+import { hashFile, hashOf, isLink, versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
-import { ifMissing, statsOf } from './paths.ts';
+import { ifMissing } from './paths.ts';
+import { createStaging, type Staging } from './staging.ts';
 
-/** Up to this many files are flushed one by one. For more, flushing the whole file system once is quicker. */
-const FEW_FILES = 64;
 const SMALL_FILE = 1_000_000;
+
+interface ListedFile {
+  absolute: string;
+  size: number;
+  mode: number;
+}
 
 /** Contents of files, by hash, kept in the home so that changes can be finished after a crash and taken back. */
 export interface Snapshots {
@@ -22,7 +25,7 @@ export interface Snapshots {
   /** Keeps a file as it is now. Returns null where there is none. */
   keepFile(absolute: string): Promise<FileVersion | null>;
   /** Keeps any number of files with one flush. Returns their hashes, with none for a file that has gone. */
-  keepMany(files: { absolute: string; size: number; mode: number }[]): Promise<(string | undefined)[]>;
+  keepMany(files: ListedFile[]): Promise<(string | undefined)[]>;
   has(contentHash: string): boolean;
   sizeOf(contentHash: string): Promise<number>;
   /** Deletes a content, unless it has been kept again since the given time or is held. Returns whether it has gone. */
@@ -32,29 +35,6 @@ export interface Snapshots {
   read(contentHash: string): Promise<Buffer>;
   /** Makes `absolute` the given version, atomically. `check` runs last before the swap and may refuse it. */
   restore(absolute: string, version: FileVersion, check?: () => Promise<void>): Promise<void>;
-}
-
-export const hashOf = (bytes: Buffer | string): string => hash('sha256', bytes);
-
-export function isLink({ mode }: Pick<FileVersion, 'mode'>): boolean {
-  return (mode & constants.S_IFMT) === constants.S_IFLNK;
-}
-
-async function hashFile(absolute: string): Promise<string> {
-  const digest = createHash('sha256');
-  for await (const chunk of chunksOf(absolute)) digest.update(chunk);
-  return digest.digest('hex');
-}
-
-/** What is at a path now, without following a link. A folder or a device has no version, and is refused. */
-export async function versionOf(absolute: string): Promise<FileVersion | null> {
-  const stats = statsOf(absolute);
-  if (!stats) return null;
-  if (stats.isSymbolicLink()) return { hash: hashOf(await readlink(absolute, 'buffer')), mode: stats.mode };
-  if (stats.isFile()) return { hash: await hashFile(absolute), mode: stats.mode };
-  throw new Problem('not_a_file', 'The path is a folder or a device, not a file.', {
-    hint: 'Name a file. search_files lists what a folder holds.',
-  });
 }
 
 /** `isHeld` tells of contents that are relied on without being named in any journal. */
@@ -91,47 +71,29 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     return { ...version, hash: contentHash };
   }
 
-  /** Contents get their names only once they are on the disk, so a power cut cannot leave a torn one under a hash. */
-  async function publish(staging: string, hashes: string[]): Promise<void> {
-    const flushAll = (paths: string[]): Promise<unknown> =>
-      hashes.length > FEW_FILES ? execa('sync', ['-f', folder]) : Promise.all(paths.map(flush));
-    await flushAll(hashes.map((contentHash) => join(staging, contentHash)));
-    const shelves = [...new Set(hashes.map((contentHash) => dirname(fileOf(contentHash))))];
-    for (const shelf of shelves) mkdirSync(shelf, { recursive: true });
-    const pace = pacer();
-    for (const contentHash of hashes) {
-      renameSync(join(staging, contentHash), fileOf(contentHash));
-      if (pace.due()) await pace.rest();
-    }
-    await flushAll(shelves);
+  async function keepThrough(staging: Staging, file: ListedFile): Promise<string | undefined> {
+    if (isLink(file) || file.size > SMALL_FILE) return (await keepFile(file.absolute))?.hash;
+    const bytes = readSmall(file.absolute, { follow: false });
+    const contentHash = hashOf(bytes);
+    if (!renew(contentHash)) staging.add(fileOf(contentHash), bytes);
+    return contentHash;
   }
 
-  const keepMany: Snapshots['keepMany'] = async (files) => {
-    const staging = join(folder, ulid());
-    const staged = new Set<string>();
-    const keep = async (file: (typeof files)[number]): Promise<string | undefined> => {
-      if (isLink(file) || file.size > SMALL_FILE) return (await keepFile(file.absolute))?.hash;
-      const bytes = readSmall(file.absolute, { follow: false });
-      const contentHash = hashOf(bytes);
-      if (staged.has(contentHash) || renew(contentHash)) return contentHash;
-      if (staged.size === 0) mkdirSync(staging, { recursive: true });
-      writeFileSync(join(staging, contentHash), bytes, { mode: 0o600 });
-      staged.add(contentHash);
-      return contentHash;
-    };
+  async function keepMany(files: ListedFile[]): Promise<(string | undefined)[]> {
+    const staging = createStaging(join(folder, ulid()));
     try {
       const hashes: (string | undefined)[] = [];
       const pace = pacer();
       for (const file of files) {
-        hashes.push(await keep(file).catch(ifMissing));
+        hashes.push(await keepThrough(staging, file).catch(ifMissing));
         if (pace.due()) await pace.rest();
       }
-      await publish(staging, [...staged]);
+      await staging.publish();
       return hashes;
     } finally {
-      await rm(staging, { recursive: true, force: true });
+      await staging.remove();
     }
-  };
+  }
 
   return {
     folder,

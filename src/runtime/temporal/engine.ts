@@ -8,7 +8,7 @@ import { positionOf } from '../../domain/steps.ts';
 import { oneLine } from '../../domain/text.ts';
 import type { Engine } from '../../operations/services.ts';
 import type { Store } from '../../store/index.ts';
-import { hashOf } from '../../workspace/snapshots.ts';
+import { hashOf } from '../../workspace/hashes.ts';
 import type { Temporal } from './connect.ts';
 import { attributesOf, hasSearchAttributes } from './search-attributes.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
-import { versionOf } from '../../workspace/snapshots.ts';
+import { versionOf } from '../../workspace/hashes.ts';
 import { fileTool, nothingToChange, Path } from './file-tool.ts';
 
 export const moveFile = fileTool({

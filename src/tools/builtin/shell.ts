@@ -10,7 +10,7 @@ import type { Launcher } from '../../shell/launcher.ts';
 import type { Ledger } from '../../shell/ledger.ts';
 import type { Sandbox } from '../../shell/sandbox.ts';
 import type { ShellSettings } from '../../shell/settings.ts';
-import { hashOf } from '../../workspace/snapshots.ts';
+import { hashOf } from '../../workspace/hashes.ts';
 import { builtIn, type CallContext, type Tool, type ToolOutput } from '../tool.ts';
 
 const PATHS_SHOWN = 20;

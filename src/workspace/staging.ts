@@ -1,0 +1,47 @@
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { flush } from './atomic.ts';
+import { pacer } from './pacer.ts';
+
+/** Up to this many files are flushed one by one. For more, flushing the whole file system once is quicker. */
+const FEW_FILES = 64;
+
+/** Writes many private files. They get their names only once they are on the disk, so a power cut tears none. */
+export interface Staging {
+  /** The first content for a target stands. */
+  add(target: string, bytes: Buffer): void;
+  publish(): Promise<void>;
+  /** Drops whatever has not been published. */
+  remove(): Promise<void>;
+}
+
+/** `folder` is made when it is first needed, and must be on the same file system as the targets. */
+export function createStaging(folder: string): Staging {
+  const drafts = new Map<string, string>();
+  const flushAll = (paths: string[]): Promise<unknown> =>
+    drafts.size > FEW_FILES ? execa('sync', ['-f', folder]) : Promise.all(paths.map(flush));
+
+  return {
+    add(target, bytes) {
+      if (drafts.has(target)) return;
+      if (drafts.size === 0) mkdirSync(folder, { recursive: true });
+      const draft = join(folder, String(drafts.size));
+      writeFileSync(draft, bytes, { mode: 0o600 });
+      drafts.set(target, draft);
+    },
+    async publish() {
+      await flushAll([...drafts.values()]);
+      const parents = [...new Set([...drafts.keys()].map((target) => dirname(target)))];
+      for (const parent of parents) mkdirSync(parent, { recursive: true });
+      const pace = pacer();
+      for (const [target, draft] of drafts) {
+        renameSync(draft, target);
+        if (pace.due()) await pace.rest();
+      }
+      await flushAll(parents);
+    },
+    remove: () => rm(folder, { recursive: true, force: true }),
+  };
+}
