@@ -8,7 +8,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 import type { ShellSettings } from './settings.ts';
 import { type Ground, isProtected, type Survey, survey } from './survey.ts';
 
-type SnapshotLimits = ShellSettings['snapshot'];
+export type SnapshotLimits = ShellSettings['snapshot'];
 
 /** A run without a scope works in the whole workspace, and its commands are kept from the scopes inside it. */
 export async function groundOf(workspace: Workspace, { scope }: { scope: string | null }): Promise<Ground> {
@@ -31,10 +31,6 @@ export function excessOf({ files, bytes }: Survey, limits: SnapshotLimits): stri
   if (files.size > limits.files) return `more than ${count(limits.files, 'file')} (shell.snapshot.files)`;
   if (bytes > limits.megabytes * 1e6) return `more than ${limits.megabytes} MB (shell.snapshot.megabytes)`;
   return undefined;
-}
-
-export async function excessIn(ground: Ground, limits: SnapshotLimits): Promise<string | undefined> {
-  return excessOf(await survey(ground, (soFar) => excessOf(soFar, limits) !== undefined), limits);
 }
 
 /** Surveys the ground, and extends its protection to wherever protected links at any depth lead. */

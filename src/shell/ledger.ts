@@ -1,28 +1,20 @@
-import { readdir, rename, rm, stat, utimes } from 'node:fs/promises';
-import { hostname } from 'node:os';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LRUCache } from 'lru-cache';
 import { RetryLater } from '../domain/lease.ts';
 import type { Locks } from '../store/locks.ts';
-import { replaceAtomically, writeAtomically } from '../workspace/atomic.ts';
 import { hashOf } from '../workspace/hashes.ts';
-import { ifMissing } from '../workspace/paths.ts';
 import { RESERVED, STEERING } from '../workspace/protection.ts';
 import type { Snapshots } from '../workspace/snapshots.ts';
 import { type Aftermath, accountsFor, type Baseline, examine } from './aftermath.ts';
+import { type Baselines, createBaselines } from './baselines.ts';
 import type { Bystanders } from './bystanders.ts';
-import { excessIn, excessOf, surveyFully } from './ground.ts';
+import { type SnapshotLimits, surveyFully } from './ground.ts';
+import { createOutcomes } from './outcomes.ts';
 import { patrol } from './patrol.ts';
 import { clearPlaceholders, placePlaceholders } from './placeholders.ts';
 import * as records from './records.ts';
-import type { ShellSettings } from './settings.ts';
-import { type Ground, guardedIn, type Survey } from './survey.ts';
-import { keepTree, stillKept } from './tree.ts';
+import type { Ground, Survey } from './survey.ts';
 
-const OUTCOME_KEPT_MS = 7 * 86_400_000;
-/** Below this, reading every file again after a restart is quick enough. */
-const WORTH_AN_INDEX = 1000;
-const FIT_TRUSTED_MS = 60_000;
 const NOTHING: Aftermath = { changes: [], refused: [] };
 
 export interface Command {
@@ -46,9 +38,7 @@ export interface Footing {
 }
 
 /** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
-export interface Ledger {
-  /** Why a workspace is too large for a snapshot, if it is. One that a command has just found to fit is not walked again. */
-  excessIn(ground: Ground): Promise<string | undefined>;
+export interface Ledger extends Pick<Baselines, 'excessIn'> {
   /** Takes a snapshot, runs `work`, and finds what it changed. */
   track<Result>(command: Command, work: (footing: Footing) => Promise<Result>): Promise<[Result, Aftermath]>;
   /** What a command changed before a crash cut it off. */
@@ -62,68 +52,54 @@ interface LedgerOptions {
   snapshots: Snapshots;
   locks: Locks;
   bystanders: Bystanders;
-  limits: ShellSettings['snapshot'];
+  limits: SnapshotLimits;
 }
 
 export function createLedger({ folder, snapshots, locks, bystanders, limits }: LedgerOptions): Ledger {
-  const [running, outcomes] = [records.runningIn(folder), join(folder, 'outcomes')];
-  const folderOf = (id: string): string => join(running, id);
-  const fileFor = (kind: 'index' | 'placeholders', root: string): string => join(folder, kind, hashOf(root));
-  const inTurn = <Result>(root: string, work: () => Promise<Result>) => locks.hold(`commands in ${root}`, work);
-  const trees = new LRUCache<string, Pick<Baseline, 'tree' | 'at'>>({
-    maxSize: 500_000,
-    sizeCalculation: ({ tree }) => tree.size + 100,
-  });
-  const fitting = new LRUCache<string, boolean>({ max: 10_000, ttl: FIT_TRUSTED_MS });
+  const running = records.runningIn(folder);
+  const baselines = createBaselines(join(folder, 'index'), snapshots, limits);
+  const outcomes = createOutcomes(join(folder, 'outcomes'));
   const ours = new Set<string>();
+
+  const folderOf = (id: string): string => join(running, id);
+  const placeholderList = (root: string): string => join(folder, 'placeholders', hashOf(root));
+  const inTurn = <Result>(root: string, work: () => Promise<Result>) => locks.hold(`commands in ${root}`, work);
 
   async function othersIn(root: string, id: string): Promise<records.Pending[]> {
     return (await records.listPending(running)).filter((other) => other.root === root && other.id !== id);
   }
 
-  async function keepBaseline(own: string, ground: Ground, found: Survey): Promise<Baseline> {
-    const { root } = ground;
-    const known = stillKept(snapshots, trees.get(root) ?? (await records.readBaseline(fileFor('index', root))));
-    const oversized = excessOf(found, limits) !== undefined;
-    const tree = oversized ? new Map() : await keepTree(snapshots, root, found, known);
-    const opaque = found.opaque.map((path) => path.toString('latin1'));
-    const baseline = { at: found.at, ground, tree, guarded: guardedIn(ground, found), opaque, oversized };
-    await records.writeBaseline(own, baseline);
-    return baseline;
+  /** Works out what a dead command did, and tells the others, so that they do not count it as theirs. */
+  async function account(
+    { id, command, sandboxed }: records.Pending,
+    start: Baseline,
+    { deadBy, others }: { deadBy: number; others: records.Pending[] },
+  ): Promise<Aftermath> {
+    const own = folderOf(id);
+    const circumstances = { snapshots, sandboxed, deadBy, command, others, setAside: join(folder, 'set-aside', id) };
+    const { changes, refused, guarded, ...end } = await examine(await records.amended(own, start), circumstances);
+    const amendments = [
+      ...changes.map(({ path, after }) => ({ path, version: after })),
+      ...guarded.map((path) => ({ path, guarded: !sandboxed && accountsFor(command, path) })),
+    ];
+    for (const other of others) await records.amend(folderOf(other.id), amendments);
+    if (changes.length + refused.length > 0) await outcomes.keep(id, { changes, refused });
+    await baselines.remember(own, start, end);
+    return { changes, refused };
   }
 
-  /** Ends a command's record. Its outcome is kept for a while, since the run may yet crash before it has journalled it. */
+  /** Ends a command's record. It is safe to repeat after a crash. */
   async function settle(id: string, { deadBy, baseline }: { deadBy: number; baseline?: Baseline }): Promise<Aftermath> {
     const own = folderOf(id);
     const record = await records.readPending(own);
-    if (!record) return (await records.readJson<Aftermath>(join(outcomes, id))) ?? NOTHING;
-    const { root, sandboxed, command } = record;
+    if (!record) return (await outcomes.find(id)) ?? NOTHING;
+    const { root } = record;
     const others = await othersIn(root, id);
     const start = baseline ?? (await records.readBaseline(records.baselineFile(own)));
-
-    let aftermath = await records.readJson<Aftermath>(join(outcomes, id));
-    if (start && !aftermath) {
-      const circumstances = { snapshots, sandboxed, deadBy, command, others, setAside: join(folder, 'set-aside', id) };
-      const { changes, refused, found, tree, guarded } = await examine(
-        await records.amended(own, start),
-        circumstances,
-      );
-      fitting.set(root, !excessOf(found, limits));
-      aftermath = { changes, refused };
-      const amendments = [
-        ...changes.map(({ path, after }) => ({ path, version: after })),
-        ...guarded.map((path) => ({ path, guarded: !sandboxed && accountsFor(command, path) })),
-      ];
-      for (const other of others) await records.amend(folderOf(other.id), amendments);
-      if (changes.length + refused.length > 0) await writeAtomically(join(outcomes, id), JSON.stringify(aftermath));
-      trees.set(root, { tree, at: start.at });
-      if (tree.size >= WORTH_AN_INDEX) {
-        await replaceAtomically(fileFor('index', root), (index) => rename(records.baselineFile(own), index));
-      }
-    }
-    if (others.length === 0) await clearPlaceholders(root, fileFor('placeholders', root));
+    const aftermath = (await outcomes.find(id)) ?? (start ? await account(record, start, { deadBy, others }) : NOTHING);
+    if (others.length === 0) await clearPlaceholders(root, placeholderList(root));
     await rm(own, { recursive: true, force: true });
-    return aftermath ?? NOTHING;
+    return aftermath;
   }
 
   const isAlive = (pending: records.Pending): boolean => ours.has(pending.id) || records.runsElsewhere(pending);
@@ -133,25 +109,23 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     inTurn(root, () => settle(id, { deadBy: pulse + 2 * records.PULSE_MS }));
 
   return {
-    excessIn: async (ground) => (fitting.get(ground.root) ? undefined : excessIn(ground, limits)),
+    excessIn: baselines.excessIn,
 
     async track({ id, command, sandboxed, ground: given }, work) {
       const { root, hidden } = given;
       const own = folderOf(id);
-      const beat = (): unknown => utimes(records.recordFile(own), new Date(), new Date()).catch(() => {});
-      const pulse = setInterval(beat, records.PULSE_MS);
+      const stopPulse = records.startPulse(own);
       const [over, trespass] = [new AbortController(), new AbortController()];
       const isExcused = async (): Promise<boolean> => (await othersIn(root, id)).some((other) => !other.sandboxed);
       let baseline: Baseline | undefined;
 
       async function begin(): Promise<Footing> {
-        const record = { id, root, command, sandboxed, host: hostname(), pid: process.pid };
-        await writeAtomically(records.recordFile(own), JSON.stringify(record));
+        await records.writeRecord(own, { id, root, command, sandboxed });
         bystanders.commands.set(own, given);
         const reserved = sandboxed ? [...STEERING, ...RESERVED, ...hidden] : [];
-        const placeholders = await placePlaceholders(root, reserved, fileFor('placeholders', root));
+        const placeholders = await placePlaceholders(root, reserved, placeholderList(root));
         const { ground, found } = await surveyFully(given);
-        baseline = await keepBaseline(own, ground, found);
+        baseline = await baselines.take(own, ground, found);
         // A patrol that fails has been shut out, which stops the command too. After the command, that changes nothing.
         const stop = (): void => trespass.abort();
         if (sandboxed) patrol({ folder: own, baseline, isExcused }, over.signal).then(stop, stop);
@@ -170,7 +144,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
           });
         return [result, await end()];
       } finally {
-        clearInterval(pulse);
+        stopPulse();
         bystanders.commands.delete(own);
         ours.delete(id);
       }
@@ -185,10 +159,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     async sweep() {
       const orphans = (await records.listPending(running)).filter((pending) => !isAlive(pending));
       await Promise.all(orphans.map(settleOrphan));
-      for (const id of (await readdir(outcomes).catch(ifMissing)) ?? []) {
-        const { mtimeMs } = await stat(join(outcomes, id));
-        if (Date.now() - mtimeMs > OUTCOME_KEPT_MS) await rm(join(outcomes, id), { force: true });
-      }
+      await outcomes.dropOld();
     },
   };
 }

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { appendFile, readdir, readFile, stat } from 'node:fs/promises';
+import { appendFile, readdir, readFile, stat, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
@@ -33,13 +33,23 @@ export interface Pending extends CommandRecord {
 export type Amendment = { path: string } & ({ version: FileVersion | null } | { guarded: boolean });
 
 export const runningIn = (folder: string): string => join(folder, 'running');
-export const recordFile = (folder: string): string => join(folder, 'record.json');
+const recordFile = (folder: string): string => join(folder, 'record.json');
 export const baselineFile = (folder: string): string => join(folder, 'baseline.json');
 const amendmentsFile = (folder: string): string => join(folder, 'amendments.jsonl');
 
 export async function readJson<Value>(file: string): Promise<Value | undefined> {
   const text = await readFile(file, 'utf8').catch(ifMissing);
   return text === undefined ? undefined : JSON.parse(text);
+}
+
+export function writeRecord(folder: string, command: Omit<CommandRecord, 'host' | 'pid'>): Promise<void> {
+  return writeAtomically(recordFile(folder), JSON.stringify({ ...command, host: hostname(), pid: process.pid }));
+}
+
+/** Keeps touching a command's record, as a sign of life for other processes. Returns the way to stop. */
+export function startPulse(folder: string): () => void {
+  const timer = setInterval(() => utimes(recordFile(folder), new Date(), new Date()).catch(() => {}), PULSE_MS);
+  return () => clearInterval(timer);
 }
 
 export async function readPending(folder: string): Promise<Pending | undefined> {
