@@ -18,6 +18,7 @@ import { listeningUrl } from './public-url.ts';
 import { startReactor } from './reactor.ts';
 import { repeat } from './repeat.ts';
 import { readSettings } from './settings.ts';
+import { createShutdown } from './shutdown.ts';
 import { connectTemporal } from './temporal/connect.ts';
 import { createEngine } from './temporal/engine.ts';
 import { startReconciler } from './temporal/reconciler.ts';
@@ -138,16 +139,12 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
 /** Starts Dogged in this process. Where that fails, whatever had been started is stopped again. */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
-  const steps: (() => unknown)[] = [];
-  let closing: Promise<void> | undefined;
-  const close = (): Promise<void> =>
-    (closing ??= (async () => {
-      for (const step of steps.toReversed()) await step();
-    })());
+  const shutdown = createShutdown();
   try {
-    return { ...(await open(options, (step) => steps.push(step))), close };
+    return { ...(await open(options, shutdown.add)), close: shutdown.run };
   } catch (error) {
-    await close();
+    // Why it could not start matters more than what then failed to stop.
+    await shutdown.run().catch(() => {});
     throw error;
   }
 }
