@@ -4,7 +4,8 @@ import { z } from 'zod';
 import type { MemorySettings } from '../domain/memory.ts';
 import { messageOf } from '../domain/problem.ts';
 import { head, type Redact } from '../domain/text.ts';
-import { batchesOf, type MemoryRecords } from '../store/memories.ts';
+import { batchesOf } from '../store/batches.ts';
+import type { MemoryRecords } from '../store/memories.ts';
 import { type Memory, searchedText } from './file.ts';
 import type { Match } from './text-index.ts';
 

@@ -4,7 +4,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
 import { codeOf, invalidFile, messageOf, Problem } from '../domain/problem.ts';
-import { batchesOf } from '../store/memories.ts';
+import { batchesOf } from '../store/batches.ts';
 import { readDocument } from '../workspace/documents.ts';
 import { stampOf, trackChanges } from './changes.ts';
 import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory } from './file.ts';

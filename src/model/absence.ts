@@ -1,6 +1,7 @@
 import type { RunState } from '../domain/state.ts';
 import { bullets, count, oneLine } from '../domain/text.ts';
 import { versionOf } from '../workspace/hashes.ts';
+import { pacer } from '../workspace/pacer.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const HOUR_MS = 3_600_000;
@@ -19,12 +20,14 @@ export function hasBeenAway({ conversation: { awakeAt } }: RunState, now: number
 /** How long a run was away, and which of the files that it knows have changed since. */
 export async function describeAbsence({ conversation }: RunState, workspace: Workspace, now: number): Promise<string> {
   const changed: string[] = [];
+  const pace = pacer();
   for (const [path, hash] of [...conversation.seen].slice(-MOST_FILES_CHECKED)) {
     const version = await workspace
       .locate(path, { follow: false, reading: true })
       .then(({ absolute }) => versionOf(absolute))
       .catch(() => null);
     if ((version?.hash ?? null) !== hash) changed.push(`${oneLine(path)}${version ? '' : ' (gone)'}`);
+    if (pace.due()) await pace.rest();
   }
   const away = span(now - Date.parse(conversation.awakeAt ?? ''));
   const files =

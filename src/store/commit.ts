@@ -25,10 +25,9 @@ function progressColumns(state: RunState): Pick<Tables['runs'], 'seq' | 'updated
   return { seq: state.seq, updated_at: state.updatedAt, progress: JSON.stringify(progressOf(state)) };
 }
 
-function statusColumns({
-  standing,
-  setup,
-}: RunState): Pick<Tables['runs'], 'status' | 'reason' | 'error_code' | 'held_key'> {
+type StatusColumns = Pick<Tables['runs'], 'status' | 'reason' | 'error_code' | 'held_key'>;
+
+function statusColumns({ standing, setup }: RunState): StatusColumns {
   const { status, reason, error } = standing;
   return { status, reason, error_code: error?.code ?? null, held_key: hasEnded(status) ? null : heldKey(setup) };
 }

@@ -1,16 +1,11 @@
 import type { RunEvent } from '../domain/events.ts';
 import type { FileChange } from '../domain/results.ts';
 import { preparedChanges } from '../domain/undo.ts';
+import { batchesOf } from './batches.ts';
 import type { Database, Projection } from './schema.ts';
 
 /** Well below what either database takes as the parameters of one statement. */
 const AT_ONCE = 1000;
-
-function inBatches<Item>(items: Item[]): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / AT_ONCE) }, (_, index) =>
-    items.slice(index * AT_ONCE, (index + 1) * AT_ONCE),
-  );
-}
 
 function changesIn({ type, data }: RunEvent): FileChange[] {
   if (type === 'tool.prepared') return preparedChanges(data);
@@ -18,7 +13,7 @@ function changesIn({ type, data }: RunEvent): FileChange[] {
 }
 
 async function insertContents(db: Database, run_id: string, hashes: string[]): Promise<void> {
-  for (const batch of inBatches(hashes)) {
+  for (const batch of batchesOf(hashes, AT_ONCE)) {
     await db
       .insertInto('run_contents')
       .values(batch.map((hash) => ({ run_id, hash })))
@@ -36,7 +31,7 @@ export const indexContents: Projection = (db, { id }, event) => {
 /** Those of the given contents that no run needs. */
 export async function unneeded(db: Database, hashes: string[]): Promise<string[]> {
   const rest = new Set(hashes);
-  for (const batch of inBatches(hashes)) {
+  for (const batch of batchesOf(hashes, AT_ONCE)) {
     const needed = await db.selectFrom('run_contents').select('hash').distinct().where('hash', 'in', batch).execute();
     for (const { hash } of needed) rest.delete(hash);
   }

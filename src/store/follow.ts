@@ -64,6 +64,11 @@ export function followRun(
     } else behind ||= (events?.at(-1)?.seq ?? Infinity) > seq;
   }
 
+  async function gatherNews(): Promise<void> {
+    await new Promise<void>((resolve) => (rouse = resolve));
+    await sleep(GATHER_MS);
+  }
+
   async function* follow(): AsyncGenerator<RunEvent | Delta> {
     const timer = setInterval(() => {
       behind = true;
@@ -74,8 +79,7 @@ export function followRun(
         if (behind && (yield* catchUp())) return;
         const news = backlog.shift();
         if (news) yield* relay(news);
-        else if (!behind && !signal.aborted)
-          await new Promise<void>((resolve) => (rouse = resolve)).then(() => sleep(GATHER_MS));
+        else if (!behind && !signal.aborted) await gatherNews();
       }
     } finally {
       clearInterval(timer);

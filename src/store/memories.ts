@@ -1,3 +1,4 @@
+import { batchesOf } from './batches.ts';
 import type { Database } from './schema.ts';
 
 /** What is kept about memories beside their files. It holds none of their text, and the shared scope is ''. */
@@ -24,10 +25,6 @@ export interface MemoryRecords {
   saveVectors(model: string, vectors: { print: string; vector: Buffer }[]): Promise<void>;
   /** Drops the vectors of any content but this. */
   keepVectors(prints: Set<string>): Promise<void>;
-}
-
-export function batchesOf<Item>(items: Item[], size = 500): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
 
 export function memoryRecords(db: Database, ofScope: string | null): MemoryRecords {

@@ -8,6 +8,16 @@ const UPKEEP_MS = 1000;
 /** How long a process may be silent before its locks lapse, and a message may wait to be read. */
 const LAPSE_MS = 10_000;
 
+function every(ms: number, task: () => void): NodeJS.Timeout {
+  return setInterval(() => {
+    try {
+      task();
+    } catch {
+      // What fails, as on a full disk, is done the next time.
+    }
+  }, ms);
+}
+
 /** A channel for processes on one machine: a small database that each of them polls. Nothing in it has to last. */
 export function openSqliteChannel(file: string): Channel & { close(): void } {
   const sqlite = new Sqlite(file);
@@ -43,15 +53,6 @@ export function openSqliteChannel(file: string): Channel & { close(): void } {
     for (const name of held) tryLock(name);
     forget.run(Date.now() - LAPSE_MS);
   }
-  // What fails, as on a full disk, is done the next time.
-  const every = (ms: number, task: () => void) =>
-    setInterval(
-      () =>
-        Promise.resolve()
-          .then(task)
-          .catch(() => {}),
-      ms,
-    );
   const timers = [every(POLL_MS, deliver), every(UPKEEP_MS, keepUp)];
 
   return {

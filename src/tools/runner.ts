@@ -24,14 +24,9 @@ export interface RunnerServices extends ReviewServices {
 }
 
 function markStarted(tx: Transaction, call: Call, { effect, effects }: Reviewed): void {
-  if (!call.started)
-    tx.emit('tool.started', {
-      callId: call.id,
-      tool: call.tool,
-      label: labelOf(call.tool, call.input),
-      effect,
-      effects,
-    });
+  if (call.started) return;
+  const { id: callId, tool, input } = call;
+  tx.emit('tool.started', { callId, tool, label: labelOf(tool, input), effect, effects });
 }
 
 /**

@@ -34,9 +34,8 @@ function runTool(at: Position, { id, label, local: name }: DueCall): ReturnType<
   const input = { at, callId: id };
   if (name) return scheduleLocalActivity(name, [input], { ...LOCAL, summary: label });
   // A cancel waits for the call, so that no effect outlives its run.
-  return remote({ summary: label, cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED }).runTool(
-    input,
-  );
+  const cancellationType = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED;
+  return remote({ summary: label, cancellationType }).runTool(input);
 }
 
 /** Runs calls side by side, each as its own activity. */

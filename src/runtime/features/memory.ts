@@ -1,5 +1,5 @@
 import { Context } from '@temporalio/activity';
-import { ScheduleAlreadyRunning, WorkflowExecutionAlreadyStartedError, type WorkflowOptions } from '@temporalio/client';
+import { ScheduleAlreadyRunning } from '@temporalio/client';
 import { attempt } from '../../activities/attempt.ts';
 import type { MemoryActivities } from '../../domain/memory.ts';
 import { createMemories, type Memories } from '../../memory/index.ts';
@@ -11,26 +11,12 @@ import { keepStatistics } from '../../store/reports.ts';
 import { memoryTools } from '../../tools/builtin/memory.ts';
 import type { Workspaces } from '../../workspace/workspace.ts';
 import { repeat } from '../repeat.ts';
-import { ask } from '../temporal/background.ts';
+import { startOnce } from '../temporal/background.ts';
 import type { Temporal } from '../temporal/connect.ts';
 import type { Foundations } from '../wiring.ts';
 
 const UPKEEP_WORKFLOW = 'memoryUpkeep';
 const SCHEDULE_CHECK_MS = 3_600_000;
-
-/** Does nothing where the workflow has been started already. */
-async function startOnce(
-  { client, taskQueue }: Temporal,
-  workflow: string,
-  input: object,
-  options: Pick<WorkflowOptions, 'workflowId' | 'workflowIdReusePolicy'>,
-): Promise<void> {
-  await ask(client, () =>
-    client.workflow.start(workflow, { ...options, taskQueue, args: [input] }).catch((error) => {
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    }),
-  );
-}
 
 /** A Schedule that is there stays as it is, so an operator can pause it or move it in Temporal UI. */
 async function ensureSchedule({ client, taskQueue }: Temporal, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,9 @@
-import { type Client, isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import {
+  type Client,
+  isGrpcServiceError,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowOptions,
+} from '@temporalio/client';
 import { ulid } from 'ulid';
 import { messageOf, Problem } from '../../domain/problem.ts';
 import type { Background } from '../../operations/background.ts';
@@ -23,14 +28,22 @@ export async function ask<Result>(client: Client, work: () => Promise<Result>, m
   }
 }
 
-export function createBackground({ client, namespace, taskQueue }: Temporal): Background {
-  const start = (type: string, workflowId: string, argument: unknown): Promise<void> =>
-    ask(client, async () => {
-      await client.workflow.start(type, { workflowId, taskQueue, args: [argument] }).catch((error) => {
-        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-      });
-    });
+/** Does nothing where the workflow has been started already. */
+export async function startOnce(
+  { client, taskQueue }: Temporal,
+  workflow: string,
+  input: unknown,
+  options: Pick<WorkflowOptions, 'workflowId' | 'workflowIdReusePolicy'>,
+): Promise<void> {
+  await ask(client, () =>
+    client.workflow.start(workflow, { ...options, taskQueue, args: [input] }).catch((error) => {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }),
+  );
+}
 
+export function createBackground(temporal: Temporal): Background {
+  const { client, namespace } = temporal;
   const erase = (workflowId: string, runId?: string): Promise<unknown> =>
     ask(client, () =>
       client.workflowService
@@ -39,8 +52,8 @@ export function createBackground({ client, namespace, taskQueue }: Temporal): Ba
     );
 
   return {
-    actOnMany: (action) => start('actOnMany', `bulk_${ulid().toLowerCase()}`, action),
-    restoreFiles: (runId, seq) => start('restoreFiles', `${runId}-restore-${seq}`, runId),
+    actOnMany: (action) => startOnce(temporal, 'actOnMany', action, { workflowId: `bulk_${ulid().toLowerCase()}` }),
+    restoreFiles: (runId, seq) => startOnce(temporal, 'restoreFiles', runId, { workflowId: `${runId}-restore-${seq}` }),
     async eraseWorkflows(id) {
       // Temporal's lists lag behind, so the latest execution may not be on one yet.
       await erase(id);

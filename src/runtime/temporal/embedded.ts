@@ -33,7 +33,6 @@ const TUNING = [
 ];
 
 export interface EmbeddedTemporal {
-  address: string;
   uiUrl: string;
   stop(): Promise<void>;
 }
@@ -65,11 +64,8 @@ async function killOrphan(pidFile: string, database: string): Promise<void> {
 }
 
 async function awaitReady(address: string, server: ChildProcess, logFile: string): Promise<Connection> {
-  for (
-    const deadline = Date.now() + START_PATIENCE_MS;
-    server.exitCode === null && Date.now() < deadline;
-    await sleep(50)
-  ) {
+  const deadline = Date.now() + START_PATIENCE_MS;
+  while (server.exitCode === null && server.signalCode === null && Date.now() < deadline) {
     // A new connection each time: one that has failed waits a second or more before it tries again.
     const connection = Connection.lazy({ address, interceptors: [] });
     try {
@@ -79,6 +75,7 @@ async function awaitReady(address: string, server: ChildProcess, logFile: string
       return connection;
     } catch {
       await connection.close();
+      await sleep(50);
     }
   }
   throw new Problem('temporal_failed', `The embedded Temporal server did not start. See ${logFile}.`);
@@ -156,5 +153,5 @@ export async function startEmbeddedTemporal(options: {
     throw error;
   }
   keepAlive();
-  return { address, uiUrl: `http://${LOOPBACK}:${port + 1000}`, stop };
+  return { uiUrl: `http://${LOOPBACK}:${port + 1000}`, stop };
 }

@@ -10,6 +10,7 @@ const SWEEP_MS = 2000;
 const FULL_SWEEP_MS = 600_000;
 /** Temporal's lists lag behind its workflows, and its clock may differ from ours. */
 const OVERLAP_MS = 15_000;
+const BROKEN_OFF = new Set(['TERMINATED', 'TIMED_OUT', 'FAILED']);
 
 /** The store and Temporal are two writes. This mends whatever a crash, or a person in Temporal UI, left between them. */
 export function startReconciler({ client }: Temporal, engine: TemporalEngine, store: Store, log: Logger): Repeating {
@@ -32,13 +33,7 @@ export function startReconciler({ client }: Temporal, engine: TemporalEngine, st
       const { execution, cancelling } = tx.state;
       // An execution that was ended before it claimed the run counts too, but not one from before a resume.
       const isCurrent = workflow?.runId === execution || Number(workflow?.closeTime) > Date.parse(tx.state.updatedAt);
-      if (
-        !workflow ||
-        !isCurrent ||
-        cancelling ||
-        !['TERMINATED', 'TIMED_OUT', 'FAILED'].includes(workflow.status.name)
-      )
-        return false;
+      if (!workflow || !isCurrent || cancelling || !BROKEN_OFF.has(workflow.status.name)) return false;
       const message = `The workflow was ended in Temporal (${workflow.status.name}). Resume the run to carry on.`;
       failRun(tx, { code: 'workflow_ended', message });
       return true;

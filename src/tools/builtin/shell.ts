@@ -39,12 +39,8 @@ type Ending = Awaited<ReturnType<Launcher>> & { timedOut: boolean; trespassed: b
 
 function listOf(paths: string[]): string {
   const rest = paths.length > PATHS_SHOWN ? ` and ${count(paths.length - PATHS_SHOWN, 'other')}` : '';
-  return (
-    paths
-      .slice(0, PATHS_SHOWN)
-      .map((path) => oneLine(path))
-      .join(', ') + rest
-  );
+  const shown = paths.slice(0, PATHS_SHOWN).map((path) => oneLine(path));
+  return shown.join(', ') + rest;
 }
 
 function describeChanges(changes: FileChange[]): string {

@@ -17,13 +17,8 @@ export function writeFile(redact: Redact): Tool {
       if (before && content.includes(REDACTED)) {
         const old = (await context.workspace.snapshots.read(before.hash)).toString();
         if (redact(old) !== old) {
-          throw new Problem(
-            'hidden_secret',
-            `${place.path} holds a secret that you see as ${REDACTED}, and would lose it.`,
-            {
-              hint: 'Change the other parts with edit_file.',
-            },
-          );
+          const message = `${place.path} holds a secret that you see as ${REDACTED}, and would lose it.`;
+          throw new Problem('hidden_secret', message, { hint: 'Change the other parts with edit_file.' });
         }
       }
       const bytes = Buffer.from(content);
