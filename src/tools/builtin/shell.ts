@@ -10,7 +10,7 @@ import type { Launcher } from '../../shell/launcher.ts';
 import type { Ledger } from '../../shell/ledger.ts';
 import type { Sandbox } from '../../shell/sandbox.ts';
 import type { ShellSettings } from '../../shell/settings.ts';
-import { hashOf } from '../../workspace/snapshots.ts';
+import { hashOf } from '../../workspace/hashes.ts';
 import { builtIn, type CallContext, type Tool, type ToolOutput } from '../tool.ts';
 
 const PATHS_SHOWN = 20;
@@ -39,12 +39,8 @@ type Ending = Awaited<ReturnType<Launcher>> & { timedOut: boolean; trespassed: b
 
 function listOf(paths: string[]): string {
   const rest = paths.length > PATHS_SHOWN ? ` and ${count(paths.length - PATHS_SHOWN, 'other')}` : '';
-  return (
-    paths
-      .slice(0, PATHS_SHOWN)
-      .map((path) => oneLine(path))
-      .join(', ') + rest
-  );
+  const shown = paths.slice(0, PATHS_SHOWN).map((path) => oneLine(path));
+  return shown.join(', ') + rest;
 }
 
 function describeChanges(changes: FileChange[]): string {
