@@ -30,7 +30,7 @@ export function isPaid(event: RunEvent): event is PaidEvent {
 
 /** A call that was never matched to a tool may have any name that the model made up, and each would be a new series. */
 export function toolNameOf({ tool, code = '' }: DataOf<'tool.finished'>): string {
-  return ['unknown_tool', 'not_run'].includes(code) ? 'none' : tool;
+  return ['unknown_tool', 'not_run', 'cut_off', 'server_down'].includes(code) ? 'none' : tool;
 }
 
 export function endsSpan(event: RunEvent): boolean {
