@@ -8,7 +8,7 @@ import { createPrinter } from '../src/cli/watch.ts';
 import { operations } from '../src/operations/index.ts';
 import { useApp } from './support/app.ts';
 import { eventually, freePort } from './support/helpers.ts';
-import { call, callTool, complete } from './support/model.ts';
+import { call, callTool, complete, together } from './support/model.ts';
 
 const app = useApp({ files: { 'many/a': '', 'many/b': '', 'many/c': '' } });
 const json = async (...args) => JSON.parse((await app.cli([...args, '--json'])).stdout);
@@ -106,6 +106,19 @@ describe('dogged run', () => {
     await app.cli(['say', asker, 'The second.']);
     expect((await running).exitCode).toBe(1);
     expect(child.requests.map(({ heard }) => heard).join()).toMatch(/Not now\.[^]*The second\./);
+  });
+
+  test('of several open approvals, each is shown right before what settles it', async () => {
+    const writes = ['First', 'Second'].map((content) => call('write_file', { path: 'AGENTS.md', content }));
+    const { goal } = app.model.script([together(...writes), complete()]);
+    const running = app.cli(['run', goal]);
+    let advice = '';
+    running.stderr.on('data', (chunk) => (advice += chunk));
+    const shown = /\+First[^]*dogged deny (\S+)[^]*\+Second[^]*dogged deny (\S+)\n/;
+    const [, ...ids] = await eventually('advice', () => shown.exec(advice));
+    const denied = await Promise.all(ids.map((id) => app.call('approvals.decide', { id, decision: 'deny' })));
+    expect(denied.map(({ input }) => input.content)).toEqual(['First', 'Second']);
+    await running;
   });
 
   test('it leaves at a limit, and resume and watch see the run through', async () => {

@@ -4,7 +4,7 @@ import { type Client, isPassing } from '../client/index.ts';
 import type { Approval } from '../domain/approvals.ts';
 import { Problem } from '../domain/problem.ts';
 import type { Question, Run } from '../domain/run.ts';
-import { renderDiff } from './render.ts';
+import { renderApproval } from './render.ts';
 import { paint } from './terminal.ts';
 
 const RECHECK_MS = 1000;
@@ -14,7 +14,7 @@ type Prompts = typeof import('./prompts.ts');
 /** Something that a run, or one of its sub-agents, needs a person for. */
 interface Matter {
   key: string;
-  /** What the watched run's own events have not shown. */
+  /** What it is about, unless that is the last thing on the screen. */
   news?: string;
   /** How to settle it from elsewhere. */
   advice: string;
@@ -22,12 +22,11 @@ interface Matter {
   isOpen(): Promise<boolean>;
 }
 
-function approvalMatter(client: Client, approval: Approval, rootId: string): Matter {
-  const { id, runId, tool, reasons, preview } = approval;
-  const heading = paint('yellow', `? The sub-agent ${runId} needs approval for ${tool}. ${reasons.join(' ')}`);
+function approvalMatter(client: Client, approval: Approval, rootId: string, inView?: string): Matter {
+  const { id, runId } = approval;
   return {
     key: id,
-    news: runId === rootId ? undefined : `${heading}\n${renderDiff(preview)}`,
+    news: id === inView ? undefined : renderApproval(approval, runId === rootId ? undefined : runId),
     advice: `Waiting for a decision: dogged approve ${id}, or dogged deny ${id}`,
     prompt: ({ promptForDecision }, signal) => promptForDecision(client, approval, signal),
     isOpen: async () => (await client.call('approvals.get', { id })).status === 'open',
@@ -45,12 +44,14 @@ function questionMatter(client: Client, { id, seq }: Run, question: Question): M
   };
 }
 
-async function openMatters(client: Client, id: string): Promise<Matter[]> {
+async function openMatters(client: Client, id: string, lastShown?: string): Promise<Matter[]> {
   const [run, approvals] = await Promise.all([
     client.call('runs.get', { id }),
     client.call('approvals.list', { runId: id }),
   ]);
-  const matters = approvals.data.map((approval) => approvalMatter(client, approval, id));
+  // Of several approvals each is shown in its turn, so that nobody decides one while reading another.
+  const inView = approvals.data.length === 1 ? lastShown : undefined;
+  const matters = approvals.data.map((approval) => approvalMatter(client, approval, id, inView));
   return run.question ? [...matters, questionMatter(client, run, run.question)] : matters;
 }
 
@@ -79,15 +80,18 @@ async function ask({ prompt, isOpen }: Matter): Promise<boolean> {
   return true;
 }
 
-/** Returns what to call while a run waits. It prompts for the next open matter, or says once how to settle each. */
+/**
+ * Returns what to call while a run waits, with the id of the approval that was printed last, if nothing has followed it.
+ * It prompts for the next open matter, or says once how to settle each.
+ */
 export function createAttendant(
   client: Client,
   id: string,
   { interactive }: { interactive: boolean },
-): () => Promise<void> {
+): (lastShown?: string) => Promise<void> {
   const advised = new Set<string>();
-  return async function attend(): Promise<void> {
-    const matters = await openMatters(client, id).catch((error) => {
+  return async function attend(lastShown): Promise<void> {
+    const matters = await openMatters(client, id, lastShown).catch((error) => {
       // The stream waits for a server that is restarting or busy, and so does this.
       if (isPassing(error)) return [];
       throw error;

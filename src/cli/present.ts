@@ -44,6 +44,8 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
     const verdict = gate?.passed ? 'passed' : 'failed';
     return { id, gate: gate ? verdict : status, agent, version, passRate: passRate?.rate, usd, created: createdAt };
   },
+  'agents.list': ({ name, builtIn, description, error }) => ({ name, builtIn, description, error }),
+  'skills.list': ({ name, description, error }) => ({ name, description, error }),
   'memories.list': memoryRow,
   'memories.search': memoryRow,
   'spend.total': ({ key, usd, calls, inputTokens, outputTokens, estimated }) => ({

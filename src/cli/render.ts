@@ -1,5 +1,5 @@
 import { textOf } from '../domain/conversation.ts';
-import type { RunEvent } from '../domain/events.ts';
+import type { ApprovalRequest, RunEvent } from '../domain/events.ts';
 import type { Run } from '../domain/run.ts';
 import { count, oneLine } from '../domain/text.ts';
 import { paint, plain } from './terminal.ts';
@@ -19,6 +19,11 @@ export function renderDiff(preview: string): string {
     .join('\n');
 }
 
+export function renderApproval({ tool, reasons, preview }: ApprovalRequest, subAgent?: string): string {
+  const need = subAgent ? `The sub-agent ${subAgent} needs approval for ${tool}.` : `${tool} needs approval.`;
+  return `${paint('yellow', `? ${need} ${reasons.join(' ')}`)}\n${renderDiff(preview)}`;
+}
+
 /** An event as a person reads it in a terminal, or nothing for bookkeeping. */
 export function renderEvent({ type, data }: RunEvent): string | undefined {
   switch (type) {
@@ -29,10 +34,8 @@ export function renderEvent({ type, data }: RunEvent): string | undefined {
     case 'tool.started':
       return data.effect === 'read' ? undefined : paint('dim', `… ${data.label}`);
     case 'tool.waiting':
-      return paint(
-        'yellow',
-        data.question ? `? ${data.question.text}` : `… ${data.tool}${data.until ? ` until ${data.until}` : ''}`,
-      );
+      if (data.question) return paint('yellow', `? ${data.question.text}`);
+      return paint('yellow', `… waiting ${data.until ? `until ${data.until}` : `for ${data.childId}`}`);
     case 'tool.finished':
       if (data.status !== 'ok') return paint('red', `✗ ${oneLine(data.tool)}: ${data.summary}`);
       return ['update_plan', 'complete'].includes(data.tool)
@@ -43,7 +46,7 @@ export function renderEvent({ type, data }: RunEvent): string | undefined {
         .map(({ status, title }) => paint('cyan', `  ${STEP_MARKS[status]} ${oneLine(title)}`))
         .join('\n');
     case 'approval.requested':
-      return `${paint('yellow', `? ${data.tool} needs approval. ${data.reasons.join(' ')}`)}\n${renderDiff(data.preview)}`;
+      return renderApproval(data);
     case 'approval.decided':
       return paint('dim', `  ${data.decision === 'approve' ? 'Approved' : 'Denied'} by ${data.by.name}.`);
     case 'message.received':

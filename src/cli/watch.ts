@@ -57,6 +57,7 @@ export async function watchRun(client: Client, id: string, { quiet }: { quiet: b
   const leaving = new AbortController();
   const events = await openStream(client, id, { signal: leaving.signal });
   let status: Status | undefined;
+  let lastShown: string | undefined;
   let next = events.next();
   for (let patience = SETTLED_MS; ; ) {
     // The events do not hold all that a sub-agent needs, so a run that stands still is looked into.
@@ -65,10 +66,14 @@ export async function watchRun(client: Client, id: string, { quiet }: { quiet: b
     patience = step ? SETTLED_MS : POLL_MS;
     if (step?.done) return;
     if (step) {
-      if (!quiet) print(step.value);
-      if (step.value.type === 'run.status') status = step.value.data.status;
+      const event = step.value;
+      if (!quiet) print(event);
+      if (event.type === 'run.status') status = event.data.status;
+      else lastShown = !quiet && event.type === 'approval.requested' ? event.data.id : undefined;
       next = events.next();
-    } else if (status === 'waiting') await attend();
-    else if ((await client.call('runs.get', { id })).status === 'paused') return leaving.abort();
+    } else if (status === 'waiting') {
+      await attend(lastShown);
+      lastShown = undefined;
+    } else if ((await client.call('runs.get', { id })).status === 'paused') return leaving.abort();
   }
 }
