@@ -16,5 +16,9 @@ function npm(...args) {
 
 // `npm ci` would empty the folder that a link leads to, which belongs to another checkout.
 const isBorrowed = lstatSync('node_modules', { throwIfNoEntry: false })?.isSymbolicLink();
-if (!isBorrowed && isStale('node_modules/.package-lock.json', ['package-lock.json'])) npm('ci', '--include=dev');
-if (isStale('dist/workflows.bundle.js', ['src', 'console', 'package.json'])) npm('run', 'build');
+// npm prepares at the end of an install, and again for `npx dogged` and `npm link`, when a server may be using dist/.
+const isInstalled = isBorrowed || process.env.npm_lifecycle_event === 'prepare';
+if (!isInstalled && isStale('node_modules/.package-lock.json', ['package-lock.json'])) npm('ci', '--include=dev');
+
+const sources = ['src', 'console', 'scripts', 'tsconfig.json', 'package.json', 'package-lock.json'];
+if (isStale('dist/workflows.bundle.js', sources)) npm('run', 'build');
