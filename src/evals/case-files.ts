@@ -1,10 +1,9 @@
-import { readdir } from 'node:fs/promises';
 import { EvalCase } from '../domain/eval-case.ts';
 import { Baseline } from '../domain/evaluation.ts';
 import { matchesPattern } from '../domain/policy.ts';
 import { invalidFile, notFound } from '../domain/problem.ts';
-import { parseYaml, readDocument } from '../workspace/documents.ts';
-import { ifMissing } from '../workspace/paths.ts';
+import { parseYaml, readPinnedDocument } from '../workspace/documents.ts';
+import { namesIn } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface CaseFile {
@@ -21,13 +20,13 @@ export const casePath = (agent: string, name: string): string => `evals/${agent}
 export const baselinePath = (agent: string): string => `evals/${agent}/baseline.json`;
 
 async function readText(workspace: Workspace, path: string): Promise<string | undefined> {
-  return readDocument((await workspace.locate(path)).absolute, path);
+  return readPinnedDocument((await workspace.locate(path)).absolute, path);
 }
 
 /** A stray file is listed too, and fails when read: a case that is never run would go unnoticed. */
 export async function listCaseFiles(workspace: Workspace, agent: string): Promise<CaseFile[]> {
   const folder = `evals/${agent}`;
-  const entries = (await readdir((await workspace.locate(folder)).absolute).catch(ifMissing)) ?? [];
+  const entries = (await namesIn(await workspace.locate(folder))) ?? [];
   const files = entries.filter((file) => (YAML.test(file) ? !/^[.~#]/.test(file) : !NOT_A_CASE.test(file))).sort();
   const byName = new Map<string, string[]>();
   return files.map((file) => {

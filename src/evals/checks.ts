@@ -1,10 +1,10 @@
-import { readFile, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import type { Expectations, TextCheck } from '../domain/eval-case.ts';
 import { Problem } from '../domain/problem.ts';
 import type { Standing } from '../domain/run.ts';
 import { oneLine } from '../domain/text.ts';
 import { type CallPattern, fits, matchesCall } from '../domain/trial.ts';
-import { ifMissing } from '../workspace/paths.ts';
+import { contentOf, ifMissing } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { MadeCall } from './made-calls.ts';
 
@@ -54,12 +54,12 @@ async function checkFile(
   path: string,
   { exists, equals, ...words }: NonNullable<Expectations['files']>[string],
 ): Promise<string[]> {
-  const { absolute } = await workspace.locate(path);
-  const stats = await stat(absolute).catch(ifMissing);
+  const place = await workspace.locate(path);
+  const stats = await stat(place.absolute).catch(ifMissing);
   if (!exists) return stats ? [`${path} exists, and should not.`] : [];
   if (!stats?.isFile()) return [`There is no file ${path}.`];
   if (stats.size > LARGEST_CHECKED_FILE) return [`${path} is larger than 50 MB, which is too large to check.`];
-  const text = await readFile(absolute, 'utf8');
+  const text = (await contentOf(place)).toString();
   const differs = equals !== undefined && text !== equals;
   return [...(differs ? [`${path} is ${quoted(text)}, not ${quoted(equals)}.`] : []), ...checkText(path, text, words)];
 }

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readFile, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { Document } from 'yaml';
 import type { z } from 'zod';
 import { textOf } from '../domain/conversation.ts';
@@ -12,7 +12,7 @@ import { bullets, oneLine, paragraphs } from '../domain/text.ts';
 import type { CannedResult } from '../domain/trial.ts';
 import type { Store } from '../store/index.ts';
 import { hashOf } from '../workspace/hashes.ts';
-import { ifMissing } from '../workspace/paths.ts';
+import { contentOf, ifMissing } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { callsIn, type MadeCall, standingEvents } from './made-calls.ts';
 import { runsInTrials } from './stand-ins.ts';
@@ -49,7 +49,7 @@ async function contentNow(workspace: Workspace, path: string): Promise<Buffer | 
     .locate(path)
     .catch((error) => (error instanceof Problem ? undefined : Promise.reject(error)));
   const stats = place && (await stat(place.absolute).catch(ifMissing));
-  return place && stats?.isFile() && stats.size <= MOST_FILE_BYTES ? readFile(place.absolute) : undefined;
+  return place && stats?.isFile() && stats.size <= MOST_FILE_BYTES ? contentOf(place) : undefined;
 }
 
 async function startingFiles(

@@ -5,7 +5,7 @@ import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
 import { codeOf, invalidFile, messageOf, Problem } from '../domain/problem.ts';
 import { batchesOf } from '../store/batches.ts';
-import { readDocument } from '../workspace/documents.ts';
+import { readPinnedDocument } from '../workspace/documents.ts';
 import { stampOf, trackChanges } from './changes.ts';
 import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory } from './file.ts';
 import { createTextIndex, type TextIndex } from './text-index.ts';
@@ -74,7 +74,7 @@ export function openFolder(root: string, part: Part, log: Logger): Folder {
       if (!isWritten && stamps.get(path) === stampOf(stats)) return;
       stamps.set(path, stampOf(stats));
       if (stats.isSymbolicLink()) throw invalidFile(name, 'it is a link, which could lead out of its scope.');
-      const source = await readDocument(join(root, path), name);
+      const source = await readPinnedDocument(join(root, path), name);
       replace(path, source === undefined ? undefined : parseMemory(path, source, stats.mtime));
     } catch (error) {
       // The system's trouble may pass while the file stays the same.

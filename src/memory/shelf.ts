@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { lstat, mkdir, rename, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { lstat, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { conflict, notFound } from '../domain/problem.ts';
 import { head, type Redact } from '../domain/text.ts';
 import { batchesOf } from '../store/batches.ts';
 import type { MemoryRecords } from '../store/memories.ts';
-import { writeAtomically } from '../workspace/atomic.ts';
+import { writePinned } from '../workspace/atomic.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { ifMissing, type Place } from '../workspace/paths.ts';
+import { pinnedName } from '../workspace/pinned.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Embeddings } from './embeddings.ts';
 import { ARCHIVE_FOLDER, type FrontMatter, formatMemory, idOf, isArchived, type Memory, parseMemory } from './file.ts';
@@ -87,7 +88,7 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
   }
 
   async function write({ bytes, memory }: ReturnType<typeof compose>): Promise<Memory> {
-    await writeAtomically(await absolute(memory.path), bytes);
+    await writePinned(await absolute(memory.path), bytes);
     await folder(partOf(memory)).refresh([memory.path]);
     return memory;
   }
@@ -96,9 +97,8 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
   async function move({ path }: Memory, wanted: string): Promise<string> {
     const isTaken = await lstat(await absolute(wanted)).catch(ifMissing);
     const target = isTaken ? `${idOf(wanted)}-${randomSuffix()}.md` : wanted;
-    const destination = await absolute(target);
-    await mkdir(dirname(destination), { recursive: true });
-    await rename(await absolute(path), destination);
+    const [source, destination] = [await absolute(path), await absolute(target)];
+    await pinnedName(source, (from) => pinnedName(destination, (to) => rename(from, to), { make: true }));
     return idOf(target);
   }
 
@@ -165,7 +165,7 @@ export function createShelf({ workspace, place, folder, records, embeddings, red
 
     remove: (memory) =>
       exclusively(async () => {
-        await rm(await absolute(memory.path), { force: true });
+        await pinnedName(await absolute(memory.path), rm).catch(ifMissing);
         await records.dropUses([memory.id]);
         await folder(partOf(memory)).refresh([memory.path]);
       }),

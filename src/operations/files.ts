@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { createReadStream, type Stats } from 'node:fs';
-import { lstat, readdir, readFile, stat } from 'node:fs/promises';
+import type { Stats } from 'node:fs';
+import { lstat, open, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { hasRole } from '../domain/actor.ts';
@@ -8,7 +8,8 @@ import { conflict, forbidden, notFound, Problem } from '../domain/problem.ts';
 import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
 import { applyChanges, NEW_FILE_MODE } from '../workspace/changes.ts';
 import { hashOf } from '../workspace/hashes.ts';
-import { ifMissing, type Place } from '../workspace/paths.ts';
+import { contentOf, ifMissing, namesIn, type Place } from '../workspace/paths.ts';
+import { pinned, pinnedName } from '../workspace/pinned.ts';
 import { protectionOf } from '../workspace/protection.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { Scope, workspaceFor } from './access.ts';
@@ -41,7 +42,7 @@ function kindOf(stats: Stats): Entry['kind'] {
 }
 
 async function entryOf(folder: Place, name: string): Promise<Entry | undefined> {
-  const stats = await lstat(join(folder.absolute, name)).catch(ifMissing);
+  const stats = await pinnedName(join(folder.absolute, name), (entry) => lstat(entry)).catch(ifMissing);
   if (!stats) return undefined;
   return {
     path: join(folder.path, name),
@@ -104,7 +105,7 @@ export const fileOperations = [
     agentUses: 'search_files',
     async handler({ path, scope, ...paging }, context) {
       const folder = await (await workspaceFor(context, scope)).locate(path);
-      const names = await readdir(folder.absolute).catch(ifMissing);
+      const names = await namesIn(folder);
       if (!names) throw notFound('folder', path);
       const shown = names.filter((name) => !name.startsWith(TEMPORARY_PREFIX));
       const page = pageFrom(shown, paging, String);
@@ -122,10 +123,11 @@ export const fileOperations = [
     role: 'viewer',
     agentUses: 'read_file',
     async handler(input, context) {
-      const { path, absolute, size } = await existingFile(context, input);
+      const file = await existingFile(context, input);
+      const { path, size } = file;
       if (size > LARGEST_AS_JSON)
         throw new Problem('too_large', `${path} is larger than 20 MB. Download it instead.`, { status: 413 });
-      const bytes = await readFile(absolute);
+      const bytes = await contentOf(file);
       const encoding = isUtf8(bytes) && !bytes.includes(0) ? ('utf8' as const) : ('base64' as const);
       return { path, version: hashOf(bytes), content: bytes.toString(encoding), encoding };
     },
@@ -141,7 +143,8 @@ export const fileOperations = [
     agentUses: 'read_file',
     async handler(input, context) {
       const { absolute } = await existingFile(context, input);
-      return { name: basename(absolute), mediaType: 'application/octet-stream', body: createReadStream(absolute) };
+      const body = (await pinned(absolute, open)).createReadStream();
+      return { name: basename(absolute), mediaType: 'application/octet-stream', body };
     },
   }),
   defineOperation({

@@ -1,9 +1,11 @@
-import { lstat, readdir, rmdir } from 'node:fs/promises';
+import { lstat, rmdir } from 'node:fs/promises';
 import { z } from 'zod';
 import { Name } from '../domain/agent.ts';
 import { forbidden } from '../domain/problem.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { versionOf } from '../workspace/hashes.ts';
+import { namesIn } from '../workspace/paths.ts';
+import { pinnedName } from '../workspace/pinned.ts';
 import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../workspace/skills.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { ExpectedVersion, Saved, saveFile } from './files.ts';
@@ -34,10 +36,10 @@ function writable({ caller, workspaces }: OperationContext): Workspace {
 
 /** File by file, so that each is kept in the snapshots. A link is deleted, and never followed. */
 async function deleteTree(context: OperationContext, workspace: Workspace, path: string): Promise<void> {
-  const { absolute } = await workspace.locate(path, { follow: false });
-  if ((await lstat(absolute)).isDirectory()) {
-    for (const name of await readdir(absolute)) await deleteTree(context, workspace, `${path}/${name}`);
-    await rmdir(absolute);
+  const place = await workspace.locate(path, { follow: false });
+  if ((await lstat(place.absolute)).isDirectory()) {
+    for (const name of (await namesIn(place)) ?? []) await deleteTree(context, workspace, `${path}/${name}`);
+    await pinnedName(place.absolute, rmdir);
   } else await saveFile(context, workspace, { path, bytes: null });
 }
 

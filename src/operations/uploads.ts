@@ -1,8 +1,10 @@
-import { rm } from 'node:fs/promises';
-import { isAbsolute, join, normalize, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, normalize, sep } from 'node:path';
+import { execa } from 'execa';
 import { z } from 'zod';
 import { Problem } from '../domain/problem.ts';
-import { writeAtomically } from '../workspace/atomic.ts';
+import { writePinned } from '../workspace/atomic.ts';
+import { statsOf } from '../workspace/paths.ts';
+import { pinned } from '../workspace/pinned.ts';
 import { protectionOf } from '../workspace/protection.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -59,10 +61,13 @@ export async function saveUploads(workspace: Workspace, runId: string, files: Up
       return { place, bytes: bytesOf(file, `files.${index}.content`) };
     }),
   );
-  for (const { place, bytes } of checked) await writeAtomically(place.absolute, bytes);
+  for (const { place, bytes } of checked) await writePinned(place.absolute, bytes);
   return checked.map(({ place }) => place.path);
 }
 
 export async function removeUploads(workspace: Workspace, runId: string): Promise<void> {
-  await rm((await workspace.locate(uploadFolder(runId), { follow: false })).absolute, { recursive: true, force: true });
+  const { absolute } = await workspace.locate(uploadFolder(runId), { follow: false });
+  // Unlike Node's own, this `rm` cannot be led astray by a folder that turns into a link while it works.
+  if (statsOf(absolute))
+    await pinned(dirname(absolute), (cwd) => execa('rm', ['-rf', '--', basename(absolute)], { cwd }));
 }

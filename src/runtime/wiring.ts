@@ -13,6 +13,7 @@ import { delegation } from '../operations/delegate.ts';
 import { familyReactions } from '../operations/family.ts';
 import type { Services } from '../operations/services.ts';
 import { spendingCheck } from '../operations/spending-check.ts';
+import { confinementBy, findSandbox } from '../shell/sandbox.ts';
 import type { Store } from '../store/index.ts';
 import { coreTools } from '../tools/builtin/index.ts';
 import { skillList } from '../tools/builtin/read-skill.ts';
@@ -60,10 +61,12 @@ export interface Foundations {
 export async function wireServices(foundations: Foundations): Promise<Services> {
   const { home, workspace, env, settings, log, store, engine } = foundations;
   const { snapshots, locks, bystanders } = openSnapshots(foundations);
+  const sandbox = await findSandbox(env);
   const workspaces = await openWorkspaces({
     folder: workspace,
     trials: join(home, 'trials'),
     snapshots,
+    confine: 'missing' in sandbox ? undefined : confinementBy(sandbox),
     scripts: await configuredScripts(foundations),
     locks,
   });
@@ -90,7 +93,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   };
 
   catalog.add(coreTools({ ...services, checkSpending: spendingCheck(services) }));
-  await wireShell(foundations, services, bystanders);
+  wireShell(foundations, services, { sandbox, bystanders });
   catalog.add(delegation(services));
   store.outbox.reactions.push(...familyReactions(services));
   wireMemory(foundations, services);

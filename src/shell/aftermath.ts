@@ -1,9 +1,11 @@
-import { chmod, lstat, mkdir, rename } from 'node:fs/promises';
+import { isUtf8 } from 'node:buffer';
+import { chmod, lstat, mkdir, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import type { FileChange } from '../domain/results.ts';
 import { isLink } from '../workspace/hashes.ts';
-import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
+import { ifMissing, isWithin, resolveLinks, statsOf } from '../workspace/paths.ts';
+import { pinned } from '../workspace/pinned.ts';
 import { protectedPaths } from '../workspace/protection.ts';
 import type { Snapshots } from '../workspace/snapshots.ts';
 import { type Ground, guardedIn, isProtected, type Survey, survey } from './survey.ts';
@@ -43,25 +45,28 @@ interface Circumstances {
 }
 
 /** Undoes a `chmod` by which a command would shut the server out. */
-async function openToOwner(path: string | Buffer): Promise<void> {
-  const stats = await lstat(path);
-  const mode = stats.mode | (stats.isDirectory() ? 0o700 : 0o400);
-  if (mode !== stats.mode) await chmod(path, mode);
+async function openToOwner(absolute: string): Promise<void> {
+  await pinned(absolute, async (path) => {
+    const stats = await stat(path);
+    const mode = stats.mode | (stats.isDirectory() ? 0o700 : 0o400);
+    if (mode !== stats.mode) await chmod(path, mode);
+  }).catch(ifMissing);
 }
 
-/** Gives a path a name that is text and a mode that lets it be read, so that nothing can hide in it. */
+/** Gives a path a name that is text, or else a mode that lets it be read, so that nothing can hide in it. */
 async function makeLegible(path: Buffer): Promise<void> {
-  const raw = path.toString('latin1');
-  const folder = Buffer.from(dirname(raw), 'latin1').toString();
-  const escaped = basename(raw).replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
-  await openToOwner(path);
-  const isText = Buffer.from(path.toString()).equals(path);
-  if (!isText && !(await lstat(join(folder, escaped)).catch(ifMissing))) await rename(path, join(folder, escaped));
+  if (isUtf8(path)) return openToOwner(path.toString());
+  const name = basename(path.toString('latin1'));
+  const escaped = name.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
+  await pinned(dirname(path.toString()), async (folder) => {
+    const from = Buffer.concat([Buffer.from(`${folder}/`), Buffer.from(name, 'latin1')]);
+    if (!statsOf(join(folder, escaped))) await rename(from, join(folder, escaped));
+  });
 }
 
 async function surveyAfter({ ground, opaque }: Baseline, sandboxed: boolean): Promise<Survey> {
   const known = new Set(opaque);
-  await openToOwner(ground.root).catch(ifMissing);
+  await openToOwner(ground.root);
   for (let round = 1; ; round += 1) {
     const found = await survey(ground);
     const fresh = found.opaque.filter((path) => !known.has(path.toString('latin1')));
@@ -94,6 +99,15 @@ async function isRedirected({ root, protections }: Ground): Promise<boolean> {
   return !now || Object.values(now).some((paths) => paths.some((path) => !known.has(path)));
 }
 
+async function moveOut(absolute: string, destination: string): Promise<void> {
+  await mkdir(dirname(destination), { recursive: true });
+  await openToOwner(absolute);
+  if (statsOf(absolute)?.isDirectory())
+    await pinned(absolute, (cwd) => execa('chmod', ['-R', 'u+rwX', '.'], { cwd, reject: false })).catch(ifMissing);
+  // Unlike `rename`, this also works where the home is on another file system.
+  await pinned(dirname(absolute), (cwd) => execa('mv', ['--', basename(absolute), destination], { cwd }));
+}
+
 async function takeBack(
   path: string,
   { ground, tree }: Baseline,
@@ -101,14 +115,8 @@ async function takeBack(
 ): Promise<void> {
   const absolute = join(ground.root, path);
   if ((await resolveLinks(ground.root, path, false)) !== absolute) return;
-  await openToOwner(dirname(absolute)).catch(ifMissing);
-  const stats = await lstat(absolute).catch(ifMissing);
-  if (stats) {
-    await mkdir(dirname(join(setAside, path)), { recursive: true });
-    if (!stats.isSymbolicLink()) await execa('chmod', ['-R', 'u+rwX', absolute], { reject: false });
-    // Unlike `rename`, this also works where the home is on another file system.
-    await execa('mv', ['--', absolute, join(setAside, path)]);
-  }
+  await openToOwner(dirname(absolute));
+  if (statsOf(absolute)) await moveOut(absolute, join(setAside, path));
   const earlier = tree.get(path);
   if (earlier) await snapshots.restore(absolute, earlier);
 }

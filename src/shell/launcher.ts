@@ -9,8 +9,9 @@ import { packaged } from '../workspace/packaged.ts';
 import type { Footing } from './ledger.ts';
 import { type Exit, runProcess } from './process.ts';
 import { startProxy } from './proxy.ts';
-import { SANDBOX_HOME, type Sandbox, sandboxed, type View } from './sandbox.ts';
+import { runSandboxed, type Sandbox } from './sandbox.ts';
 import type { ShellSettings } from './settings.ts';
+import { SANDBOX_HOME, type View } from './view.ts';
 
 /** bubblewrap takes 9,000 arguments, and each mount is slower than the last. */
 const MOST_MOUNTS = 1000;
@@ -79,15 +80,15 @@ export function createLauncher({ settings, env, redact, gate, secret }: Launcher
     const { folder, ground, placeholders } = footing;
     const ignored = join(folder, 'ignore');
     const isFolder = (name: string): boolean => lstatSync(join(ground.root, name)).isDirectory();
-    const lent = shared.filter(([name]) => isFolder(name)).map(([name, from]) => [join(ground.root, name), from]);
     await writeFile(ignored, placeholders.map((name) => `/${name}\n`).join(''));
     return {
       root: ground.root,
       readable: settings.read,
       secret,
       readOnly: readOnlyPaths(footing),
+      lent: shared.filter(([name]) => isFolder(name)).map(([name, from]) => [from, join(ground.root, name)]),
       hidden: ground.hidden.filter(isFolder).map((name) => join(ground.root, name)),
-      extras: { ...Object.fromEntries(lent), [INSIDE.script]: script, [`${SANDBOX_HOME}/.config/git/ignore`]: ignored },
+      extras: { [INSIDE.script]: script, [`${SANDBOX_HOME}/.config/git/ignore`]: ignored },
     };
   }
 
@@ -104,14 +105,18 @@ export function createLauncher({ settings, env, redact, gate, secret }: Launcher
 
     const view = await viewOf(footing, script, shared);
     const argv = ['/bin/sh', '-c', AS_CHILD, SHELL, INSIDE.script];
-    if (!online || gate.rules.length === 0) return runProcess(sandboxed(sandbox, view, argv, sandboxEnv), signal);
+    if (!online || gate.rules.length === 0) return runSandboxed(sandbox, { view, argv, env: sandboxEnv }, signal);
 
     const proxy = await startProxy(gate);
     try {
       const bridge = { [INSIDE.bridge]: packaged('dist', 'shell', 'bridge.js'), [INSIDE.proxy]: proxy.socketPath };
       const bridged = [process.execPath, INSIDE.bridge, INSIDE.proxy, forwarded.join(), ...argv];
       const wider = { ...view, extras: { ...view.extras, ...bridge } };
-      const exit = await runProcess(sandboxed(sandbox, wider, bridged, { ...sandboxEnv, ...proxyEnv }), signal);
+      const exit = await runSandboxed(
+        sandbox,
+        { view: wider, argv: bridged, env: { ...sandboxEnv, ...proxyEnv } },
+        signal,
+      );
       return { ...exit, refusedHosts: [...proxy.refused] };
     } finally {
       await proxy.close();

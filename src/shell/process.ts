@@ -11,12 +11,16 @@ import { count } from '../domain/text.ts';
 const KEPT_BYTES = 500_000;
 const GRACE_MS = 1000;
 
+export const FIRST_HANDED = 5;
+
 export interface Launch {
   argv: [string, ...string[]];
   cwd: string;
   env: NodeJS.ProcessEnv;
   /** Sent on descriptor 3. A launcher that takes options there reports its child on descriptor 4, as bubblewrap does. */
   options?: Buffer;
+  /** Open files to hand on, from `FIRST_HANDED` up. */
+  descriptors?: number[];
   /** A `NAME=value` in `env`, by which the processes that leave the command's group can still be found. */
   mark?: string;
 }
@@ -75,14 +79,20 @@ async function killMarked(mark: string): Promise<void> {
 }
 
 /** Runs a command until it exits or `signal` aborts. Once this returns, every process that it started is dead. */
-export async function runProcess({ argv, cwd, env, options, mark }: Launch, signal: AbortSignal): Promise<Exit> {
+export async function runProcess(launch: Launch, signal: AbortSignal): Promise<Exit> {
+  const { argv, cwd, env, options, descriptors = [], mark } = launch;
   if (signal.aborted) return { code: 1, output: '', stopped: true };
   const [file, ...args] = argv;
-  const child = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'] });
+  const child = spawn(file, args, {
+    cwd,
+    env,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe', ...descriptors],
+  });
   const stopRequested = once(signal, 'abort').then(() => true);
   await once(child, 'spawn');
   const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
-  const pipes = child.stdio.slice(1) as [Duplex, Duplex, Duplex, Duplex];
+  const pipes = child.stdio.slice(1, FIRST_HANDED) as [Duplex, Duplex, Duplex, Duplex];
   const [stdout, stderr, control, report] = pipes;
   const output = outputBuffer();
   for (const stream of [stdout, stderr]) stream.on('data', output.add);

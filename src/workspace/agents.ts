@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Agent, AgentSettings } from '../domain/agent.ts';
 import { notFound } from '../domain/problem.ts';
-import { parseFrontMatter, readDocument } from './documents.ts';
+import { parseFrontMatter, readDocument, readPinnedDocument } from './documents.ts';
 import { packaged } from './packaged.ts';
 import { ifMissing } from './paths.ts';
 import type { Workspace } from './workspace.ts';
@@ -29,7 +29,9 @@ export async function listAgentFiles(workspace: Pick<Workspace, 'root' | 'locate
     for (const [name, file] of await markdownIn(folder)) {
       const path = `agents/${file}`;
       const read = async (): Promise<string> => {
-        const text = await readDocument(builtIn ? join(folder, file) : (await workspace.locate(path)).absolute, path);
+        const text = builtIn
+          ? await readDocument(join(folder, file), path)
+          : await readPinnedDocument((await workspace.locate(path)).absolute, path);
         if (text === undefined) throw notFound('agent', name);
         return text;
       };

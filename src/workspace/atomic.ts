@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { pinnedName } from './pinned.ts';
 
 export const TEMPORARY_PREFIX = '.dogged-tmp-';
 
@@ -35,4 +36,9 @@ export function writeAtomically(target: string, content: string | Buffer, mode?:
       await handle.close();
     }
   });
+}
+
+/** The same for a path that `locate` gave. */
+export function writePinned(absolute: string, content: string | Buffer): Promise<void> {
+  return pinnedName(absolute, (target) => writeAtomically(target, content), { make: true });
 }

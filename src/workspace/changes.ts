@@ -9,6 +9,7 @@ import { count } from '../domain/text.ts';
 import { sameVersion } from '../domain/undo.ts';
 import { flush } from './atomic.ts';
 import { versionOf } from './hashes.ts';
+import { pinnedName } from './pinned.ts';
 import type { Snapshots } from './snapshots.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -38,8 +39,7 @@ export async function applyChanges(workspace: Workspace, changes: FileChange[]):
     if (after) await workspace.snapshots.restore(absolute, after, check);
     else {
       await check();
-      await rm(absolute);
-      await flush(dirname(absolute));
+      await pinnedName(absolute, (file) => rm(file).then(() => flush(dirname(file))));
     }
   }
 }

@@ -4,6 +4,7 @@ import { parseDocument } from 'yaml';
 import type { z } from 'zod';
 import { invalidFile, messageOf, type Problem, validate } from '../domain/problem.ts';
 import { ifMissing } from './paths.ts';
+import { pinned } from './pinned.ts';
 
 const LARGEST_DOCUMENT = 1_000_000;
 
@@ -20,6 +21,11 @@ export async function readDocument(absolute: string, name: string): Promise<stri
   if (!stats.isFile()) throw invalidFile(name, 'it is not a regular file.');
   if (stats.size > LARGEST_DOCUMENT) throw invalidFile(name, 'it is larger than 1 MB.');
   return decodeDocument(await readFile(absolute), name);
+}
+
+/** The same for a path that `locate` gave. */
+export function readPinnedDocument(absolute: string, name: string): Promise<string | undefined> {
+  return pinned(absolute, (file) => readDocument(file, name)).catch(ifMissing);
 }
 
 const CODE_FENCE = /^(```|~~~)/;

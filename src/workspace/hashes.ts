@@ -5,6 +5,7 @@ import { Problem } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import { chunksOf } from './chunks.ts';
 import { statsOf } from './paths.ts';
+import { pinned, pinnedName } from './pinned.ts';
 
 export const hashOf = (bytes: Buffer | string): string => hash('sha256', bytes);
 
@@ -18,12 +19,14 @@ export async function hashFile(absolute: string): Promise<string> {
   return digest.digest('hex');
 }
 
+export const targetOf = (link: string): Promise<Buffer> => pinnedName(link, (name) => readlink(name, 'buffer'));
+
 /** What is at a path now, without following a link. A folder or a device has no version, and is refused. */
 export async function versionOf(absolute: string): Promise<FileVersion | null> {
   const stats = statsOf(absolute);
   if (!stats) return null;
-  if (stats.isSymbolicLink()) return { hash: hashOf(await readlink(absolute, 'buffer')), mode: stats.mode };
-  if (stats.isFile()) return { hash: await hashFile(absolute), mode: stats.mode };
+  if (stats.isSymbolicLink()) return { hash: hashOf(await targetOf(absolute)), mode: stats.mode };
+  if (stats.isFile()) return { hash: await pinned(absolute, hashFile), mode: stats.mode };
   throw new Problem('not_a_file', 'The path is a folder or a device, not a file.', {
     hint: 'Name a file. search_files lists what a folder holds.',
   });

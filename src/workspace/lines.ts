@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { chunksOf } from './chunks.ts';
+import { pinned } from './pinned.ts';
 
 const LF = 10;
 const LONGEST_LINE = 16_000_000;
@@ -42,7 +43,7 @@ export async function readLines(
     lineSize = 0;
   }
 
-  for await (const chunk of chunksOf(absolute, signal)) {
+  function take(chunk: Buffer): void {
     digest.update(chunk);
     for (let from = 0; from < chunk.length; ) {
       const lineFeed = chunk.indexOf(LF, from);
@@ -53,6 +54,10 @@ export async function readLines(
       from = to;
     }
   }
+
+  await pinned(absolute, async (file) => {
+    for await (const chunk of chunksOf(file, signal)) take(chunk);
+  });
   if (lineSize > 0) endLine();
   return { bytes: Buffer.concat(taken), lines, totalLines, cut, hash: digest.digest('hex') };
 }

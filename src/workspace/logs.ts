@@ -1,8 +1,9 @@
 import { lstat, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Problem } from '../domain/problem.ts';
-import { TEMPORARY_PREFIX, writeAtomically } from './atomic.ts';
+import { TEMPORARY_PREFIX, writePinned } from './atomic.ts';
 import { ifMissing } from './paths.ts';
+import { pinnedName } from './pinned.ts';
 import type { Workspace } from './workspace.ts';
 
 /** It names only Dogged's files, since the folder may be the project's too. */
@@ -22,11 +23,11 @@ export async function writeLog(workspace: Workspace, agent: string, runId: strin
   const file = await logFile(workspace, agent, runId);
   if (!file) throw new Problem('bad_path', `logs/${agent} is a link or a file, or lies behind one.`);
   const ignoreFile = join(dirname(file), '.gitignore');
-  if (!(await lstat(ignoreFile).catch(ifMissing))) await writeAtomically(ignoreFile, IGNORED);
-  await writeAtomically(file, text);
+  if (!(await lstat(ignoreFile).catch(ifMissing))) await writePinned(ignoreFile, IGNORED);
+  await writePinned(file, text);
 }
 
 export async function removeLog(workspace: Workspace, agent: string, runId: string): Promise<void> {
   const file = await logFile(workspace, agent, runId);
-  if (file) await rm(file, { force: true });
+  if (file) await pinnedName(file, rm).catch(ifMissing);
 }

@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { oneLine } from '../domain/text.ts';
+import { pinned } from './pinned.ts';
 
 const MOST_ENTRIES = 150;
 const MOST_AT_ROOT = 60;
@@ -13,7 +14,7 @@ export async function outline(root: string): Promise<string[]> {
   const folders = [''];
   for (const folder of folders) {
     if (lines.length >= MOST_ENTRIES) break;
-    const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(() => []);
+    const entries = await pinned(join(root, folder), (path) => readdir(path, { withFileTypes: true })).catch(() => []);
     const shown = entries.slice(0, folder ? MOST_IN_FOLDER : MOST_AT_ROOT);
     for (const entry of shown) {
       const path = folder + entry.name + (entry.isDirectory() ? '/' : '');

@@ -1,12 +1,14 @@
 import { lstatSync, type Stats } from 'node:fs';
-import { readdir, readlink } from 'node:fs/promises';
+import { readdir, readFile, readlink } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { codeOf, Problem } from '../domain/problem.ts';
+import { pinned } from './pinned.ts';
 
 /** A path that is known to lie inside a workspace. */
 export interface Place {
   /** From the root, with links resolved. */
   path: string;
+  /** It had no link on its way when it was located. Work on it through `pinned`, which makes sure of that. */
   absolute: string;
   /** From the root, as it was asked for. */
   asked: string;
@@ -35,11 +37,26 @@ export function statsOf(path: string): Stats | undefined {
   }
 }
 
+/** What a folder holds, or nothing where it is missing. */
+export function namesIn({ absolute }: Place): Promise<string[] | undefined> {
+  return pinned(absolute, (folder) => readdir(folder)).catch(ifMissing);
+}
+
+export function contentOf({ absolute }: Place): Promise<Buffer> {
+  return pinned(absolute, (file) => readFile(file));
+}
+
 /** macOS saves "é" as two code points and a model writes it as one. Both name the same file here. */
 async function spelling(folder: string, name: string): Promise<string> {
   if (name.normalize('NFC') === name.normalize('NFD')) return name;
   const names = (await readdir(folder).catch(ifMissing)) ?? [];
   return names.includes(name) ? name : (names.find((other) => other.normalize() === name.normalize()) ?? name);
+}
+
+/** Where the link at a path leads, if there is one. It may stop being one between the two looks. */
+async function linkAt(path: string): Promise<string | undefined> {
+  if (!statsOf(path)?.isSymbolicLink()) return undefined;
+  return readlink(path).catch((error) => (codeOf(error) === 'EINVAL' ? undefined : ifMissing(error)));
 }
 
 /** Like `realpath`, but also for what does not exist yet, a link to such a path included. */
@@ -50,13 +67,12 @@ export async function resolveLinks(from: string, path: string, followLast = true
     if (name === '..') current = dirname(current);
     if (name === '..' || name === '.' || name === '') continue;
     const next = join(current, await spelling(current, name));
-    const follow = (followLast || pending.length > 0) && statsOf(next)?.isSymbolicLink();
-    if (!follow) {
+    const target = followLast || pending.length > 0 ? await linkAt(next) : undefined;
+    if (target === undefined) {
       current = next;
       continue;
     }
     if (++links > MOST_LINKS) throw new Problem('bad_path', 'The path leads through a loop of links.');
-    const target = await readlink(next);
     if (isAbsolute(target)) current = sep;
     pending.unshift(...target.split(sep));
   }

@@ -8,6 +8,7 @@ import { reversed, sameVersion } from '../domain/undo.ts';
 import { applyChanges } from './changes.ts';
 import { versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
+import { pinnedName } from './pinned.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Each file waits for the disk twice, so several go at once. */
@@ -68,7 +69,7 @@ async function tryAt<Result>(
 ): Promise<Result | undefined> {
   try {
     const place = await workspace.locate(path, { follow: false });
-    return place.path === path ? await work(place.absolute) : undefined;
+    return place.path === path ? await pinnedName(place.absolute, work) : undefined;
   } catch {
     return undefined;
   }

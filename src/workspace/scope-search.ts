@@ -9,7 +9,7 @@ export async function searchWorkspace(workspace: Workspace, query: Parameters<ty
   const [top = '', ...rest] = query.glob?.split('/') ?? [];
   const folder = SHARED_FOLDERS.includes(top) && rest.length > 0 ? await workspace.locate(top) : undefined;
   const isShared = folder?.readOnly && (await stat(folder.absolute).catch(ifMissing))?.isDirectory();
-  if (!isShared) return search(workspace.root, query);
-  const found = await search(folder.absolute, { ...query, glob: `/${rest.join('/')}` });
+  if (!isShared) return search(workspace.root, query, workspace.confine);
+  const found = await search(folder.absolute, { ...query, glob: `/${rest.join('/')}` }, workspace.confine);
   return { ...found, lines: found.lines.map((line) => `${top}/${line}`) };
 }

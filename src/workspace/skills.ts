@@ -1,8 +1,8 @@
-import { readdir, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { invalidFile, messageOf, notFound } from '../domain/problem.ts';
-import { parseFrontMatter, readDocument } from './documents.ts';
-import { ifMissing } from './paths.ts';
+import { parseFrontMatter, readPinnedDocument } from './documents.ts';
+import { namesIn } from './paths.ts';
 import type { Workspace } from './workspace.ts';
 
 const NO_DESCRIPTION = 'say what the skill does and when to use it, in front matter between two "---" lines';
@@ -32,7 +32,7 @@ export function parseSkill(source: string, path: string): Pick<Skill, 'descripti
 }
 
 async function entriesOf(workspace: Workspace, folder: string): Promise<string[]> {
-  return (await readdir((await workspace.locate(folder)).absolute).catch(ifMissing)) ?? [];
+  return (await namesIn(await workspace.locate(folder))) ?? [];
 }
 
 /** The entries of skills/ that may be skills, in order, without opening any. */
@@ -52,7 +52,7 @@ async function loadSkill(workspace: Workspace, entry: string): Promise<Skill | u
       throw invalidFile(folder, `a skill is a folder. Move this file to ${folder.slice(0, -3)}/SKILL.md.`);
     }
     skill.path = `${folder}/${file}`;
-    skill.source = (await readDocument((await workspace.locate(skill.path)).absolute, skill.path)) ?? '';
+    skill.source = (await readPinnedDocument((await workspace.locate(skill.path)).absolute, skill.path)) ?? '';
     return { ...skill, ...parseSkill(skill.source, skill.path), error: null };
   } catch (error) {
     return { ...skill, error: messageOf(error) };

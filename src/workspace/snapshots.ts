@@ -1,13 +1,14 @@
 import { constants, existsSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { chmod, copyFile, mkdir, readFile, readlink, rename, symlink } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, open, readFile, rename, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ulid } from 'ulid';
 import type { FileVersion } from '../domain/results.ts';
 import { flush, replaceAtomically, writeAtomically } from './atomic.ts';
 import { readSmall } from './chunks.ts';
-import { hashFile, hashOf, isLink, versionOf } from './hashes.ts';
+import { hashFile, hashOf, isLink, targetOf, versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
 import { ifMissing } from './paths.ts';
+import { pinned, pinnedName } from './pinned.ts';
 import { createStaging, type Staging } from './staging.ts';
 
 const SMALL_FILE = 1_000_000;
@@ -59,11 +60,11 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
   async function keepFile(absolute: string): Promise<FileVersion | null> {
     const version = await versionOf(absolute);
     if (!version || renew(version.hash)) return version;
-    if (isLink(version)) return { ...version, hash: await keepBytes(await readlink(absolute, 'buffer')) };
+    if (isLink(version)) return { ...version, hash: await keepBytes(await targetOf(absolute)) };
     // The copy is hashed, not the original, which someone may be writing to.
     const copy = join(folder, ulid());
     await mkdir(folder, { recursive: true });
-    await copyFile(absolute, copy, constants.COPYFILE_FICLONE);
+    await pinned(absolute, (file) => copyFile(file, copy, constants.COPYFILE_FICLONE));
     await chmod(copy, 0o600);
     await flush(copy);
     const contentHash = await hashFile(copy);
@@ -73,7 +74,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
 
   async function keepThrough(staging: Staging, file: ListedFile): Promise<string | undefined> {
     if (isLink(file) || file.size > SMALL_FILE) return (await keepFile(file.absolute))?.hash;
-    const bytes = readSmall(file.absolute, { follow: false });
+    const bytes = await pinned(file.absolute, readSmall);
     const contentHash = hashOf(bytes);
     if (!renew(contentHash)) staging.add(fileOf(contentHash), bytes);
     return contentHash;
@@ -95,6 +96,18 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     }
   }
 
+  async function recreate(version: FileVersion, path: string): Promise<void> {
+    if (isLink(version)) return symlink(await readFile(fileOf(version.hash)), path);
+    await copyFile(fileOf(version.hash), path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+    const handle = await open(path, constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      await handle.chmod(version.mode & 0o777);
+      await handle.sync();
+    } finally {
+      await handle.close();
+    }
+  }
+
   return {
     folder,
     keepBytes,
@@ -112,15 +125,9 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     },
     discardedAt: () => touchedAt(discardMark) ?? 0,
     read: (contentHash) => readFile(fileOf(contentHash)),
-    restore: (absolute, version, check) =>
-      replaceAtomically(absolute, async (temporary) => {
-        if (isLink(version)) await symlink(await readFile(fileOf(version.hash)), temporary);
-        else {
-          await copyFile(fileOf(version.hash), temporary, constants.COPYFILE_FICLONE);
-          await flush(temporary);
-          await chmod(temporary, version.mode & 0o777);
-        }
-        await check?.();
-      }),
+    restore(absolute, version, check) {
+      const create = (temporary: string): Promise<void> => recreate(version, temporary).then(check);
+      return pinnedName(absolute, (target) => replaceAtomically(target, create), { make: true });
+    },
   };
 }

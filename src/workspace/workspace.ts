@@ -5,12 +5,15 @@ import type { RunSetup } from '../domain/run.ts';
 import { locate, type Place } from './paths.ts';
 import { type Protection, protectedPaths } from './protection.ts';
 import { assertWritable, locateInScope } from './scope.ts';
+import type { Confine } from './search.ts';
 import type { Snapshots } from './snapshots.ts';
 
 /** A folder that runs work in. Every path that comes from a user or a model goes through `locate`. */
 export interface Workspace {
   root: string;
   snapshots: Snapshots;
+  /** Set where there is a sandbox. */
+  confine?: Confine;
   /** With `reading`, a scope that has no context.md of its own gets the shared one. */
   locate(path: string, options?: { follow?: boolean; reading?: boolean }): Promise<Place>;
   protectedPaths(): Promise<Record<Protection, string[]>>;
@@ -32,6 +35,7 @@ interface WorkspaceOptions {
   /** Where throwaway workspaces are made. */
   trials: string;
   snapshots: Snapshots;
+  confine?: Confine;
   /** Real paths of what dogged.yaml runs, which are protected where they lie inside. */
   scripts: string[];
   locks: { hold<Result>(name: string, work: () => Promise<Result>): Promise<Result> };
@@ -41,12 +45,14 @@ export async function openWorkspaces({
   folder,
   trials,
   snapshots,
+  confine,
   scripts,
   locks,
 }: WorkspaceOptions): Promise<Workspaces> {
   const at = (root: string): Workspace => ({
     root,
     snapshots,
+    confine,
     locate: (path, options) => locate(root, path, options),
     protectedPaths: () => protectedPaths(root, scripts),
     exclusively(places, work) {

@@ -5,7 +5,7 @@ import { groundOf } from '../../shell/ground.ts';
 import { createLauncher } from '../../shell/launcher.ts';
 import { createLedger } from '../../shell/ledger.ts';
 import { heldByCommands } from '../../shell/records.ts';
-import { findSandbox } from '../../shell/sandbox.ts';
+import type { Sandbox } from '../../shell/sandbox.ts';
 import type { Locks } from '../../store/locks.ts';
 import { fetchUrl } from '../../tools/builtin/fetch-url.ts';
 import { shell } from '../../tools/builtin/shell.ts';
@@ -32,12 +32,15 @@ export function openSnapshots({ home, store }: Foundations): {
 }
 
 /** Adds `shell` and `fetch_url`, and tells the operator where commands will have to ask. */
-export async function wireShell(foundations: Foundations, services: Services, bystanders: Bystanders): Promise<void> {
+export function wireShell(
+  foundations: Foundations,
+  services: Services,
+  { sandbox, bystanders }: { sandbox: Sandbox | { missing: string }; bystanders: Bystanders },
+): void {
   const { home, workspace, env, log, store, say, onClose } = foundations;
   const { shared } = services.workspaces;
   const settings = foundations.settings.shell;
 
-  const sandbox = await findSandbox(env);
   const ledger = createLedger({
     folder: commandsIn(home),
     snapshots: shared.snapshots,

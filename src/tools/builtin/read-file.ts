@@ -1,12 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { readFile as readBytes } from 'node:fs/promises';
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
 import { SHOWN_LENGTH } from '../../domain/results.ts';
 import { count } from '../../domain/text.ts';
 import { hashOf } from '../../workspace/hashes.ts';
 import { readLines } from '../../workspace/lines.ts';
-import { type Place, statsOf } from '../../workspace/paths.ts';
+import { contentOf, type Place, statsOf } from '../../workspace/paths.ts';
 import { imageForModel } from '../media.ts';
 import { builtIn, type ToolOutput } from '../tool.ts';
 import { missingFile, Path } from './file-tool.ts';
@@ -14,10 +13,11 @@ import { missingFile, Path } from './file-tool.ts';
 const LARGEST_MEDIA = 20_000_000;
 const MEDIA = /\.(pdf|png|jpe?g|gif|webp|avif|tiff?)$/i;
 
-async function readMedia({ path, absolute }: Place, size: number): Promise<ToolOutput> {
+async function readMedia(place: Place, size: number): Promise<ToolOutput> {
+  const { path } = place;
   if (size > LARGEST_MEDIA)
     throw new Problem('too_large', `${path} is larger than 20 MB, the most for an image or a PDF.`);
-  const bytes = await readBytes(absolute);
+  const bytes = await contentOf(place);
   const saw = [{ path, hash: hashOf(bytes) }];
   if (!/\.pdf$/i.test(path)) return { summary: `${path} is this image.`, media: [await imageForModel(bytes)], saw };
   if (!bytes.subarray(0, 1024).includes('%PDF-'))
