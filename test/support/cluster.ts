@@ -68,7 +68,7 @@ export async function startCluster(options = {}) {
     log,
     say() {},
   });
-  app.env.TEMPORAL_ADDRESS = temporal.address;
+  app.env.TEMPORAL_ADDRESS = `127.0.0.1:${app.temporalPort}`;
   const apis = [apiOf(app), apiOf(app, await freePort())];
   const workers = [await workerOf(app), await workerOf(app)];
   const members = [...apis, ...workers];
