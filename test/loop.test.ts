@@ -152,6 +152,19 @@ test('an outage that outlasts the patience fails the run, and resume pays for no
   expect(steps(run).filter((step) => step === 0)).toHaveLength(1);
 });
 
+test('a resume that comes while the failed workflow is still closing is not lost', async () => {
+  const FAILURES = 20;
+  const run = await app.begin([
+    ({ attempt }) => (attempt > FAILURES ? complete() : apiError(400, 'invalid_request_error')),
+  ]);
+  for (let failures = 0, after = 0; failures < FAILURES; failures += 1) {
+    for await (const { data } of app.client.follow(run.id, { after })) if (data.status === 'failed') break;
+    after = (await app.call('runs.resume', { id: run.id })).seq;
+  }
+  await app.until(run, 'completed');
+  expect(run.requests).toHaveLength(FAILURES + 1);
+});
+
 test.each([
   [apiError(401, 'authentication_error'), 'model_auth'],
   [apiError(400, 'invalid_request_error'), 'model_request'],

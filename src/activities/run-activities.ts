@@ -93,9 +93,11 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
       return step(claimant, work, (tx) => ({ ...next(tx), seq: tx.state.seq }));
     },
 
-    endRun({ at, error }) {
+    endRun({ at, error, activityId }) {
       const claimant = claimantAt(at);
-      const end = (tx: Transaction): void => (error && !tx.state.cancelling ? failRun(tx, error) : endCancelled(tx));
+      const activity = activityId && `${claimant.execution}/${activityId}`;
+      const end = (tx: Transaction): void =>
+        error && !tx.state.cancelling ? failRun(tx, error, activity) : endCancelled(tx);
       const work = async (): Promise<void> => {
         if (!error) await stopTurn(claimant);
         await recoverCalls(claimant);

@@ -61,7 +61,10 @@ const paid = { model: z.string(), usage: Usage };
 export const EventData = {
   'run.created': RunSetup,
   'run.briefed': z.object({ system: z.string(), tools: z.array(ToolSpec), opening: z.string() }),
-  'run.status': Standing.extend({ by: Actor.optional() }),
+  'run.status': Standing.extend({
+    by: Actor.optional(),
+    activity: z.string().optional().describe('The Temporal activity that failed the run.'),
+  }),
   'run.claimed': z.object({ execution: z.string().describe("Temporal's run id.") }),
   'run.cancelling': z.object({ by: Actor }),
   'run.rewound': z.object({ afterTurn: z.number(), toSeq: z.number(), notice: z.string() }),

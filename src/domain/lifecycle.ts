@@ -3,13 +3,14 @@ import type { Actor } from './actor.ts';
 import type { Limits } from './agent.ts';
 import { abandonCall, finishCall, withdrawApproval } from './calls.ts';
 import { openCalls } from './conversation.ts';
+import type { DataOf } from './events.ts';
 import { limitReached } from './limits.ts';
 import { conflict, type Problem } from './problem.ts';
-import { hasEnded, type RunError, type Standing, type Status } from './run.ts';
+import { hasEnded, type RunError, type Status } from './run.ts';
 import type { Transaction } from './state.ts';
 import { nextStep } from './steps.ts';
 
-export function setStatus(tx: Transaction, status: Status, more: Partial<Standing> & { by?: Actor } = {}): void {
+export function setStatus(tx: Transaction, status: Status, more: Partial<DataOf<'run.status'>> = {}): void {
   tx.emit('run.status', { status, reason: null, result: null, error: null, ...more });
 }
 
@@ -29,11 +30,14 @@ function wrongStatus({ state }: Transaction, action: string, hint?: string): Pro
   return conflict('wrong_status', `The run is ${status}, so it cannot ${action}.`, { hint });
 }
 
-/** Open calls stay open, for `resume` to carry on with. */
-export function failRun(tx: Transaction, error: RunError): void {
-  if (hasEnded(tx.state.standing.status)) return;
+/**
+ * Open calls stay open, for `resume` to carry on with. An activity's failure counts once: a resume that reaches the
+ * workflow as it closes makes Temporal report the failure again.
+ */
+export function failRun(tx: Transaction, error: RunError, activity?: string): void {
+  if (hasEnded(tx.state.standing.status) || (activity && activity === tx.state.failedBy)) return;
   for (const call of openCalls(tx.state.conversation)) withdrawApproval(tx, call);
-  setStatus(tx, 'failed', { error });
+  setStatus(tx, 'failed', { error, activity });
 }
 
 /** The run ends only once its workflow has stopped what is under way. */

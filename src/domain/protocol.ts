@@ -45,6 +45,6 @@ export interface RunActivities {
   /** `seq` tells which answer, among calls run side by side, is the newest. */
   runTool(input: { at: Position; callId: string }): Promise<Step & { seq: number }>;
   recordDecision(signal: unknown): Promise<void>;
-  /** Ends the run as failed with `error`, or else as cancelled. */
-  endRun(input: { at: Position; error?: RunError }): Promise<Step>;
+  /** Ends the run as failed with `error`, which came from `activityId`, or else as cancelled. */
+  endRun(input: { at: Position; error?: RunError; activityId?: string }): Promise<Step>;
 }

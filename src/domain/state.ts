@@ -34,6 +34,8 @@ export interface RunState {
   cancelling: boolean;
   /** The Temporal execution that may act for the run. */
   execution: string | null;
+  /** The activity that last failed the run. */
+  failedBy?: string;
   /** An undo that has begun and not ended. The run waits for it. */
   restoring?: RunEvent<'files.restoring'>;
   setbacks: Setbacks;
@@ -95,6 +97,7 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
   switch (event.type) {
     case 'run.status':
       changeStanding(state, event.data);
+      state.failedBy = event.data.activity ?? state.failedBy;
       break;
     case 'run.claimed':
       state.execution = event.data.execution;

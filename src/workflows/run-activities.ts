@@ -50,8 +50,9 @@ export function recordDecision(signal: unknown): Promise<void> {
 
 /** Records why the loop stopped. A bug in workflow code is rethrown, so Temporal holds the run for a fix. */
 export function endRun({ at }: Step, thrown: unknown): Promise<Step> {
+  const activityId = thrown instanceof ActivityFailure ? thrown.activityId : undefined;
   const record = (summary: string, error?: { code: string; message: string }): Promise<Step> =>
-    CancellationScope.nonCancellable(() => local(summary).endRun({ at, error }));
+    CancellationScope.nonCancellable(() => local(summary).endRun({ at, error, activityId }));
   if (isCancellation(thrown)) return record('Cancelled');
   const cause = thrown instanceof ActivityFailure ? thrown.cause : thrown;
   if (!(thrown instanceof ActivityFailure || cause instanceof ApplicationFailure)) throw thrown;
