@@ -6,9 +6,9 @@ const CHUNK = 2 ** 18;
 const NEVER_WAITING = constants.O_RDONLY | constants.O_NONBLOCK;
 
 /** Reads a small file at once. A trip through the thread pool takes many times as long. */
-export function readSmall(absolute: string): Buffer {
+export function readSmall(absolute: string, { follow = true } = {}): Buffer {
   // Node.js takes flags as a number too, though its types do not say so here.
-  return readFileSync(absolute, { flag: NEVER_WAITING as never });
+  return readFileSync(absolute, { flag: (NEVER_WAITING | (follow ? 0 : constants.O_NOFOLLOW)) as never });
 }
 
 /** A file's bytes, in flat memory. */

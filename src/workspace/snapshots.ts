@@ -1,7 +1,8 @@
 import { constants, existsSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { chmod, copyFile, mkdir, open, readFile, rename, symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { ulid } from 'ulid';
+import { codeOf } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import { flush, replaceAtomically, writeAtomically } from './atomic.ts';
 import { readSmall } from './chunks.ts';
@@ -38,6 +39,16 @@ export interface Snapshots {
   restore(absolute: string, version: FileVersion, check?: () => Promise<void>): Promise<void>;
 }
 
+/** To pin a folder takes longer than to read a small file, so it is done once for all that it holds. */
+function byFolder(files: ListedFile[]): Map<string, ListedFile[]> {
+  const groups = new Map<string, ListedFile[]>(files.map(({ absolute }) => [dirname(absolute), []]));
+  for (const file of files) groups.get(dirname(file.absolute))?.push(file);
+  return groups;
+}
+
+/** For `catch`: a listed file has gone, or a link has taken its place. */
+const ifGone = (error: unknown): undefined => (codeOf(error) === 'ELOOP' ? undefined : ifMissing(error));
+
 /** `isHeld` tells of contents that are relied on without being named in any journal. */
 export function createSnapshots(folder: string, isHeld = (_hash: string): boolean => false): Snapshots {
   const fileOf = (contentHash: string): string => join(folder, contentHash.slice(0, 2), contentHash.slice(2));
@@ -72,9 +83,9 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     return { ...version, hash: contentHash };
   }
 
-  async function keepThrough(staging: Staging, file: ListedFile): Promise<string | undefined> {
+  async function keepThrough(staging: Staging, parent: string, file: ListedFile): Promise<string | undefined> {
     if (isLink(file) || file.size > SMALL_FILE) return (await keepFile(file.absolute))?.hash;
-    const bytes = await pinned(file.absolute, readSmall);
+    const bytes = readSmall(join(parent, basename(file.absolute)), { follow: false });
     const contentHash = hashOf(bytes);
     if (!renew(contentHash)) staging.add(fileOf(contentHash), bytes);
     return contentHash;
@@ -83,14 +94,18 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
   async function keepMany(files: ListedFile[]): Promise<(string | undefined)[]> {
     const staging = createStaging(join(folder, ulid()));
     try {
-      const hashes: (string | undefined)[] = [];
+      const hashes = new Map<ListedFile, string | undefined>();
       const pace = pacer();
-      for (const file of files) {
-        hashes.push(await keepThrough(staging, file).catch(ifMissing));
-        if (pace.due()) await pace.rest();
+      for (const [path, siblings] of byFolder(files)) {
+        await pinned(path, async (parent) => {
+          for (const file of siblings) {
+            hashes.set(file, await keepThrough(staging, parent, file).catch(ifGone));
+            if (pace.due()) await pace.rest();
+          }
+        }).catch(ifMissing);
       }
       await staging.publish();
-      return hashes;
+      return files.map((file) => hashes.get(file));
     } finally {
       await staging.remove();
     }
