@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
+import { backUp } from '../src/runtime/backup.ts';
 import { pinned, pinnedName } from '../src/workspace/pinned.ts';
 import { useApp } from './support/app.ts';
 import { eventually, scratchFolder, writeFiles } from './support/helpers.ts';
@@ -11,7 +12,7 @@ const finish = complete('Tried.', 'partial');
 
 (hasSandbox ? describe : describe.skip)('a folder that turns into a link', () => {
   const outside = scratchFolder();
-  const SECRETS = { 'note.txt': 'PRIVATE', 'PRIVATE.txt': '', 'inner/note.txt': 'PRIVATE' };
+  const SECRETS = { 'note.txt': 'PRIVATE', 'PRIVATE/.envrc': '', 'inner/note.txt': 'PRIVATE' };
   writeFiles(outside, SECRETS);
   const app = useApp({ files: { 'real/note.txt': 'Ordinary.', 'real/inner/note.txt': 'Ordinary.' } });
 
@@ -39,7 +40,7 @@ const finish = complete('Tried.', 'partial');
     expect(run.requests[1].heard).not.toContain(app.workspace);
   });
 
-  test('leads no tool, request or snapshot out of the workspace, however often a command swaps it', async () => {
+  test('leads no tool, request, snapshot or backup out of the workspace, however often a command swaps it', async () => {
     // A write that finds no folder makes one, which is then in the way.
     const swap = `
       while (!fs.existsSync('stop')) for (const name of ['real', 'link']) {
@@ -70,14 +71,22 @@ const finish = complete('Tried.', 'partial');
     );
     // A run that is refused too often has to ask, so each round has its own.
     for (let round = 0; round < 10; round += 1) answers.push((await app.run([attempts, finish])).requests[1].heard);
+    const backups = scratchFolder();
+    for (let round = 0; round < 3; round += 1)
+      await backUp({ home: app.home, workspace: app.workspace, env: app.env }, join(backups, String(round)));
     app.write('stop', '');
     await app.until(swapper, 'completed');
 
     expect(answers.join()).toContain('Ordinary.');
     expect(answers.join()).not.toContain('"status":500');
     expect(answers.join()).not.toContain('PRIVATE');
-    expect(new Set(readdirSync(outside, { recursive: true }))).toEqual(new Set([...Object.keys(SECRETS), 'inner']));
-    const kept = readdirSync(join(app.home, 'snapshots'), { recursive: true, withFileTypes: true });
+    expect(new Set(readdirSync(outside, { recursive: true }))).toEqual(
+      new Set([...Object.keys(SECRETS), 'inner', 'PRIVATE']),
+    );
+    const kept = [
+      join(app.home, 'snapshots'),
+      ...readdirSync(backups).map((name) => join(backups, name, 'workspace')),
+    ].flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }));
     const contents = kept
       .filter((entry) => entry.isFile())
       .map((file) => readFileSync(join(file.parentPath, file.name)));

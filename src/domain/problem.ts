@@ -50,6 +50,11 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
+/** For `catch`: something is there already. Any other failure is rethrown. */
+export function ifExists(error: unknown): void {
+  if (codeOf(error) !== 'EEXIST') throw error;
+}
+
 export function isDiskFull(error: unknown): boolean {
   return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '');
 }

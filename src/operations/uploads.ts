@@ -1,10 +1,10 @@
 import { basename, dirname, isAbsolute, join, normalize, sep } from 'node:path';
-import { execa } from 'execa';
 import { z } from 'zod';
 import { Problem } from '../domain/problem.ts';
 import { writePinned } from '../workspace/atomic.ts';
 import { statsOf } from '../workspace/paths.ts';
 import { pinned } from '../workspace/pinned.ts';
+import { runUtility } from '../workspace/programs.ts';
 import { protectionOf } from '../workspace/protection.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -69,5 +69,5 @@ export async function removeUploads(workspace: Workspace, runId: string): Promis
   const { absolute } = await workspace.locate(uploadFolder(runId), { follow: false });
   // Unlike Node's own, this `rm` cannot be led astray by a folder that turns into a link while it works.
   if (statsOf(absolute))
-    await pinned(dirname(absolute), (cwd) => execa('rm', ['-rf', '--', basename(absolute)], { cwd }));
+    await pinned(dirname(absolute), (cwd) => runUtility('rm', ['-rf', '--', basename(absolute)], { cwd }));
 }

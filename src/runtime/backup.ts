@@ -25,6 +25,7 @@ import { connectPostgres } from '../store/postgres.ts';
 import { flush, TEMPORARY_PREFIX, writeAtomically } from '../workspace/atomic.ts';
 import { VERSION } from '../workspace/packaged.ts';
 import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
+import { pinned } from '../workspace/pinned.ts';
 import { forEachFile } from '../workspace/restore.ts';
 import { type DatabasePlace, explainingFailure, locateDatabase, openDatabase } from './database.ts';
 import { prepareFolders } from './home.ts';
@@ -48,36 +49,38 @@ const within = (folder: string | Buffer, name: Buffer): Buffer =>
 
 /**
  * Keeps the time of a file, which dates a memory that was written by hand, and the mode of a folder.
- * Returns whether it made a file.
+ * `held` is the source by way of its pinned folder. Returns whether it made a file.
  */
-async function copyEntry(source: Buffer, target: Buffer): Promise<boolean> {
-  const stats = await lstat(source);
+async function copyEntry(source: Buffer, held: Buffer, target: Buffer): Promise<boolean> {
+  const stats = await lstat(held);
   if (stats.isDirectory()) {
     await copyFolder(source, target);
     await chmod(target, stats.mode);
     return false;
   }
   if (existsSync(target)) return false;
-  if (stats.isSymbolicLink()) await symlink(await readlink(source, 'buffer'), target);
+  if (stats.isSymbolicLink()) await symlink(await readlink(held, 'buffer'), target);
   if (!stats.isFile()) return false;
-  await copyFile(source, target, constants.COPYFILE_FICLONE);
+  await pinned(source, (file) => copyFile(file, target, constants.COPYFILE_FICLONE));
   await utimes(target, stats.atime, stats.mtime);
   return true;
 }
 
 /**
  * Copies a folder that is in use: what vanishes meanwhile is left out, and what is there already is kept.
- * Once this returns, the copy is on the disk.
+ * `from` is a real path. Once this returns, the copy is on the disk.
  */
 async function copyFolder(from: string | Buffer, to: string | Buffer, skip?: (name: string) => boolean): Promise<void> {
-  const names = await readdir(from, 'buffer');
-  await mkdir(to, { recursive: true });
   const files: Buffer[] = [];
-  for (const name of names) {
-    if (String(name).startsWith(TEMPORARY_PREFIX) || skip?.(String(name))) continue;
-    const target = within(to, name);
-    if (await copyEntry(within(from, name), target).catch(ifMissing)) files.push(target);
-  }
+  await pinned(from, async (folder) => {
+    const names = await readdir(folder, 'buffer');
+    await mkdir(to, { recursive: true });
+    for (const name of names) {
+      if (String(name).startsWith(TEMPORARY_PREFIX) || skip?.(String(name))) continue;
+      const target = within(to, name);
+      if (await copyEntry(within(from, name), within(folder, name), target).catch(ifMissing)) files.push(target);
+    }
+  });
   await forEachFile([...files, to], flush);
 }
 
@@ -121,9 +124,9 @@ export async function backUp({ home, workspace, env }: Installation, folder: str
     throw error;
   });
   await flush(join(folder, 'home', 'dogged.db'));
-  await copyFolder(workspace, join(folder, 'workspace'));
+  await copyFolder(await realpath(workspace), join(folder, 'workspace'));
   await copyFolder(
-    home,
+    await realpath(home),
     join(folder, 'home'),
     (name) => NOT_COPIED.test(name) || resolve(home, name) === resolve(workspace),
   );
@@ -165,9 +168,9 @@ export async function restore(
     await copyFile(join(folder, 'home', 'dogged.db'), staged.name);
     const paused = await using(openDatabase(staged), holdRuns);
 
-    await copyFolder(join(folder, 'home'), home, (name) => NOT_COPIED.test(name));
+    await copyFolder(await realpath(join(folder, 'home')), home, (name) => NOT_COPIED.test(name));
     const keptWorkspace = !(await isEmpty(workspace));
-    if (!keptWorkspace) await copyFolder(join(folder, 'workspace'), workspace);
+    if (!keptWorkspace) await copyFolder(await realpath(join(folder, 'workspace')), workspace);
 
     if (target.kind === 'sqlite') {
       await flush(staged.name);

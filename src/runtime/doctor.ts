@@ -101,7 +101,7 @@ async function checkSandbox({ env }: Patient): Promise<Finding> {
 
 async function agentErrors({ workspace: root, server }: Patient): Promise<(string | null)[]> {
   if (server) return (await server.call('agents.list', { limit: 500 })).data.map(({ error }) => error);
-  const files = await listAgentFiles({ root, locate: (path) => locate(root, path) });
+  const files = await listAgentFiles({ locate: (path) => locate(root, path) });
   const errorOf = async ({ name, read }: (typeof files)[number]): Promise<null> => {
     parseAgent(name, await read());
     return null;

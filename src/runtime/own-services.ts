@@ -1,9 +1,9 @@
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { type Destination, destinationOf } from '../network/addresses.ts';
 import { createGate, type Gate } from '../network/gate.ts';
 import { ifMissing } from '../workspace/paths.ts';
+import { runUtility } from '../workspace/programs.ts';
 import type { Foundations } from './wiring.ts';
 
 const LISTENING = '0A';
@@ -22,7 +22,7 @@ async function portsFromProc(pid: number): Promise<number[]> {
 }
 
 async function portsFromLsof(pid: number): Promise<number[]> {
-  const { stdout } = await execa('lsof', ['-nP', '-a', '-iTCP', '-sTCP:LISTEN', '-Fn', '-p', String(pid)]);
+  const { stdout } = await runUtility('lsof', ['-nP', '-a', '-iTCP', '-sTCP:LISTEN', '-Fn', '-p', String(pid)]);
   return [...stdout.matchAll(/:(\d+)$/gm)].map(([, port]) => Number(port));
 }
 

@@ -5,6 +5,7 @@ import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
 import type { ToolDefinition } from '../tools/define.ts';
 import { secretsOf } from '../tools/mcp/settings.ts';
+import { pathOutside } from '../workspace/programs.ts';
 import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
 import { watchRuns } from './features/telemetry.ts';
@@ -58,12 +59,13 @@ export interface Server {
 }
 
 async function open(options: ServerOptions, onClose: Foundations['onClose']): Promise<Omit<Server, 'close'>> {
-  const { env = process.env, api = true, worker = true } = options;
+  const { env: given = process.env, api = true, worker = true } = options;
   const { port = DEFAULTS.port, host = DEFAULTS.host, temporalPort = DEFAULTS.temporalPort } = options;
   const { home, workspace } = await prepareFolders({
     home: options.home ?? DEFAULTS.home,
     workspace: options.workspace ?? DEFAULTS.workspace,
   });
+  const env: NodeJS.ProcessEnv = { ...given, PATH: await pathOutside(workspace, given.PATH) };
   const topology = await topologyOf({ home, env, api, worker });
   onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');

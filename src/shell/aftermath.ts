@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { chmod, lstat, mkdir, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { execa } from 'execa';
 import type { FileChange } from '../domain/results.ts';
 import { isLink } from '../workspace/hashes.ts';
 import { ifMissing, isWithin, resolveLinks, statsOf } from '../workspace/paths.ts';
 import { pinned } from '../workspace/pinned.ts';
+import { runUtility } from '../workspace/programs.ts';
 import { protectedPaths } from '../workspace/protection.ts';
 import type { Snapshots } from '../workspace/snapshots.ts';
 import { type Ground, guardedIn, isProtected, type Survey, survey } from './survey.ts';
@@ -103,9 +103,9 @@ async function moveOut(absolute: string, destination: string): Promise<void> {
   await mkdir(dirname(destination), { recursive: true });
   await openToOwner(absolute);
   if (statsOf(absolute)?.isDirectory())
-    await pinned(absolute, (cwd) => execa('chmod', ['-R', 'u+rwX', '.'], { cwd, reject: false })).catch(ifMissing);
+    await pinned(absolute, (cwd) => runUtility('chmod', ['-R', 'u+rwX', '.'], { cwd, reject: false })).catch(ifMissing);
   // Unlike `rename`, this also works where the home is on another file system.
-  await pinned(dirname(absolute), (cwd) => execa('mv', ['--', basename(absolute), destination], { cwd }));
+  await pinned(dirname(absolute), (cwd) => runUtility('mv', ['--', basename(absolute), destination], { cwd }));
 }
 
 async function takeBack(

@@ -1,5 +1,6 @@
 import { lstat, mkdir, readFile, rm, rmdir, writeFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
+import { ifExists } from '../domain/problem.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
 import { ifMissing } from '../workspace/paths.ts';
 
@@ -17,7 +18,7 @@ export async function placePlaceholders(root: string, names: string[], listFile:
   const all = [...new Set([...(await listed(listFile)), ...missing])];
   if (missing.length > 0) await writeAtomically(listFile, JSON.stringify(all));
   for (const name of missing) {
-    if (extname(name)) await writeFile(join(root, name), '', { flag: 'a' });
+    if (extname(name)) await writeFile(join(root, name), '', { flag: 'wx' }).catch(ifExists);
     else await mkdir(join(root, name), { recursive: true });
   }
   return all;

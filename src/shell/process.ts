@@ -19,7 +19,7 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   /** Sent on descriptor 3. A launcher that takes options there reports its child on descriptor 4, as bubblewrap does. */
   options?: Buffer;
-  /** Open files to hand on, from `FIRST_HANDED` up. */
+  /** Open files to hand on, from `FIRST_HANDED` up. They may be closed as soon as `runProcess` has been called. */
   descriptors?: number[];
   /** A `NAME=value` in `env`, by which the processes that leave the command's group can still be found. */
   mark?: string;
@@ -30,6 +30,8 @@ export interface Exit {
   output: string;
   /** Whether the signal ended it. */
   stopped: boolean;
+  /** The first that it wrote to standard error. */
+  complaint?: string;
 }
 
 /** Holds the start and the end of a stream, however long it is. */
@@ -96,6 +98,8 @@ export async function runProcess(launch: Launch, signal: AbortSignal): Promise<E
   const [stdout, stderr, control, report] = pipes;
   const output = outputBuffer();
   for (const stream of [stdout, stderr]) stream.on('data', output.add);
+  let complaint: string | undefined;
+  stderr.once('data', (chunk) => (complaint = String(chunk)));
   control.on('error', () => {}).resume();
 
   let leader = child.pid as number;
@@ -117,5 +121,5 @@ export async function runProcess(launch: Launch, signal: AbortSignal): Promise<E
   if (mark) await killMarked(mark);
   await patience(closed);
   for (const pipe of pipes) pipe.destroy();
-  return { code: code ?? 128 + constants.signals[killedBy], output: output.text(), stopped };
+  return { code: code ?? 128 + constants.signals[killedBy], output: output.text(), stopped, complaint };
 }

@@ -8,10 +8,21 @@ import { mountsFor, type PinnedMount, pinMounts, SANDBOX_HOME, searchPath, syste
 
 const ISOLATION = ['--unshare-all', '--unshare-user', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
 
+const MOST_STARTS = 10;
+
 /** bubblewrap, once it has been seen to work here. */
 export interface Sandbox {
   program: string;
   isolation: string[];
+  /** Not asked for where it can be done without: in one, root cannot read the files of other users. */
+  userNamespace: string[];
+}
+
+interface Command {
+  view: View;
+  argv: string[];
+  /** All that bubblewrap itself gets, since its environment can be read from inside, through /proc. */
+  env: NodeJS.ProcessEnv;
 }
 
 /** The sandbox, or why there is none. */
@@ -31,15 +42,11 @@ export async function findSandbox(env: NodeJS.ProcessEnv): Promise<Sandbox | { m
   if (trial.failed)
     return { missing: `bubblewrap does not work here (${oneLine(trial.stderr || trial.shortMessage || '')})` };
   if (!help.includes('--ro-bind-fd')) return { missing: 'this bubblewrap is too old to have --ro-bind-fd' };
-  return { program, isolation };
+  const plain = await attempt(['--ro-bind', '/', '/', '/bin/sh', '-c', 'exit']);
+  return { program, isolation, userNamespace: plain.failed ? ['--unshare-user'] : [] };
 }
 
-/** `env` is all that bubblewrap itself gets, since its environment can be read from inside, through /proc. */
-export function runSandboxed(
-  sandbox: Sandbox,
-  { view, argv, env }: { view: View; argv: string[]; env: NodeJS.ProcessEnv },
-  signal: AbortSignal,
-): Promise<Exit> {
+function launch(sandbox: Sandbox, { view, argv, env }: Command, signal: AbortSignal): Promise<Exit> {
   const mounts: PinnedMount[] = [];
   try {
     for (const mount of pinMounts(view)) mounts.push(mount);
@@ -55,15 +62,23 @@ export function runSandboxed(
       signal,
     );
   } finally {
-    // The process has been started by now, with copies of its own.
     for (const { descriptor } of mounts) closeSync(descriptor);
   }
 }
 
-/** The program sees only itself and the folder, so it must be statically linked. */
-export function confinementBy({ program: bubblewrap }: Sandbox): Confine {
+/** bubblewrap gives up, before the command starts, if a pinned file is saved anew. Only it writes to standard error. */
+export async function runSandboxed(sandbox: Sandbox, command: Command, signal: AbortSignal): Promise<Exit> {
+  for (let starts = 1; ; starts += 1) {
+    const exit = await launch(sandbox, command, signal);
+    if (exit.code !== 1 || !exit.complaint?.startsWith('bwrap:') || starts === MOST_STARTS) return exit;
+  }
+}
+
+/** The program sees only itself, the system's libraries and the folder. */
+export function confinementBy({ program: bubblewrap, userNamespace }: Sandbox): Confine {
   return ([program, ...args]) => {
-    const mounts = ['--ro-bind', program, '/program', '--ro-bind-fd', '3', '/folder'];
-    return [bubblewrap, '--unshare-user', '--die-with-parent', ...mounts, '--chdir', '/folder', '/program', ...args];
+    const libraries = ['/lib', '/lib64'].flatMap((folder) => ['--ro-bind-try', folder, folder]);
+    const mounts = [...libraries, '--ro-bind', program, '/program', '--ro-bind-fd', '3', '/folder'];
+    return [bubblewrap, ...userNamespace, '--die-with-parent', ...mounts, '--chdir', '/folder', '/program', ...args];
   };
 }

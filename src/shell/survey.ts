@@ -5,6 +5,7 @@ import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
 import { isLink } from '../workspace/hashes.ts';
 import { pacer } from '../workspace/pacer.ts';
 import { ifMissing } from '../workspace/paths.ts';
+import { pinned } from '../workspace/pinned.ts';
 import { EXECUTED, fold, type Protection, protectionOf } from '../workspace/protection.ts';
 
 /** At any depth: folders that a command can make again, so snapshots leave them out. */
@@ -64,27 +65,27 @@ export async function survey(ground: Ground, enough = (_: Survey): boolean => fa
   const folders = [''];
   const owner = process.getuid?.();
 
-  function visit(path: string, name: string): void {
+  function visit(path: string, name: string, held: string): void {
     if (hidden.includes(path)) return;
-    const stats = lstatSync(`${root}/${path}`, { throwIfNoEntry: false });
+    const stats = lstatSync(held, { throwIfNoEntry: false });
     if (!stats || (stats.isFile() && name.startsWith(TEMPORARY_PREFIX))) return;
     if (!stats.isSymbolicLink() && telling.has(fold(name)) && isProtected(ground, path)) found.guarded.push(path);
     else if (stats.isDirectory()) {
       if (REBUILDABLE.has(name)) return;
-      accessSync(`${root}/${path}`, constants.R_OK | constants.X_OK);
+      accessSync(held, constants.R_OK | constants.X_OK);
       folders.push(`${path}/`);
     } else if (stats.isFile() || stats.isSymbolicLink()) {
       const { size, mode, ino, mtimeMs, ctimeMs, uid } = stats;
       const surelyReadable = stats.isSymbolicLink() || (uid === owner && mode & constants.S_IRUSR);
-      if (!surelyReadable) accessSync(`${root}/${path}`, constants.R_OK);
+      if (!surelyReadable) accessSync(held, constants.R_OK);
       found.files.set(path, { size, mode, ino, mtimeMs, ctimeMs });
       found.bytes += size;
     }
   }
 
-  function couldVisit(folder: string, name: string): boolean {
+  function couldVisit(folder: string, name: string, heldFolder: string): boolean {
     try {
-      visit(folder + name, name);
+      visit(folder + name, name, `${heldFolder}/${name}`);
       return true;
     } catch {
       return false;
@@ -92,20 +93,17 @@ export async function survey(ground: Ground, enough = (_: Survey): boolean => fa
   }
 
   const pace = pacer();
-  for (let folder = folders.pop(); folder !== undefined && !enough(found); folder = folders.pop()) {
-    const absolute = Buffer.from(`${root}/${folder}`);
-    for (const bytes of namesIn(absolute)) {
-      if (!isUtf8(bytes) || !couldVisit(folder, bytes.toString())) found.opaque.push(Buffer.concat([absolute, bytes]));
+  async function list(folder: string, held: string): Promise<void> {
+    for (const bytes of readdirSync(held, 'buffer')) {
+      if (!isUtf8(bytes) || !couldVisit(folder, bytes.toString(), held))
+        found.opaque.push(Buffer.concat([Buffer.from(`${root}/${folder}`), bytes]));
       if (pace.due()) await pace.rest();
     }
   }
-  return found;
-}
 
-function namesIn(folder: Buffer): Buffer[] {
-  try {
-    return readdirSync(folder, 'buffer');
-  } catch (error) {
-    return ifMissing(error) ?? [];
+  for (const folder of folders) {
+    if (enough(found)) break;
+    await pinned(`${root}/${folder}`, (held) => list(folder, held)).catch(ifMissing);
   }
+  return found;
 }

@@ -4,7 +4,7 @@ import { type Agent, AgentSettings } from '../domain/agent.ts';
 import { notFound } from '../domain/problem.ts';
 import { parseFrontMatter, readDocument, readPinnedDocument } from './documents.ts';
 import { packaged } from './packaged.ts';
-import { ifMissing } from './paths.ts';
+import { namesIn } from './paths.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface AgentFile {
@@ -16,17 +16,17 @@ export interface AgentFile {
   read(): Promise<string>;
 }
 
-async function markdownIn(folder: string): Promise<[name: string, file: string][]> {
-  const files = (await readdir(folder).catch(ifMissing)) ?? [];
+function markdownAmong(files: string[] = []): [name: string, file: string][] {
   return files.filter((file) => /^[^.~].*\.md$/i.test(file)).map((file) => [file.slice(0, -3).normalize(), file]);
 }
 
 /** The built-in agents and the workspace's own, which replace those of the same name. */
-export async function listAgentFiles(workspace: Pick<Workspace, 'root' | 'locate'>): Promise<AgentFile[]> {
+export async function listAgentFiles(workspace: Pick<Workspace, 'locate'>): Promise<AgentFile[]> {
   const found = new Map<string, AgentFile>();
+  const folder = packaged('prompts', 'agents');
   for (const builtIn of [true, false]) {
-    const folder = builtIn ? packaged('prompts', 'agents') : join(workspace.root, 'agents');
-    for (const [name, file] of await markdownIn(folder)) {
+    const files = builtIn ? await readdir(folder) : await namesIn(await workspace.locate('agents'));
+    for (const [name, file] of markdownAmong(files)) {
       const path = `agents/${file}`;
       const read = async (): Promise<string> => {
         const text = builtIn

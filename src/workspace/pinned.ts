@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { codeOf } from '../domain/problem.ts';
+import { ifExists } from '../domain/problem.ts';
 
 // `locate` gives a path that has no link on its way. But a command of another run can swap a link in a moment later,
 // and so lead Dogged out of the workspace. What is pinned is held open, and stays the same whatever becomes of its name.
@@ -19,7 +19,7 @@ function makeFolder(path: Buffer): void {
   try {
     mkdirSync(path);
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    ifExists(error);
   }
 }
 
@@ -41,10 +41,14 @@ export function pin(absolute: string | Buffer, { make }: Pinning = {}): number {
   }
 }
 
-type Work<Result> = (path: string) => Result | Promise<Result>;
+type Work<Result, Path = string> = (path: Path | string) => Result | Promise<Result>;
 
 /** Gives `work` a path that leads to exactly this file or folder, for as long as it runs. */
-export async function pinned<Result>(absolute: string, work: Work<Result>, pinning?: Pinning): Promise<Result> {
+export async function pinned<Result, Path extends string | Buffer = string>(
+  absolute: Path,
+  work: Work<Result, Path>,
+  pinning?: Pinning,
+): Promise<Result> {
   // Elsewhere there is no sandbox, so no command runs unasked.
   if (process.platform !== 'linux') {
     if (pinning?.make) mkdirSync(absolute, { recursive: true });
@@ -56,7 +60,9 @@ export async function pinned<Result>(absolute: string, work: Work<Result>, pinni
     return await work(pathOf(descriptor));
   } catch (error) {
     const fault = error as NodeJS.ErrnoException;
-    if (fault.syscall) fault.message = fault.message.replace(/'\/proc\/self\/fd\/[^']*'/g, () => `'${absolute}'`);
+    const standIn =
+      descriptor === undefined ? /\/proc\/self\/fd\/.*(?=')/s : RegExp(`${pathOf(descriptor)}(?=[/'])`, 'g');
+    if (fault.syscall) fault.message = fault.message.replace(standIn, () => absolute.toString());
     throw fault;
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);

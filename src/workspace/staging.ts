@@ -1,9 +1,9 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { execa } from 'execa';
 import { flush } from './atomic.ts';
 import { pacer } from './pacer.ts';
+import { runUtility } from './programs.ts';
 
 /** Up to this many files are flushed one by one. For more, flushing the whole file system once is quicker. */
 const FEW_FILES = 64;
@@ -21,7 +21,7 @@ export interface Staging {
 export function createStaging(folder: string): Staging {
   const drafts = new Map<string, string>();
   const flushAll = (paths: string[]): Promise<unknown> =>
-    drafts.size > FEW_FILES ? execa('sync', ['-f', folder]) : Promise.all(paths.map(flush));
+    drafts.size > FEW_FILES ? runUtility('sync', ['-f', folder]) : Promise.all(paths.map(flush));
 
   return {
     add(target, bytes) {

@@ -11,6 +11,7 @@ import type { Logger } from 'pino';
 import { Problem } from '../../domain/problem.ts';
 import { writeAtomically } from '../../workspace/atomic.ts';
 import { ifMissing } from '../../workspace/paths.ts';
+import { runUtility } from '../../workspace/programs.ts';
 import { assertPortFree } from '../ports.ts';
 import { findTemporal } from './binary.ts';
 import { SEARCH_ATTRIBUTES } from './search-attributes.ts';
@@ -49,7 +50,7 @@ function serverArguments(database: string, port: number): string[] {
 
 async function commandLineOf(pid: number): Promise<string> {
   if (process.platform === 'linux') return readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '');
-  return (await execa('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { reject: false })).stdout;
+  return (await runUtility('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { reject: false })).stdout;
 }
 
 /** A server that outlived a crash is killed, not adopted: it would hand tasks to the dead worker until they time out. */

@@ -80,7 +80,7 @@ export function addressOf(server: McpServer, surroundings: Surroundings): Addres
   return {
     command: fill(command),
     args: args.map(fill),
-    env: fillEach(env),
+    env: { PATH: surroundings.env.PATH ?? '', ...fillEach(env) },
     cwd: resolve(surroundings.home, fill(cwd)),
   };
 }
