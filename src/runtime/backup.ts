@@ -24,7 +24,7 @@ import { createStore } from '../store/index.ts';
 import { connectPostgres } from '../store/postgres.ts';
 import { flush, TEMPORARY_PREFIX, writeAtomically } from '../workspace/atomic.ts';
 import { VERSION } from '../workspace/packaged.ts';
-import { ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
+import { ifGone, ifMissing, isWithin, resolveLinks } from '../workspace/paths.ts';
 import { pinned } from '../workspace/pinned.ts';
 import { forEachFile } from '../workspace/restore.ts';
 import { type DatabasePlace, explainingFailure, locateDatabase, openDatabase } from './database.ts';
@@ -78,7 +78,7 @@ async function copyFolder(from: string | Buffer, to: string | Buffer, skip?: (na
     for (const name of names) {
       if (String(name).startsWith(TEMPORARY_PREFIX) || skip?.(String(name))) continue;
       const target = within(to, name);
-      if (await copyEntry(within(from, name), within(folder, name), target).catch(ifMissing)) files.push(target);
+      if (await copyEntry(within(from, name), within(folder, name), target).catch(ifGone)) files.push(target);
     }
   });
   await forEachFile([...files, to], flush);

@@ -28,6 +28,12 @@ export function ifMissing(error: unknown): undefined {
   throw error;
 }
 
+/** For `catch`: what was at a path a moment ago has gone, or something of another kind has taken its place. */
+export function ifGone(error: unknown): undefined {
+  const isNoLink = codeOf(error) === 'EINVAL' && (error as NodeJS.ErrnoException).syscall === 'readlink';
+  return isNoLink || ['ELOOP', 'EISDIR', 'not_a_file'].includes(codeOf(error) ?? '') ? undefined : ifMissing(error);
+}
+
 /** What is at a path, if anything. It blocks, for far less time than a trip through the thread pool would take. */
 export function statsOf(path: string): Stats | undefined {
   try {
@@ -53,10 +59,10 @@ async function spelling(folder: string, name: string): Promise<string> {
   return names.includes(name) ? name : (names.find((other) => other.normalize() === name.normalize()) ?? name);
 }
 
-/** Where the link at a path leads, if there is one. It may stop being one between the two looks. */
+/** Where the link at a path leads, if there is one. */
 async function linkAt(path: string): Promise<string | undefined> {
   if (!statsOf(path)?.isSymbolicLink()) return undefined;
-  return readlink(path).catch((error) => (codeOf(error) === 'EINVAL' ? undefined : ifMissing(error)));
+  return readlink(path).catch(ifGone);
 }
 
 /** Like `realpath`, but also for what does not exist yet, a link to such a path included. */

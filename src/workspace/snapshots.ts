@@ -2,13 +2,12 @@ import { constants, existsSync, rmSync, statSync, utimesSync, writeFileSync } fr
 import { chmod, copyFile, mkdir, open, readFile, rename, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { ulid } from 'ulid';
-import { codeOf } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import { flush, replaceAtomically, writeAtomically } from './atomic.ts';
 import { readSmall } from './chunks.ts';
 import { hashFile, hashOf, isLink, targetOf, versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
-import { ifMissing } from './paths.ts';
+import { ifGone, ifMissing } from './paths.ts';
 import { pinned, pinnedName } from './pinned.ts';
 import { createStaging, type Staging } from './staging.ts';
 
@@ -45,9 +44,6 @@ function byFolder(files: ListedFile[]): Map<string, ListedFile[]> {
   for (const file of files) groups.get(dirname(file.absolute))?.push(file);
   return groups;
 }
-
-/** For `catch`: a listed file has gone, or a link has taken its place. */
-const ifGone = (error: unknown): undefined => (codeOf(error) === 'ELOOP' ? undefined : ifMissing(error));
 
 /** `isHeld` tells of contents that are relied on without being named in any journal. */
 export function createSnapshots(folder: string, isHeld = (_hash: string): boolean => false): Snapshots {
