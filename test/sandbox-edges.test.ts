@@ -1,6 +1,8 @@
-import { chmodSync, chownSync, readdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, chownSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { onPath } from '../src/runtime/temporal/binary.ts';
+import { withSafePath } from '../src/workspace/programs.ts';
 import { createApp } from './support/app.ts';
 import { eventually, scratchFolder } from './support/helpers.ts';
 import { call, complete } from './support/model.ts';
@@ -30,6 +32,18 @@ const sh = (command) => call('shell', { command });
     await app.until(run, 'completed');
     expect(run.requests[1].heard).toContain('CLAUDE.md');
     expect(readdirSync(outside)).toEqual([]);
+  });
+
+  test('nor by doctor, and what is left of the PATH is never empty', async () => {
+    const outside = scratchFolder();
+    const bin = join(app.workspace, 'node_modules/.bin');
+    mkdirSync(bin, { recursive: true });
+    writeFileSync(join(bin, 'bwrap'), `#!/bin/sh\n: > ${outside}/ran`, { mode: 0o755 });
+    const { stdout } = await app.cli(['doctor', '--home', app.home, '--workspace', app.workspace]);
+    expect(stdout).toContain('sandbox');
+    expect(readdirSync(outside)).toEqual([]);
+    expect((await withSafePath({ PATH: `.:${bin}` }, app.workspace)).PATH).toBe('/dev/null');
+    expect((await withSafePath({}, app.workspace)).PATH).toContain(dirname(onPath('sh', process.env)));
   });
 
   test('a command runs, once, though a protected file is saved as it starts', async () => {

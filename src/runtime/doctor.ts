@@ -12,6 +12,7 @@ import { secretsOf } from '../tools/mcp/settings.ts';
 import { mcpSource } from '../tools/mcp/source.ts';
 import { listAgentFiles, parseAgent } from '../workspace/agents.ts';
 import { isWithin, locate, resolveLinks } from '../workspace/paths.ts';
+import { withSafePath } from '../workspace/programs.ts';
 import { assertPortFree } from './ports.ts';
 import { readSettings, type Settings } from './settings.ts';
 import { installedTemporal } from './temporal/binary.ts';
@@ -150,8 +151,9 @@ async function attempt(check: string, mend: string, checking: Promise<Finding | 
 /** Looks at all that a server depends on. It creates no folder, installs nothing and spends nothing. */
 export async function examine(given: Patient): Promise<Finding[]> {
   const real = (folder: string): Promise<string> => resolveLinks('/', resolve(folder));
-  const patient = { ...given, home: await real(given.home), workspace: await real(given.workspace) };
-  const { home, env } = patient;
+  const [home, workspace] = [await real(given.home), await real(given.workspace)];
+  const env = await withSafePath(given.env, workspace);
+  const patient = { ...given, home, workspace, env };
   const reading = readSettings(home);
   const settings = await reading.catch(() => undefined);
   const config = reading.then(() => ok('config', `${join(home, 'dogged.yaml')} is valid, or absent.`));

@@ -5,7 +5,7 @@ import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
 import type { ToolDefinition } from '../tools/define.ts';
 import { secretsOf } from '../tools/mcp/settings.ts';
-import { pathOutside } from '../workspace/programs.ts';
+import { withSafePath } from '../workspace/programs.ts';
 import { openDatabase } from './database.ts';
 import { DEFAULTS } from './defaults.ts';
 import { watchRuns } from './features/telemetry.ts';
@@ -65,7 +65,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     home: options.home ?? DEFAULTS.home,
     workspace: options.workspace ?? DEFAULTS.workspace,
   });
-  const env: NodeJS.ProcessEnv = { ...given, PATH: await pathOutside(workspace, given.PATH) };
+  const env = await withSafePath(given, workspace);
   const topology = await topologyOf({ home, env, api, worker });
   onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');

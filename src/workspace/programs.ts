@@ -1,4 +1,5 @@
 // Which programs Dogged runs outside the sandbox. None may be one that a sandboxed command has put there.
+import { devNull } from 'node:os';
 import { delimiter, isAbsolute, sep } from 'node:path';
 import { execa, type Options } from 'execa';
 import { isWithin, resolveLinks } from './paths.ts';
@@ -14,11 +15,15 @@ export function runUtility(
   return execa(name, args, { ...options, env: { PATH: SYSTEM_PATH } });
 }
 
-/** PATH, less the folders that are relative or in the workspace, such as the node_modules/.bin that npm adds. */
-export async function pathOutside(workspace: string, path = ''): Promise<string> {
-  const folders = path.split(delimiter).filter(isAbsolute);
-  const real = await Promise.all(folders.map((folder) => resolveLinks(sep, folder).catch(() => folder)));
-  return folders
-    .filter((folder, index) => ![folder, real[index] ?? folder].some((each) => isWithin(workspace, each)))
-    .join(delimiter);
+/**
+ * `env`, with a PATH that lacks the folders that are relative or in the workspace, such as the node_modules/.bin that
+ * npm adds. Where none is left it leads nowhere, since an empty one would stand for the current folder.
+ */
+export async function withSafePath(env: NodeJS.ProcessEnv, workspace: string): Promise<NodeJS.ProcessEnv> {
+  const safe: string[] = [];
+  for (const folder of (env.PATH ?? process.env.PATH ?? '').split(delimiter).filter(isAbsolute)) {
+    const real = await resolveLinks(sep, folder).catch(() => folder);
+    if (!isWithin(workspace, folder) && !isWithin(workspace, real)) safe.push(folder);
+  }
+  return { ...env, PATH: safe.join(delimiter) || devNull };
 }
