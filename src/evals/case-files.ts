@@ -2,7 +2,7 @@ import { EvalCase } from '../domain/eval-case.ts';
 import { Baseline } from '../domain/evaluation.ts';
 import { matchesPattern } from '../domain/policy.ts';
 import { invalidFile, notFound } from '../domain/problem.ts';
-import { parseYaml, readPinnedDocument } from '../workspace/documents.ts';
+import { parseYaml, readFrom } from '../workspace/documents.ts';
 import { namesIn } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -19,10 +19,6 @@ const NOT_A_CASE = /^(baseline\.json|readme.*|thumbs\.db|desktop\.ini|[.~#].*|.*
 export const casePath = (agent: string, name: string): string => `evals/${agent}/${name}.yaml`;
 export const baselinePath = (agent: string): string => `evals/${agent}/baseline.json`;
 
-async function readText(workspace: Workspace, path: string): Promise<string | undefined> {
-  return readPinnedDocument((await workspace.locate(path)).absolute, path);
-}
-
 /** A stray file is listed too, and fails when read: a case that is never run would go unnoticed. */
 export async function listCaseFiles(workspace: Workspace, agent: string): Promise<CaseFile[]> {
   const folder = `evals/${agent}`;
@@ -36,7 +32,7 @@ export async function listCaseFiles(workspace: Workspace, agent: string): Promis
       if (!YAML.test(file)) throw invalidFile(path, `a case must be a .yaml file, directly in ${folder}/.`);
       const twin = byName.get(name)?.find((other) => other !== file);
       if (twin) throw invalidFile(path, `${twin} has the same name.`);
-      return (await readText(workspace, path)) ?? Promise.reject(notFound('case', name));
+      return (await readFrom(workspace, path)) ?? Promise.reject(notFound('case', name));
     }
     return { name, path, read };
   });
@@ -69,7 +65,7 @@ export function parseCase(
 }
 
 export async function readBaseline(workspace: Workspace, agent: string): Promise<Baseline | null> {
-  const text = await readText(workspace, baselinePath(agent));
+  const text = await readFrom(workspace, baselinePath(agent));
   return text === undefined ? null : parseYaml(Baseline, text, baselinePath(agent));
 }
 

@@ -9,7 +9,7 @@ import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
 import { applyChanges, NEW_FILE_MODE } from '../workspace/changes.ts';
 import { hashOf } from '../workspace/hashes.ts';
 import { contentOf, ifMissing, namesIn, type Place } from '../workspace/paths.ts';
-import { pinned, pinnedName } from '../workspace/pinned.ts';
+import { pinned } from '../workspace/pinned.ts';
 import { protectionOf } from '../workspace/protection.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { Scope, workspaceFor } from './access.ts';
@@ -41,8 +41,8 @@ function kindOf(stats: Stats): Entry['kind'] {
   return stats.isDirectory() ? 'folder' : 'file';
 }
 
-async function entryOf(folder: Place, name: string): Promise<Entry | undefined> {
-  const stats = await pinnedName(join(folder.absolute, name), (entry) => lstat(entry)).catch(ifMissing);
+async function entryOf(folder: Place, held: string, name: string): Promise<Entry | undefined> {
+  const stats = await lstat(join(held, name)).catch(ifMissing);
   if (!stats) return undefined;
   return {
     path: join(folder.path, name),
@@ -109,7 +109,8 @@ export const fileOperations = [
       if (!names) throw notFound('folder', path);
       const shown = names.filter((name) => !name.startsWith(TEMPORARY_PREFIX));
       const page = pageFrom(shown, paging, String);
-      const entries = await Promise.all(page.data.map((name) => entryOf(folder, name)));
+      const describe = (held: string) => Promise.all(page.data.map((name) => entryOf(folder, held, name)));
+      const entries = (await pinned(folder.absolute, describe).catch(ifMissing)) ?? [];
       return { ...page, data: entries.filter((entry) => entry !== undefined) };
     },
   }),

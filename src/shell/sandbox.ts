@@ -4,7 +4,16 @@ import { execa } from 'execa';
 import { oneLine } from '../domain/text.ts';
 import type { Confine } from '../workspace/search.ts';
 import { type Exit, runProcess } from './process.ts';
-import { mountsFor, type PinnedMount, pinMounts, SANDBOX_HOME, searchPath, systemMounts, type View } from './view.ts';
+import {
+  mountsFor,
+  type PinnedMount,
+  pinMounts,
+  readableIn,
+  SANDBOX_HOME,
+  searchPath,
+  systemMounts,
+  type View,
+} from './view.ts';
 
 const ISOLATION = ['--unshare-all', '--unshare-user', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
 
@@ -47,15 +56,23 @@ export async function findSandbox(env: NodeJS.ProcessEnv): Promise<Sandbox | { m
 }
 
 function launch(sandbox: Sandbox, { view, argv, env }: Command, signal: AbortSignal): Promise<Exit> {
+  const readable = readableIn(view);
   const mounts: PinnedMount[] = [];
   try {
     for (const mount of pinMounts(view)) mounts.push(mount);
-    const options = [...sandbox.isolation, ...mountsFor(view, mounts), '--chdir', view.root, '--info-fd', '4'];
+    const options = [
+      ...sandbox.isolation,
+      ...mountsFor(view, readable, mounts),
+      '--chdir',
+      view.root,
+      '--info-fd',
+      '4',
+    ];
     return runProcess(
       {
         argv: [sandbox.program, '--args', '3', ...argv],
         cwd: '/',
-        env: { HOME: SANDBOX_HOME, ...env, PATH: searchPath(view, env.PATH) },
+        env: { HOME: SANDBOX_HOME, ...env, PATH: searchPath(readable, env.PATH) },
         options: Buffer.concat(options.flatMap((option) => [Buffer.from(option), Buffer.of(0)])),
         descriptors: mounts.map(({ descriptor }) => descriptor),
       },

@@ -125,19 +125,19 @@ function workspaceMounts({ root, readOnly, hidden }: View, mounts: PinnedMount[]
 }
 
 /** The server's search path, less what cannot be seen, with its own Node.js first. */
-export function searchPath(view: View, path = ''): string {
-  const visible = [...SYSTEM, ...readableIn(view)];
+export function searchPath(readable: string[], path = ''): string {
+  const visible = [...SYSTEM, ...readable];
   const folders = path.split(delimiter).filter((folder) => visible.some((mounted) => isWithin(mounted, folder)));
   return [...new Set([dirname(process.execPath), ...folders, '/usr/local/bin', '/usr/bin', '/bin'])].join(delimiter);
 }
 
-function readableIn({ readable, secret }: View): string[] {
+/** What can be read besides the system and the workspace. */
+export function readableIn({ readable, secret }: View): string[] {
   const isSecret = (path: string): boolean => secret.some((folder) => isWithin(folder, realpathSync(path)));
   return [...nodeInstallation(), ...readable].filter((path) => existsSync(path) && !isSecret(path));
 }
 
-export function mountsFor(view: View, pinned: PinnedMount[]): (string | Buffer)[] {
-  const readable = readableIn(view);
+export function mountsFor(view: View, readable: string[], pinned: PinnedMount[]): (string | Buffer)[] {
   return [
     ...systemMounts(),
     ...readable.flatMap((path) => ['--ro-bind', path, path]),

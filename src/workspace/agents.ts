@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Agent, AgentSettings } from '../domain/agent.ts';
 import { notFound } from '../domain/problem.ts';
-import { parseFrontMatter, readDocument, readPinnedDocument } from './documents.ts';
+import { parseFrontMatter, readDocument, readFrom } from './documents.ts';
 import { packaged } from './packaged.ts';
 import { namesIn } from './paths.ts';
 import type { Workspace } from './workspace.ts';
@@ -29,9 +29,7 @@ export async function listAgentFiles(workspace: Pick<Workspace, 'locate'>): Prom
     for (const [name, file] of markdownAmong(files)) {
       const path = `agents/${file}`;
       const read = async (): Promise<string> => {
-        const text = builtIn
-          ? await readDocument(join(folder, file), path)
-          : await readPinnedDocument((await workspace.locate(path)).absolute, path);
+        const text = builtIn ? await readDocument(join(folder, file), path) : await readFrom(workspace, path);
         if (text === undefined) throw notFound('agent', name);
         return text;
       };

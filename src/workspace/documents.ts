@@ -5,6 +5,7 @@ import type { z } from 'zod';
 import { invalidFile, messageOf, type Problem, validate } from '../domain/problem.ts';
 import { ifMissing } from './paths.ts';
 import { pinned } from './pinned.ts';
+import type { Workspace } from './workspace.ts';
 
 const LARGEST_DOCUMENT = 1_000_000;
 
@@ -26,6 +27,10 @@ export async function readDocument(absolute: string, name: string): Promise<stri
 /** The same for a path that `locate` gave. */
 export function readPinnedDocument(absolute: string, name: string): Promise<string | undefined> {
   return pinned(absolute, (file) => readDocument(file, name)).catch(ifMissing);
+}
+
+export async function readFrom(workspace: Pick<Workspace, 'locate'>, path: string): Promise<string | undefined> {
+  return readPinnedDocument((await workspace.locate(path)).absolute, path);
 }
 
 const CODE_FENCE = /^(```|~~~)/;

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { invalidFile, messageOf, notFound } from '../domain/problem.ts';
-import { parseFrontMatter, readPinnedDocument } from './documents.ts';
+import { parseFrontMatter, readFrom } from './documents.ts';
 import { namesIn } from './paths.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -52,7 +52,7 @@ async function loadSkill(workspace: Workspace, entry: string): Promise<Skill | u
       throw invalidFile(folder, `a skill is a folder. Move this file to ${folder.slice(0, -3)}/SKILL.md.`);
     }
     skill.path = `${folder}/${file}`;
-    skill.source = (await readPinnedDocument((await workspace.locate(skill.path)).absolute, skill.path)) ?? '';
+    skill.source = (await readFrom(workspace, skill.path)) ?? '';
     return { ...skill, ...parseSkill(skill.source, skill.path), error: null };
   } catch (error) {
     return { ...skill, error: messageOf(error) };
