@@ -35,6 +35,29 @@ test('sub-agents run side by side as child workflows, and their guesses are mark
   expect(described.workflowExecutionInfo.parentExecution.workflowId).toBe(run.id);
 });
 
+test("Temporal's history holds no word of a scoped run or its child, while the journal has the whole error", async () => {
+  const failure = { status: 400, error: { type: 'invalid_request_error', message: 'No such street: Quarry Lane.' } };
+  const child = app.model.script([call('Quarry'), failure], 'Find Quarry Lane.');
+  const steps = [
+    together(call('search_files', { pattern: 'Quarry' }), call('write_file', { path: 'Quarry.md', content: 'x' })),
+    delegate(child),
+    failure,
+  ];
+  const run = await app.begin(steps, { scope: 'hush', goal: 'Deliver to Quarry Lane.' });
+  expect((await app.until(run, 'failed')).error.message).toContain('Quarry Lane');
+
+  const histories = [];
+  for (const { id } of [run, ...(await childrenOf(run))]) {
+    await eventually('a failed workflow', async () =>
+      (await app.temporal('workflow', 'describe', '-w', id)).includes('FAILED'),
+    );
+    const json = await app.temporal('workflow', 'show', '-w', id, '-o', 'json');
+    histories.push(json.replace(/(?<="data": ")[^"]*/g, (data) => Buffer.from(data, 'base64').toString()));
+  }
+  expect(histories).toEqual([expect.stringContaining('"label":"write_file"'), expect.stringContaining('"Turn 2"')]);
+  expect(histories.join()).not.toContain('Quarry');
+});
+
 test('a child has no tool that its parent lacks, and asks wherever its parent would', async () => {
   const write = call('write_file', { path: 'child.md', content: 'x' });
   const refused = app.model.script([write, complete('No.', 'blocked')]);

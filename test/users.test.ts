@@ -279,3 +279,14 @@ describe('rate limits', () => {
     expect((await me((await signIn(app, {})).token)).status).toBe(200);
   });
 });
+
+test('only an approver or owner who reaches every scope is offered Temporal UI', async () => {
+  const { id } = await app.run([complete()], { scope: 'north' });
+  const users = [
+    await addUser(app, 'free-approver', 'approver'),
+    await addUser(app, 'confined-approver', 'approver', ['north']),
+    await addUser(app, 'free-member', 'member'),
+  ];
+  const views = await Promise.all(users.map((user) => user.call('runs.get', { id })));
+  expect(views.map(({ temporalUrl }) => temporalUrl)).toEqual([expect.stringContaining(id), null, null]);
+});

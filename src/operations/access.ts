@@ -13,11 +13,15 @@ export const Scope = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,63}$/, 'use lower-case letters, digits, "_" and "-", 64 at most');
 
-export const RunView = Run.extend({ temporalUrl: z.string().nullable().describe("The run's page in Temporal UI.") });
+export const RunView = Run.extend({
+  temporalUrl: z.string().nullable().describe("The run's page in Temporal UI, for unconfined approvers and owners."),
+});
 export type RunView = z.infer<typeof RunView>;
 
-export function viewOf({ engine }: Services, run: Run): RunView {
-  return { ...run, temporalUrl: engine.pageOf(run.id) };
+/** Temporal UI knows no roles or scopes: it shows every run, and can decide any approval. */
+export function viewOf({ engine, caller }: Pick<OperationContext, 'engine' | 'caller'>, run: Run): RunView {
+  const mayOpen = caller.scopes === null && hasRole(caller, 'approver');
+  return { ...run, temporalUrl: mayOpen ? engine.pageOf(run.id) : null };
 }
 
 /** Stopping a run borrows nothing. Steering it, as a message or a resume does, borrows its user's rights. */

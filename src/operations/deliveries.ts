@@ -1,4 +1,4 @@
-import { reachesScope } from '../domain/actor.ts';
+import { type Caller, reachesScope } from '../domain/actor.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { RetryLater } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
@@ -14,18 +14,19 @@ const MOST_ATTEMPTS = 80;
 export const LONGEST_WAIT_MS = 3_600_000;
 const GONE = 410;
 
-/** Whether the webhook is on, and its user may see the scope's runs as things stand now. */
-async function mayHear({ rightsOf }: Services, { enabled, user }: Webhook, scope: string | null): Promise<boolean> {
+/** The rights of the webhook's user, if it is on and they may see the scope's runs as things stand now. */
+async function listenerOf({ rightsOf }: Services, webhook: Webhook, scope: string | null): Promise<Caller | undefined> {
   try {
-    return enabled && reachesScope(await rightsOf(user), scope);
+    const caller = await rightsOf(webhook.user);
+    return webhook.enabled && reachesScope(caller, scope) ? caller : undefined;
   } catch (error) {
-    if (error instanceof Problem) return false;
+    if (error instanceof Problem) return undefined;
     throw error;
   }
 }
 
 async function bodyOf(
-  services: Services,
+  services: Services & { caller: Caller },
   runId: string,
   type: WebhookEvent,
   event: RunEvent,
@@ -57,11 +58,11 @@ export function announceEvents(services: Services, start: (deliveryId: string) =
     wants: (event, { setup }) => webhookEventOf(event, setup) !== undefined,
     async react(event, { id: runId, setup }) {
       const type = webhookEventOf(event, setup) as WebhookEvent;
-      let body: string | undefined;
       for (const webhook of await webhooks.list({ scope: setup.scope })) {
         const subscribed = webhook.events.includes(type) && webhook.createdAt <= event.at;
-        if (!subscribed || !(await mayHear(services, webhook, setup.scope))) continue;
-        body ??= await bodyOf(services, runId, type, event);
+        const caller = subscribed && (await listenerOf(services, webhook, setup.scope));
+        if (!caller) continue;
+        const body = await bodyOf({ ...services, caller }, runId, type, event);
         if (body === undefined) return;
         const id = deliveryId(webhook.id, runId, event);
         await webhooks.enqueue({ id, webhookId: webhook.id, runId, type, createdAt: event.at }, body);
@@ -87,7 +88,9 @@ export async function attemptDelivery(services: Services, id: string, signal: Ab
 
   const { webhook, secret } = target;
   const message = { id, url: webhook.url, secret, body: delivery.body };
-  const receipt = (await mayHear(services, webhook, run.scope)) ? await post(webhookGate, message, signal) : WITHDRAWN;
+  const receipt = (await listenerOf(services, webhook, run.scope))
+    ? await post(webhookGate, message, signal)
+    : WITHDRAWN;
   const { responseStatus, error, refused, retryAfterMs = 0 } = receipt;
   const attempts = delivery.attempts + 1;
   const hopeless = refused || responseStatus === GONE || attempts >= MOST_ATTEMPTS;

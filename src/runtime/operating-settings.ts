@@ -5,4 +5,6 @@ export const OperatingSettings = z.object({
   concurrency: z.int().min(1).max(100_000).default(1000),
   /** Runs that ended this long ago are deleted. By default, none ever is. */
   retentionDays: z.number().positive().max(36_500).optional(),
+  /** Whether Temporal's history quotes goals, arguments and errors. `auto`: only unscoped runs on the embedded server. */
+  temporalLabels: z.enum(['auto', 'full', 'plain']).default('auto'),
 });

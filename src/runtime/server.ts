@@ -21,6 +21,7 @@ import { repeat } from './repeat.ts';
 import { readSettings } from './settings.ts';
 import { createShutdown } from './shutdown.ts';
 import { connectTemporal } from './temporal/connect.ts';
+import { contentRule } from './temporal/discretion.ts';
 import { createEngine } from './temporal/engine.ts';
 import { startReconciler } from './temporal/reconciler.ts';
 import { startWorker } from './temporal/worker.ts';
@@ -96,7 +97,8 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     say,
   });
   onClose(() => temporal.close());
-  const engine = await createEngine(temporal, store, log, settings.publicUrl ?? listeningUrl(host, port));
+  const publicUrl = settings.publicUrl ?? listeningUrl(host, port);
+  const engine = await createEngine(temporal, store, log, publicUrl, contentRule(settings, topology.temporal));
 
   const foundations: Foundations = {
     guest: !!options.guestOf,

@@ -34,6 +34,7 @@ import { gateFor } from './own-services.ts';
 import type { Settings } from './settings.ts';
 import { createBackground } from './temporal/background.ts';
 import type { Temporal } from './temporal/connect.ts';
+import { discreetly } from './temporal/discretion.ts';
 import type { TemporalEngine } from './temporal/engine.ts';
 import { createTimetable } from './temporal/timetable.ts';
 
@@ -135,7 +136,7 @@ export function wireActivities(foundations: Foundations, services: Services): ob
   const localTools = services.catalog.sources
     .flatMap((source) => [...source.tools().values()])
     .filter(({ local }) => local);
-  return {
+  const activities = {
     ...loop,
     ...Object.fromEntries(localTools.map(({ name }) => [name, loop.runTool])),
     ...startHistoryWork(foundations, services),
@@ -143,4 +144,5 @@ export function wireActivities(foundations: Foundations, services: Services): ob
     ...memoryActivities(foundations, services),
     ...deliveryActivities(services),
   };
+  return discreetly(activities, { ...services, showsContent: foundations.engine.showsContent });
 }

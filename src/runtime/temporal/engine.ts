@@ -17,7 +17,11 @@ export const RUN_WORKFLOW = 'agentRun';
 /** How long a request waits for Temporal before it answers all the same. */
 const WAKE_PATIENCE_MS = 1000;
 
+/** Whether Temporal may be told goals, arguments and error messages of work in a scope, which may be unknown. */
+export type ShowsContent = (scope: string | null | undefined) => boolean;
+
 export interface TemporalEngine extends Engine {
+  showsContent: ShowsContent;
   /** `wake`, to its end, and failing where Temporal does. */
   deliverWake(runId: string): Promise<void>;
   isOpenExecution(runId: string, execution: string): Promise<boolean>;
@@ -38,6 +42,7 @@ export async function createEngine(
   store: Store,
   log: Logger,
   publicUrl: string,
+  showsContent: ShowsContent,
 ): Promise<TemporalEngine> {
   const searchable = await hasSearchAttributes(client);
 
@@ -45,6 +50,8 @@ export async function createEngine(
     client.workflow.getHandle(runId).describe().catch(ifNoWorkflow);
 
   async function signalWithStart(state: RunState): Promise<void> {
+    const { goal, agent, scope } = state.setup;
+    const title = showsContent(scope) ? goal : agent.name;
     await client.workflow.signalWithStart(RUN_WORKFLOW, {
       workflowId: state.id,
       taskQueue,
@@ -54,8 +61,8 @@ export async function createEngine(
       workflowTaskTimeout: '5s',
       // Where tasks queue up, users take turns. A key may be 64 bytes long.
       priority: { fairnessKey: hashOf(state.setup.user) },
-      staticSummary: asPlainMarkdown(oneLine(state.setup.goal, 80)),
-      staticDetails: `[Open in the Dogged console](${publicUrl}/runs/${state.id})\n\n${asPlainMarkdown(oneLine(state.setup.goal, 1000))}`,
+      staticSummary: asPlainMarkdown(oneLine(title, 80)),
+      staticDetails: `[Open in the Dogged console](${publicUrl}/runs/${state.id})\n\n${asPlainMarkdown(oneLine(title, 1000))}`,
       typedSearchAttributes: searchable ? attributesOf(state.setup) : undefined,
     });
   }
@@ -72,6 +79,7 @@ export async function createEngine(
   }
 
   return {
+    showsContent,
     deliverWake,
     async wake(runId) {
       const delivery = deliverWake(runId).catch((error) =>
