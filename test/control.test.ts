@@ -88,7 +88,7 @@ test('a limit pauses with what is done and left, and only a higher one resumes',
   await app.until(run, 'completed');
 });
 
-test('limits on cost and time bind, also for a model with no known price', async () => {
+test('a limit on cost binds, also for a model with no known price', async () => {
   const costly = await app.begin((request) => ({ ...look(request), usage: { input_tokens: 10_000 } }), {
     agent: 'unpriced',
     limits: { usd: 0.1 },
@@ -98,8 +98,34 @@ test('limits on cost and time bind, also for a model with no known price', async
     usage: { estimated: true },
     result: { summary: expect.stringContaining('no known price') },
   });
-  const slow = await app.begin(look, { limits: { seconds: 0.001 } });
-  expect((await app.until(slow, 'paused')).turns).toBe(1);
+});
+
+test('the limit of time cuts a reply that never ends, and books what it had cost', async () => {
+  const endless = { text: 'word '.repeat(800), hold: gate().opened };
+  const run = await app.begin([({ attempt }) => (attempt === 1 ? endless : complete())], { limits: { seconds: 1 } });
+  const { reason, usage } = await app.until(run, 'paused');
+  expect([reason, usage.estimated, run.requests.length]).toEqual(['limit', true, 1]);
+  expect(usage.ms).toBeGreaterThanOrEqual(1000);
+  expect(usage.outputTokens).toBeGreaterThanOrEqual(1000);
+  await expect(app.call('runs.resume', { id: run.id })).rejects.toMatchObject({ code: 'limit_reached' });
+  await app.call('runs.resume', { id: run.id, limits: { seconds: 1e9 } });
+  await app.until(run, 'completed');
+});
+
+test("the limit of time stops a sub-agent's command, and the calls behind it wait for a resume", async () => {
+  const child = app.model.script([
+    together(call('shell', { command: 'sleep 100' }), call('write_file', { path: 'after.md', content: 'x' })),
+    complete('Cut short.', 'partial'),
+  ]);
+  const run = await app.begin([callTool('delegate', { goal: child.goal }), complete()], { limits: { seconds: 2 } });
+  expect((await app.until(run, 'paused')).result.summary).toContain('The limit of 2 seconds');
+  expect(app.has('after.md')).toBe(false);
+  await app.call('runs.resume', { id: run.id, limits: { seconds: 600 } });
+  await app.until(run, 'completed');
+  expect(child.requests[1].results.map(({ text }) => text)).toEqual([
+    expect.stringMatching(/^error \(interrupted\).*limit of working time/),
+    expect.stringMatching(/^ok/),
+  ]);
 });
 
 test('calls that go round in circles earn a notice, then a pause that a person can lift', async () => {

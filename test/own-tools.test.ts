@@ -117,6 +117,11 @@ describe('a module of tools in the home', () => {
     expect(await app.events(run, 'tool.finished')).toMatchObject([{ data: { status: 'unknown' } }]);
   });
 
+  test('nor does the limit of time', async () => {
+    const run = await app.begin([callTool('waits')], { limits: { seconds: 1 } });
+    expect((await app.until(run, 'paused')).result.summary).toMatch(/1 second of work[^]*Outcome unknown: waits/);
+  });
+
   test('one call with many effects is a batch', async () => {
     const run = await app.begin([callTool('mail', { to: Array(6).fill('a@example.com') }), end]);
     expect((await app.approvals(run))[0].reasons[0]).toContain('6 external effects');

@@ -96,7 +96,7 @@ test('every sequence of replies, faults, messages, decisions, resets and compact
     const actions = {
       step: run.step,
       message: say,
-      pause: () => run.update((tx) => pauseRun(tx, 'person', 'Paused.', PERSON)),
+      pause: () => run.update((tx) => pauseRun(tx, 'person', 'Paused.', { by: PERSON })),
       async reset({ which }) {
         const positions = [
           0,

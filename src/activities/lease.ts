@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { type Lease, RetryLater } from '../domain/lease.ts';
+import { isInTree } from '../domain/limits.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import { hasEnded } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
@@ -15,7 +16,7 @@ const DECISIVE = new Set(['run.cancelling', 'run.status', 'run.claimed']);
  * journal, which is prompt. An attempt that Temporal has merely given up on carries on: its work is still wanted.
  */
 export async function withLease<Result>(
-  { journal, feed }: Store,
+  { journal, feed, runs }: Store,
   { runId, execution }: { runId: string; execution: string },
   work: (lease: Lease) => Promise<Result>,
 ): Promise<Result> {
@@ -66,6 +67,7 @@ export async function withLease<Result>(
       signal: stopped.signal,
       yielding: yielded.signal,
       update,
+      sharedBudget: async () => ((await update(({ state }) => isInTree(state))) ? runs.sharedBudget(runId) : undefined),
     });
   } finally {
     clearInterval(timer);

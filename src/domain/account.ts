@@ -1,8 +1,10 @@
 import { QUIET_EXIT } from './conduct.ts';
 import { type Call, textOf } from './conversation.ts';
+import type { Budget } from './limits.ts';
 import type { PlanStep, RunResult } from './run.ts';
 import type { RunState } from './state.ts';
-import { count, oneLine } from './text.ts';
+import { oneLine } from './text.ts';
+import { describeCost } from './usage.ts';
 
 /** The errors of a call that was carried out all the same. */
 const CARRIED_OUT = new Set(['postcondition_failed', 'bad_output', 'exit_code', QUIET_EXIT, 'http_error']);
@@ -20,8 +22,15 @@ function externalCalls(calls: Call[]): Record<'wentOut' | 'uncertain' | 'notSent
   };
 }
 
+function spentSoFar(state: RunState, shared: Budget | undefined): string {
+  if (!state.conduct.delegated) return `So far: ${describeCost(state)}.`;
+  if (shared && state.setup.parentId === null) return `So far, with its sub-agents: ${describeCost(shared)}.`;
+  return `So far, without its sub-agents: ${describeCost(state)}.`;
+}
+
 /** What is done and what is left, told from the journal so that stopping costs no model call. */
-export function accountOf({ turns, usage, conversation, conduct }: RunState, why: string): RunResult {
+export function accountOf(state: RunState, why: string, shared?: Budget): RunResult {
+  const { conversation, conduct } = state;
   const { plan, exchanges, latest } = conversation;
   const titles = (...statuses: PlanStep['status'][]): string[] =>
     plan.filter(({ status }) => statuses.includes(status)).map(({ title }) => title);
@@ -36,7 +45,7 @@ export function accountOf({ turns, usage, conversation, conduct }: RunState, why
     items.length > 0 && `${title}: ${items.join('; ')}.`;
   const summary = [
     why,
-    `So far: ${count(turns, 'turn')}, ${usage.usd.toFixed(4)} USD.`,
+    spentSoFar(state, shared),
     listed('Done', done),
     listed('Left', left),
     sent.wentOut.length === 0 && listed('Latest calls', recent),

@@ -1,3 +1,4 @@
+import type { Budget } from './limits.ts';
 import type { Transaction } from './state.ts';
 
 /** An activity's right to act for a run. It lapses when another Temporal execution takes the run over. */
@@ -11,6 +12,8 @@ export interface Lease {
   yielding: AbortSignal;
   /** The journal's `update`, refused once the lease has lapsed. */
   update<Result>(decide: (tx: Transaction) => Result): Promise<Result>;
+  /** The root's limits and all that its tree has spent, where the run is part of one. */
+  sharedBudget(): Promise<Budget | undefined>;
 }
 
 /** Thrown through a tool or a turn to have the activity tried again, after `delayMs` where that is given. */

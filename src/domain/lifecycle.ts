@@ -4,7 +4,7 @@ import type { Limits } from './agent.ts';
 import { abandonCall, finishCall, withdrawApproval } from './calls.ts';
 import { openCalls } from './conversation.ts';
 import type { DataOf } from './events.ts';
-import { limitReached } from './limits.ts';
+import { type Budget, limitReached } from './limits.ts';
 import { conflict, type Problem } from './problem.ts';
 import { hasEnded, type RunError, type Status } from './run.ts';
 import type { Transaction } from './state.ts';
@@ -54,11 +54,17 @@ export function endCancelled(tx: Transaction): void {
   setStatus(tx, 'cancelled', { result: accountOf(tx.state, 'Cancelled.') });
 }
 
-export function pauseRun(tx: Transaction, reason: string, why: string, by?: Actor): void {
+/** `shared` is the budget of the run's tree, from which a root's account tells what its sub-agents have spent too. */
+export function pauseRun(
+  tx: Transaction,
+  reason: string,
+  why: string,
+  { by, shared }: { by?: Actor; shared?: Budget } = {},
+): void {
   const { status } = tx.state.standing;
   if (status === 'paused') return;
   if (hasEnded(status) || tx.state.cancelling) throw wrongStatus(tx, 'be paused');
-  setStatus(tx, 'paused', { reason, result: accountOf(tx.state, why), by });
+  setStatus(tx, 'paused', { reason, result: accountOf(tx.state, why, shared), by });
 }
 
 export function resumeRun(tx: Transaction, by: Actor, limits?: Partial<Limits>): void {

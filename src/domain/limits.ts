@@ -7,20 +7,35 @@ export type Budget = Pick<RunState, 'limits' | 'usage' | 'turns'>;
 /** Says why a model call that is no turn, such as a judge's, may not be paid for now, if it may not. */
 export type SpendingCheck = (state: RunState) => Promise<{ reason: 'limit' | 'allowance'; why: string } | undefined>;
 
+export function isInTree({ setup, conduct }: RunState): boolean {
+  return setup.parentId !== null || conduct.delegated;
+}
+
 export function costLimitReached({ limits, usage }: Budget): string | undefined {
   if (usage.usd < limits.usd) return undefined;
-  const caveat = usage.estimated ? ' The model has no known price, so the highest known one was used.' : '';
+  const caveat = usage.estimated ? ' The cost is estimated: a model has no known price, or gave no full count.' : '';
   return `The limit of ${limits.usd} USD is reached.${caveat}`;
+}
+
+function msLeftIn({ limits, usage }: Budget): number {
+  return (limits.seconds ?? Infinity) * 1000 - usage.ms;
+}
+
+/** The working time that a run may still use, by its own limit and by that of its tree. */
+export function timeLeftMs(own: Budget, shared: Budget = own): number {
+  return Math.min(msLeftIn(own), msLeftIn(shared));
+}
+
+export function timeLimitReached(budget: Budget): string | undefined {
+  if (msLeftIn(budget) > 0) return undefined;
+  return `The limit of ${count(budget.limits.seconds ?? 0, 'second')} of work is reached.`;
 }
 
 /** Says which limit forbids another turn, if any does. */
 export function limitReached(budget: Budget): string | undefined {
-  const { limits, usage, turns } = budget;
+  const { limits, turns } = budget;
   if (turns >= limits.turns) return `The limit of ${count(limits.turns, 'turn')} is reached.`;
-  if (limits.seconds && usage.ms >= limits.seconds * 1000) {
-    return `The limit of ${count(limits.seconds, 'second')} of work is reached.`;
-  }
-  return costLimitReached(budget);
+  return timeLimitReached(budget) ?? costLimitReached(budget);
 }
 
 /** Holds a run to its own budget, and then to the one that it shares with the rest of its tree. */

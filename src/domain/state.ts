@@ -15,6 +15,7 @@ import { addUsage, NO_USAGE, type Usage } from './usage.ts';
 /** What has gone wrong since the model last replied. It bounds every way of trying again. */
 interface Setbacks {
   retries: number;
+  /** Spent in the calls that failed, and between them. */
   waitedMs: number;
   /** In order: why replies were discarded, and what was done to the context in turn. */
   trail: string[];
@@ -133,7 +134,7 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       break;
     case 'model.retrying':
       state.setbacks.retries += 1;
-      state.setbacks.waitedMs += event.data.delayMs;
+      state.setbacks.waitedMs += event.data.usage.ms + event.data.delayMs;
       break;
     case 'model.discarded':
       state.setbacks.trail.push(event.data.reason);

@@ -25,8 +25,8 @@ export function mayThink(tx: Transaction, shared?: Budget): boolean {
     tx.emit('notice.sent', { text: `${repeat.text} ${CHANGE_COURSE}` });
   }
   const limit = ownOrShared(limitReached, tx.state, shared);
-  if (limit) pauseRun(tx, 'limit', limit);
-  else if (repeat?.action === 'pause') pauseRun(tx, 'guard', repeat.text);
+  if (limit) pauseRun(tx, 'limit', limit, { shared });
+  else if (repeat?.action === 'pause') pauseRun(tx, 'guard', repeat.text, { shared });
   return tx.state.standing.status !== 'paused';
 }
 

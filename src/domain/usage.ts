@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { count } from './text.ts';
 
 export const Usage = z.object({
   inputTokens: z.number(),
@@ -6,7 +7,12 @@ export const Usage = z.object({
   cacheReadTokens: z.number(),
   cacheWriteTokens: z.number(),
   usd: z.number(),
-  estimated: z.boolean().optional().describe('A model had no known price, so the highest known one was used.'),
+  estimated: z
+    .boolean()
+    .optional()
+    .describe(
+      'A model had no known price, so the highest known one was used, or a call gave no full count of its tokens.',
+    ),
   ms: z.number().describe('Working time: model calls and tool calls, without waits.'),
 });
 export type Usage = z.infer<typeof Usage>;
@@ -34,4 +40,14 @@ export function addUsage(a: Usage, b: Usage): Usage {
 
 export function promptTokens(usage: Usage): number {
   return usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
+}
+
+/** What one run has spent, or several together. */
+export interface Spent {
+  turns: number;
+  usage: Usage;
+}
+
+export function describeCost({ turns, usage }: Spent): string {
+  return `${count(turns, 'turn')}, ${usage.estimated ? 'about ' : ''}${usage.usd.toFixed(4)} USD`;
 }

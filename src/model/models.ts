@@ -9,6 +9,7 @@ import { createPaces, type Pace } from './pace.ts';
 import { usageOf } from './prices.ts';
 import { SCRIPTED_MODEL, scriptedFetch } from './scripted.ts';
 import type { ModelSettings } from './settings.ts';
+import { countsToBook } from './token-counts.ts';
 import { createTransport } from './transport.ts';
 
 export interface ModelProfile {
@@ -51,6 +52,13 @@ export interface Models {
 }
 
 const FREE = { input: 0, output: 0 };
+/** No real reply comes near this on average. */
+const MOST_CHARACTERS_PER_TOKEN = 50;
+
+function lengthOf(delta: Anthropic.RawContentBlockDelta): number {
+  const { text, thinking, partial_json } = delta as { text?: string; thinking?: string; partial_json?: string };
+  return (text ?? thinking ?? partial_json)?.length ?? 0;
+}
 
 /** For a server with no Models API. */
 function assumedProfile(model: string): ModelProfile {
@@ -113,21 +121,40 @@ export function createModels(
         signal,
         ...(body && { body, headers: { 'content-type': 'application/json' } }),
       });
-      let counted: Anthropic.Usage | undefined;
+      let reply: Anthropic.Message | undefined;
+      let receivedCharacters = 0;
+      let cause: Error | undefined;
+      const cutOff = (why: string): void => {
+        cause = new Error(why);
+        stream.abort();
+      };
+      // The SDK gives up on a stream that falls silent, and not on one that goes on for ever.
+      const { callSeconds } = settings;
+      const timer = setTimeout(cutOff, callSeconds * 1000, `The reply did not end within ${callSeconds} s.`);
       stream.on('streamEvent', (event, snapshot) => {
-        counted = snapshot.usage;
+        reply = snapshot;
         if (event.type !== 'content_block_delta') return;
+        receivedCharacters += lengthOf(event.delta);
+        if (receivedCharacters > request.max_tokens * MOST_CHARACTERS_PER_TOKEN)
+          cutOff('The reply ran past max_tokens.');
         if (event.delta.type === 'text_delta') onDelta?.('text', event.delta.text);
         if (event.delta.type === 'thinking_delta') onDelta?.('thinking', event.delta.thinking);
       });
-      const prices = scripted ? FREE : settings.modelInfo[request.model]?.prices;
-      const usage = (): Usage => usageOf(request.model, counted, performance.now() - began, prices);
+      const usage = (): Usage => {
+        const sent = (): string => body?.toString() ?? JSON.stringify(request);
+        const booked = reply && countsToBook(reply.usage, { sent, receivedCharacters, finished: !!reply.stop_reason });
+        const prices = scripted ? FREE : settings.modelInfo[request.model]?.prices;
+        const priced = usageOf(request.model, booked?.counts, performance.now() - began, prices);
+        return booked?.estimated ? { ...priced, estimated: true } : priced;
+      };
       try {
         const { content, stop_reason, stop_details } = await stream.finalMessage();
         const stopDetail = [stop_details?.category, stop_details?.explanation].filter(Boolean).join(': ');
         return { usage: usage(), content: content as unknown as Block[], stopReason: String(stop_reason), stopDetail };
       } catch (error) {
-        return { usage: usage(), fault: classify(error) };
+        return { usage: usage(), fault: classify(cause ?? error) };
+      } finally {
+        clearTimeout(timer);
       }
     },
   };

@@ -3,6 +3,7 @@ import { Problem } from '../domain/problem.ts';
 import { hasEnded } from '../domain/run.ts';
 import { count } from '../domain/text.ts';
 import type { Answer, CallOptions, ModelRequest, Models } from './models.ts';
+import { callWithinTimeLimit } from './time-limit.ts';
 
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 60_000;
@@ -24,7 +25,7 @@ export async function callForRun(
   const pace = models.paceOf(request.model);
   if (pace.isSlowed()) await pace.awaitTurn(await lease.update((tx) => tx.state.setup.user), lease.yielding);
   const askedAt = Date.now();
-  const answer = await models.call(request, { ...options, signal: lease.yielding });
+  const answer = await callWithinTimeLimit(models, lease, request, { ...options, signal: lease.yielding });
   const { fault, usage } = answer;
   if (!fault) pace.served();
   if (!fault || fault.kind === 'overflow' || fault.kind === 'repairable') return answer;

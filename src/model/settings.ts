@@ -33,6 +33,8 @@ export const ModelSettings = z.object({
     .default({}),
   /** Tokens at which the context is compacted, where four fifths of the window would be more. */
   compactAt: z.int().min(1000).default(300_000),
+  /** How long one model call may take. A stream that goes on for longer is cut, and counts as an outage. */
+  callSeconds: z.number().positive().max(86_400).default(3600),
   /** How long a model call is retried through rate limits and outages before the run fails. */
   retrySeconds: z.number().positive().default(3600),
 });

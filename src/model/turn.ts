@@ -115,8 +115,7 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
   }
 
   return async function takeTurn(lease) {
-    const inTree = await lease.update(({ state }) => state.setup.parentId !== null || state.conduct.delegated);
-    const shared = inTree ? await store.runs.sharedBudget(lease.runId) : undefined;
+    const shared = await lease.sharedBudget();
     const state = await lease.update((tx) => (mayThink(tx, shared) ? tx.state : undefined));
     if (!state) return;
     const profile = await models.profile(state.setup.model);

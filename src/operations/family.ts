@@ -58,6 +58,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
   async function surface(child: RunState, pausedAt: string | undefined): Promise<void> {
     const need = needOf(child);
     const { status, reason, result } = child.standing;
+    const shared = status === 'paused' ? await runs.sharedBudget(child.id) : undefined;
     await change(child.setup.rootId, (tx) => {
       if (!isLive(tx.state)) return;
       const known = tx.state.waitingChildren.get(child.id);
@@ -65,7 +66,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
       // A pause from before the root was last resumed has been dealt with.
       const isNews = status === 'paused' && pausedAt !== undefined && pausedAt > tx.state.conduct.steppedInAt;
       if (isNews && (reason === 'limit' || reason === 'guard' || reason === 'allowance')) {
-        pauseRun(tx, reason, `The sub-agent ${child.id} is paused. ${result?.summary.split('\n')[0]}`);
+        pauseRun(tx, reason, `The sub-agent ${child.id} is paused. ${result?.summary.split('\n')[0]}`, { shared });
       }
     });
   }
@@ -87,7 +88,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
       cause === 'run.rewound' && callId !== undefined && !findCall(parent.conversation, callId)?.waiting;
     if (isCancelled(parent) || forgotten) return cancel(tx);
     if (!isLive(tx.state) || cause !== 'run.status') return;
-    if (parent.standing.reason === 'person') return pauseRun(tx, 'person', 'Paused with its parent.', SYSTEM);
+    if (parent.standing.reason === 'person') return pauseRun(tx, 'person', 'Paused with its parent.', { by: SYSTEM });
     if (!isLive(parent) || parent.standing.status === 'paused') return;
     // Whoever resumed the parent has seen the account, so a limit of the child's own that is reached gives way too.
     const own = limitReached(tx.state) ? {} : setup.agent.limits;

@@ -152,9 +152,10 @@ export const runOperations = [
     output: RunView,
     effect: 'external',
     role: 'member',
-    handler({ id }, context) {
+    async handler({ id }, context) {
       const by = actorOf(context.caller);
-      return actOnRun(context, id, (tx) => pauseRun(tx, 'person', `Paused by ${by.name}.`, by), 'stop');
+      const shared = await context.store.runs.sharedBudget(id);
+      return actOnRun(context, id, (tx) => pauseRun(tx, 'person', `Paused by ${by.name}.`, { by, shared }), 'stop');
     },
   }),
   defineOperation({

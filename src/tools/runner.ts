@@ -14,6 +14,7 @@ import { OutcomeUnknown } from './faults.ts';
 import { labelOf } from './offer.ts';
 import { errorResult, notingApproval, storeOutput } from './result.ts';
 import { type Reviewed, type ReviewServices, review } from './review.ts';
+import { pauseAtTimeLimit, runWithinTimeLimit } from './time-limit.ts';
 import type { CallContext, Settlement } from './tool.ts';
 
 const GRACE_MS = 3000;
@@ -107,7 +108,9 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     if (start === 'again' && !repeatable && !tool.recover) return outcomeUnknown('the server stopped during the call.');
 
     const own = { ...context, signal: signalFor(effect, context) };
-    const output = await (start === 'again' && tool.recover ? tool.recover(input, own) : tool.run(input, own));
+    const output = await (start === 'again' && tool.recover
+      ? tool.recover(input, own)
+      : runWithinTimeLimit(reviewed, own));
     if (typeof output === 'function') return output;
     // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
     return patiently(lease.yielding, () => storeOutput(store, lease.runId, call, output)).catch((cause) => {
@@ -127,7 +130,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
 
   return async function runCall(lease, callId) {
     const [state, due] = await lease.update((tx) => [tx.state, dueCall(tx, callId)] as const);
-    if (!due) return;
+    if (!due || (await pauseAtTimeLimit(lease, due))) return;
     const context = await contextFor(lease, state, due);
     const began = performance.now();
 

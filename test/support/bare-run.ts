@@ -66,7 +66,14 @@ export async function openBench(folder, model, tools = []) {
         const { signal } = new AbortController();
         const crashing = (decide) =>
           ++writes >= crashAt ? Promise.reject(new RetryLater('Crashed.')) : update(decide);
-        const lease = { runId: id, attempt: 1, signal, yielding: signal, update: crashing };
+        const lease = {
+          runId: id,
+          attempt: 1,
+          signal,
+          yielding: signal,
+          update: crashing,
+          sharedBudget: async () => undefined,
+        };
         const step = nextStep(await store.journal.read(id));
         try {
           if (step.kind === 'think') await takeTurn(lease);

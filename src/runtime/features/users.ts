@@ -55,9 +55,10 @@ export function withinRights(services: Services, steps: RunActivityServices): Ru
     const allowance = access.roles[rights.role];
     const spent = await dailyTotalReached(services, rights);
     if (spent || Object.keys(allowance.limits).length > 0) {
+      const shared = spent ? await lease.sharedBudget() : undefined;
       await lease.update((tx) => {
         if (tx.state.cancelling || nextStep(tx.state).kind !== 'think') return;
-        if (spent) pauseRun(tx, 'allowance', spent);
+        if (spent) pauseRun(tx, 'allowance', spent, { shared });
         const limits = capped(tx.state.limits, allowance);
         if (limits !== tx.state.limits) tx.emit('limits.changed', { limits, by: SYSTEM });
       });

@@ -66,8 +66,9 @@ export function complete(models: Models, checkSpending: SpendingCheck): Tool {
     if (objection) return objection;
     const halt = !call.prepared && (await checkSpending(state));
     if (halt) {
+      const shared = await lease.sharedBudget();
       return (tx) => {
-        if (!tx.state.cancelling) pauseRun(tx, halt.reason, `${halt.why} The result waits to be judged.`);
+        if (!tx.state.cancelling) pauseRun(tx, halt.reason, `${halt.why} The result waits to be judged.`, { shared });
       };
     }
     const aside = await rubricAside(models, state.setup.model, rubric, state, result);

@@ -1,0 +1,43 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { z } from 'zod';
+
+const CHARACTERS_PER_TOKEN = 4;
+
+/** What a count can be, and the store can hold. */
+const Count = z.int32().nonnegative();
+
+/** What is known of a call without the API's word for it. */
+export interface Observed {
+  /** The request as JSON. It is asked for only where it is needed. */
+  sent(): string;
+  receivedCharacters: number;
+  /** The API counts the output only at the end of a reply. */
+  finished: boolean;
+}
+
+const tokensIn = (characters: number): number => Math.ceil(characters / CHARACTERS_PER_TOKEN);
+const withoutBase64 = (json: string): string => json.replace(/"data":"[\w+/=]*"/g, '');
+
+/**
+ * The counts to book for a call that the API began to answer. One that is missing or impossible, such as a negative one,
+ * is estimated from the length of the text, so that the limits still bind.
+ */
+export function countsToBook(
+  reported: Partial<Anthropic.Usage> | undefined,
+  { sent, receivedCharacters, finished }: Observed,
+): { counts: Partial<Anthropic.Usage>; estimated: boolean } {
+  const checked = [
+    reported?.input_tokens,
+    reported?.output_tokens,
+    reported?.cache_read_input_tokens ?? 0,
+    reported?.cache_creation_input_tokens ?? 0,
+  ].map((count) => Count.safeParse(count).data);
+  const [input, output, cacheRead = 0, cacheWrite = 0] = checked;
+  const counts = {
+    input_tokens: input ?? Math.max(tokensIn(withoutBase64(sent()).length) - cacheRead - cacheWrite, 0),
+    output_tokens: finished && output !== undefined ? output : Math.max(output ?? 0, tokensIn(receivedCharacters)),
+    cache_read_input_tokens: cacheRead,
+    cache_creation_input_tokens: cacheWrite,
+  };
+  return { counts, estimated: checked.includes(undefined) || counts.output_tokens !== output };
+}
