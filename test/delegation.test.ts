@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { readTrajectory } from '../src/domain/trajectory.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { apiError, call, callTool, complete, gate, together } from './support/model.ts';
@@ -99,12 +100,31 @@ test('depth and breadth are limited', async () => {
   expect(wide.requests[1].results.map((result) => !result.is_error)).toEqual([true, true, true, false, false]);
 });
 
+test("a run's cost is given with that of its sub-agents, at any depth", async () => {
+  const middle = app.model.script([delegate(app.model.script([complete()])), complete()]);
+  const { id, final, requests } = await app.run([delegate(middle), complete()]);
+  const [leaf, child, root] = (await app.call('runs.list', { limit: 3 })).data;
+  expect(leaf.treeUsage).toEqual(leaf.usage);
+  expect(child.treeUsage.usd).toBeCloseTo(child.usage.usd + leaf.usage.usd, 9);
+  expect(root).toMatchObject({ turns: 2, treeTurns: 5, treeUsage: { outputTokens: 100 } });
+  expect(final.treeUsage).toEqual(root.treeUsage);
+  expect(requests[1].heard).toContain(`3 turns, ${child.treeUsage.usd.toFixed(4)} USD`);
+  expect((await app.call('runs.report', { id })).treeUsage).toEqual(root.treeUsage);
+
+  const { text } = await app.http('GET', `/v1/runs/${id}/trajectory`);
+  const withoutTotals = text.replace(/"treeUsage":\{.*?\},"treeTurns":\d+/g, '"unknown":0');
+  expect(withoutTotals).not.toContain('treeUsage');
+  expect(readTrajectory(withoutTotals).runs.map(({ run }) => run.treeTurns)).toEqual([5, 3, 1]);
+});
+
 test("a child spends its root's budget, which pauses and resumes the whole tree", async () => {
   const child = app.model.script((request) => (request.step < 5 ? look(request) : complete('Looked.')));
   const run = await app.begin([delegate(child), complete()], { limits: { turns: 4 } });
   expect((await app.until(run, 'paused')).result.summary).toMatch(/sub-agent .* is paused\. The limit of 4 turns/);
   expect(child.requests).toHaveLength(3);
-  await app.call('runs.resume', { id: run.id, limits: { turns: 20 } });
+  const { result, treeUsage } = await app.call('runs.get', { id: run.id });
+  expect(result.summary).toContain(`with its sub-agents: 4 turns, ${treeUsage.usd.toFixed(4)} USD`);
+  expect(await app.call('runs.resume', { id: run.id, limits: { turns: 20 } })).toMatchObject({ treeTurns: 4 });
   await app.until(run, 'completed');
   expect(child.requests.map(({ step }) => step)).toEqual([0, 1, 2, 3, 4, 5]);
 });

@@ -28,8 +28,8 @@ function measuresOf({ runs, successRate, meanUsd, meanTurns, wastedRate, denied 
 /** The columns of the lists where the first few plain fields are not the ones that people want. */
 const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
   'runs.list': (run) => {
-    const { id, agent, turns, usage, createdAt, goal } = run;
-    return { id, status: verdictOf(run), agent, turns, usd: usage.usd, created: createdAt, goal };
+    const { id, agent, treeTurns, treeUsage, createdAt, goal } = run;
+    return { id, status: verdictOf(run), agent, turns: treeTurns, usd: treeUsage.usd, created: createdAt, goal };
   },
   'runs.events': ({ seq, at, type, data }) => ({ seq, at, type, data }),
   'approvals.list': ({ id, tool, createdAt, input }) => ({ id, tool, asked: createdAt, input }),
@@ -71,10 +71,10 @@ function plainFields(item: unknown): Row {
 }
 
 function briefOf(run: Run): Row {
-  const { id, goal, agent, user, scope, turns, usage, question, result, error, cancelling } = run;
+  const { id, goal, agent, user, scope, treeTurns, treeUsage, question, result, error, cancelling } = run;
   const plan = run.plan.length > 0 ? run.plan.map(({ status, title }) => `${title} (${status})`) : undefined;
   const status = cancelling ? 'being cancelled' : verdictOf(run);
-  const standing = { id, status, goal, agent, user, scope, turns, usd: usage.usd };
+  const standing = { id, status, goal, agent, user, scope, turns: treeTurns, usd: treeUsage.usd };
   return { ...standing, plan, question, summary: result?.summary, data: result?.data, error: error?.message };
 }
 

@@ -2,6 +2,8 @@ import { textOf } from '../domain/conversation.ts';
 import type { ApprovalRequest, RunEvent } from '../domain/events.ts';
 import type { Run } from '../domain/run.ts';
 import { count, oneLine } from '../domain/text.ts';
+import { spentByTree } from '../domain/tree.ts';
+import { describeCost } from '../domain/usage.ts';
 import { paint, plain } from './terminal.ts';
 
 const STEP_MARKS = { pending: '[ ]', active: '[>]', done: '[x]', skipped: '[-]' };
@@ -62,15 +64,10 @@ export function renderEvent({ type, data }: RunEvent): string | undefined {
   }
 }
 
-export function renderEnding({
-  status,
-  result,
-  error,
-  turns,
-  usage,
-}: Pick<Run, 'status' | 'result' | 'error' | 'turns' | 'usage'>): string {
+export function renderEnding(run: Run): string {
+  const { status, result, error } = run;
   const verdict = status === 'completed' ? (result?.outcome ?? status) : status;
-  const cost = `${count(turns, 'turn')}, ${usage.estimated ? 'about ' : ''}${usage.usd.toFixed(4)} USD`;
+  const cost = describeCost(spentByTree(run));
   const words = error ? `${error.message} (${error.code})` : (result?.summary ?? '');
   return `\n${paint(verdict === 'achieved' ? 'green' : 'red', verdict)} ${paint('dim', `(${cost})`)}\n${plain(words)}`;
 }

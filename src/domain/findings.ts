@@ -1,7 +1,8 @@
 import { doubtedCalls } from './conduct.ts';
 import type { Finding } from './run.ts';
 import type { RunState } from './state.ts';
-import { bullets, count, paragraphs } from './text.ts';
+import { bullets, paragraphs } from './text.ts';
+import { describeCost, type Spent } from './usage.ts';
 
 /** Below this, a claim is passed on as a guess. */
 const SURE_ENOUGH = 0.7;
@@ -9,11 +10,11 @@ const SURE_ENOUGH = 0.7;
 const isGuess = ({ source, confidence }: Finding): boolean => !source || confidence < SURE_ENOUGH;
 
 /** What a parent is told of a sub-agent that has ended: its report, and how far each part of it can be trusted. */
-export function reportOf(child: RunState): { summary: string; data: string; error?: string } {
-  const { id, setup, standing, turns, usage, updatedAt, conduct } = child;
+export function reportOf(child: RunState, spent: Spent): { summary: string; data: string; error?: string } {
+  const { id, setup, standing, updatedAt, conduct } = child;
   const { status, result, error } = standing;
   const who = `The sub-agent ${setup.agent.name} (${id})`;
-  const cost = `${count(turns, 'turn')}, ${usage.usd.toFixed(4)} USD`;
+  const cost = describeCost(spent);
   const unknown = doubtedCalls(conduct);
   const warning =
     unknown.length > 0 &&

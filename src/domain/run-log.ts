@@ -2,6 +2,8 @@ import { textOf } from './conversation.ts';
 import type { RunEvent } from './events.ts';
 import type { Run } from './run.ts';
 import { bullets, clip, count, oneLine, paragraphs } from './text.ts';
+import { spentByTree } from './tree.ts';
+import { describeCost } from './usage.ts';
 
 const LONGEST_BLOCK = 10_000;
 
@@ -60,14 +62,14 @@ function lineOf({ type, at, data }: LoggedEvent): string {
 
 /** A run as Markdown. `stretches` are its events: all in one, or those of its beginning and of its end. */
 export function renderLog(run: Run, stretches: LoggedEvent[][]): string {
-  const { result, error, usage, plan, forkOf } = run;
+  const { result, error, plan, forkOf } = run;
   const section = (title: string, text?: string): string | undefined =>
     text && `## ${title}\n\n${fenced(clip(text, LONGEST_BLOCK))}`;
   const facts = [
     `Status: ${run.status}${run.status === 'completed' ? ` (${result?.outcome})` : ''}`,
     `Agent: ${run.agent}`,
     `From ${run.createdAt} to ${run.updatedAt}`,
-    `${count(run.turns, 'turn')}, ${usage.estimated ? 'about ' : ''}${usage.usd.toFixed(4)} USD`,
+    describeCost(spentByTree(run)),
     run.parentId && `Sub-agent of ${run.parentId}`,
     forkOf && `Fork of ${forkOf.runId}, after turn ${forkOf.afterTurn}`,
   ];

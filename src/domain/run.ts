@@ -141,16 +141,24 @@ export const Run = z.object({
   agent: z.string(),
   trial: z.boolean().describe('Whether it belongs to an evaluation.'),
   ...Progress.shape,
+  treeUsage: Usage.describe(
+    "`usage`, with that of all its sub-agents. It is what the goal has cost, and what a root's limits apply to.",
+  ),
+  treeTurns: z.number().describe('`turns`, with those of all its sub-agents.'),
   traceId: z.string().describe('The id of its OpenTelemetry trace, which its log lines have too.'),
   seq: z.number().describe('The seq of the last event.'),
   createdAt: z.string(),
 });
 export type Run = z.infer<typeof Run>;
 
+/** A run as its own journal tells it, which knows nothing of what its sub-agents spend. */
+export const OwnRun = Run.omit({ treeUsage: true, treeTurns: true });
+export type OwnRun = z.infer<typeof OwnRun>;
+
 export function describeRun(
   { id, seq, createdAt, setup }: Pick<Run, 'id' | 'seq' | 'createdAt'> & { setup: RunSetup },
   progress: Progress,
-): Run {
+): OwnRun {
   const { goal, version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended } = setup;
   const fixed = { version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended };
   return {

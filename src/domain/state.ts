@@ -9,7 +9,15 @@ import {
   textOf,
 } from './conversation.ts';
 import type { DataOf, EventType, RunEvent } from './events.ts';
-import { describeRun, hasEnded, type Progress, type Question, type Run, type RunSetup, type Standing } from './run.ts';
+import {
+  describeRun,
+  hasEnded,
+  type OwnRun,
+  type Progress,
+  type Question,
+  type RunSetup,
+  type Standing,
+} from './run.ts';
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';
 
 /** What has gone wrong since the model last replied. It bounds every way of trying again. */
@@ -164,6 +172,6 @@ export function progressOf(state: RunState): Progress {
   return { ...standing, turns, usage, limits, plan, question: openQuestion(state), cancelling, updatedAt };
 }
 
-export function runOf(state: RunState): Run {
+export function runOf(state: RunState): OwnRun {
   return describeRun(state, progressOf(state));
 }

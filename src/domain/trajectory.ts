@@ -4,14 +4,15 @@ import { EventData, RunEvent } from './events.ts';
 import { invalidFile, validate } from './problem.ts';
 import type { ToolResult } from './results.ts';
 import { abandonedBy } from './rewind.ts';
-import { Run } from './run.ts';
+import { OwnRun, type Run } from './run.ts';
+import { withTreeTotals } from './tree.ts';
 
 export const TRAJECTORY_FORMAT = 'dogged-trajectory';
 export const TRAJECTORY_VERSION = 1;
 
 const Header = z.object({ format: z.literal(TRAJECTORY_FORMAT), version: z.int().positive() });
 const Typed = z.object({ type: z.string() });
-const OpensRun = z.object({ run: Run });
+const OpensRun = z.object({ run: OwnRun });
 const Attachment = z.object({ name: z.string(), encoding: z.enum(['utf8', 'base64']), content: z.string() });
 type Attachment = z.infer<typeof Attachment>;
 
@@ -77,7 +78,8 @@ export function readTrajectory(text: string, source = 'The trajectory'): Traject
     throw invalidFile(source, `the file is cut short, or has more after its end, at line ${lines.at(-1)?.number}.`);
   }
 
-  const { runs, attachments }: Trajectory = { runs: [], attachments: new Map() };
+  const runs: { run: OwnRun; events: RunEvent[] }[] = [];
+  const attachments = new Map<string, Attachment>();
   let seq = 0;
   for (const { line, number } of lines) {
     const where = `${source}, line ${number}`;
@@ -99,7 +101,9 @@ export function readTrajectory(text: string, source = 'The trajectory'): Traject
       if (Object.hasOwn(EventData, type)) current.events.push(validate(RunEvent, value, where));
     }
   }
-  return { runs, attachments };
+  // A file holds all of a run's sub-agents, and need not hold their totals.
+  const tree = runs.map(({ run }) => run);
+  return { runs: runs.map(({ run, events }) => ({ run: withTreeTotals(run, tree), events })), attachments };
 }
 
 /** A reply and all that followed it, or what came before the first. */

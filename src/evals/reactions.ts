@@ -40,7 +40,7 @@ export function watchCanaries({ candidates, runs, events, journal }: Store, leas
     const ratedBad = feedback?.data.rating === 'bad';
     if (!run || !(isTelling(run) || ratedBad)) return;
     const achieved = run.status === 'completed' && run.result?.outcome === 'achieved';
-    await candidates.score(runId, draw, { failed: ratedBad || !achieved, usd: run.usage.usd });
+    await candidates.score(runId, draw, { failed: ratedBad || !achieved, usd: run.treeUsage.usd });
   }
 
   async function raiseOnce(runId: string, text: string): Promise<void> {

@@ -99,5 +99,6 @@ export async function actOnRun(
     )
     .catch(explainingKey(context, runId));
   await context.engine.wake(runId);
-  return viewOf(context, run);
+  const [whole] = await context.store.runs.withSubAgents([run]);
+  return viewOf(context, whole as Run);
 }

@@ -9,6 +9,7 @@ import { pauseRun, requestCancel, resumeRun } from '../domain/lifecycle.ts';
 import { limitReached } from '../domain/limits.ts';
 import { hasEnded } from '../domain/run.ts';
 import { openQuestion, type RunState, type Transaction } from '../domain/state.ts';
+import { spentByTree } from '../domain/tree.ts';
 import type { Reaction } from '../store/outbox.ts';
 import { storeOutput } from '../tools/result.ts';
 import type { Services } from './services.ts';
@@ -46,7 +47,8 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
   async function deliverReport(child: RunState, parent: RunState): Promise<void> {
     const waiting = findCall(parent.conversation, child.setup.lineage?.callId ?? '');
     if (!waiting || waiting.result) return;
-    const result = await storeOutput(store, parent.id, waiting, reportOf(child));
+    const listed = await runs.find(child.id);
+    const result = await storeOutput(store, parent.id, waiting, reportOf(child, listed ? spentByTree(listed) : child));
     const doubtful = hasDoubts(child.conduct);
     await change(parent.id, (tx) => {
       const call = findCall(tx.state.conversation, waiting.id);

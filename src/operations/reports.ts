@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { actorOf } from '../domain/actor.ts';
 import { Feedback, Report } from '../domain/report.ts';
+import { Run } from '../domain/run.ts';
 import { keepRemark } from '../memory/learning.ts';
 import { readReport } from '../store/reports.ts';
-import { assertVisible } from './access.ts';
+import { assertVisible, getRun } from './access.ts';
 import { defineOperation } from './operation.ts';
 import { OneRun } from './runs.ts';
 
@@ -14,12 +15,12 @@ export const reportOperations = [
       "Get a run's report: its decision path, plan against what happened, guards, failed and wasted calls, confidence, cost and feedback.",
     route: 'GET /v1/runs/:id/report',
     input: OneRun,
-    output: Report,
+    output: Report.extend({ treeUsage: Run.shape.treeUsage }),
     effect: 'read',
     role: 'viewer',
     async handler({ id }, context) {
-      await assertVisible(context, id);
-      return readReport(context.store.events, id);
+      const { seq, treeUsage } = await getRun(context, id);
+      return { ...(await readReport(context.store.events, id, seq)), treeUsage };
     },
   }),
   defineOperation({

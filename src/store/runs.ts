@@ -1,7 +1,8 @@
 import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
 import type { Caller } from '../domain/actor.ts';
 import type { Budget } from '../domain/limits.ts';
-import { describeRun, type Progress, type Run, type Status } from '../domain/run.ts';
+import { describeRun, type OwnRun, type Progress, type Run, type Status } from '../domain/run.ts';
+import { familyOf, type TreeMember, withTreeTotals } from '../domain/tree.ts';
 import { addUsage } from '../domain/usage.ts';
 import type { Database, Projection, Tables } from './schema.ts';
 
@@ -33,6 +34,8 @@ export interface RunQueries {
   head(id: string): Promise<Pick<Run, 'seq' | 'status' | 'scope' | 'user'> | undefined>;
   /** Newest first, starting below the id `before`. */
   list(filter: RunFilter, page: { limit: number; before?: string }): Promise<Run[]>;
+  /** Adds what their sub-agents have spent, with one query however many runs there are. */
+  withSubAgents(runs: OwnRun[]): Promise<Run[]>;
   ids(filter: RunFilter): Promise<string[]>;
   /** A run and all its sub-agents, at any depth. */
   family(id: string): Promise<string[]>;
@@ -97,31 +100,41 @@ export function createRunQueries(db: Database): RunQueries {
   const described = runs
     .innerJoin('events', (join) => join.onRef('events.run_id', '=', 'runs.id').on('events.seq', '=', 1))
     .select(['runs.id', 'runs.seq', 'runs.created_at', 'runs.progress', 'events.data']);
-  const toRun = (row: Awaited<ReturnType<typeof described.execute>>[number]): Run =>
+  const toRun = (row: Awaited<ReturnType<typeof described.execute>>[number]): OwnRun =>
     describeRun({ ...row, createdAt: row.created_at, setup: JSON.parse(row.data) }, JSON.parse(row.progress));
   const treeOf = (id: string) => runs.where('root_id', '=', runs.select('root_id').where('id', '=', id));
   const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 
+  async function withSubAgents(found: OwnRun[]): Promise<Run[]> {
+    if (found.length === 0) return [];
+    const rows = await runs
+      .select(['id', 'parent_id', 'progress'])
+      .where('root_id', 'in', [...new Set(found.map(({ rootId }) => rootId))])
+      .whereRef('id', '!=', 'root_id')
+      .execute();
+    const subAgents = rows.map(
+      ({ id, parent_id, progress }): TreeMember => ({ ...JSON.parse(progress), id, parentId: parent_id }),
+    );
+    return found.map((run) => withTreeTotals(run, subAgents));
+  }
+
   return {
+    withSubAgents,
     async find(id) {
       const row = await described.where('runs.id', '=', id).executeTakeFirst();
-      return row && toRun(row);
+      return row && (await withSubAgents([toRun(row)]))[0];
     },
     head: (id) => runs.select(['seq', 'status', 'scope', 'user_name as user']).where('id', '=', id).executeTakeFirst(),
     async list(filter, { limit, before }) {
       const from = before ? runs.where('id', '<', before) : runs;
       const page = from.select('id').where(matching(filter)).orderBy('id', 'desc').limit(limit);
-      return (await described.where('runs.id', 'in', page).orderBy('runs.id', 'desc').execute()).map(toRun);
+      const rows = await described.where('runs.id', 'in', page).orderBy('runs.id', 'desc').execute();
+      return withSubAgents(rows.map(toRun));
     },
     ids: async (filter) => idsOf(await runs.select('id').where(matching(filter)).orderBy('id').execute()),
     async family(id) {
-      const tree = await treeOf(id).select(['id', 'parent_id']).orderBy('id').execute();
-      const family = new Set([id]);
-      for (let size = 0; size < family.size; ) {
-        size = family.size;
-        for (const run of tree) if (run.parent_id && family.has(run.parent_id)) family.add(run.id);
-      }
-      return [...family];
+      const tree = await treeOf(id).select(['id', 'parent_id as parentId']).orderBy('id').execute();
+      return idsOf(familyOf({ id, parentId: null }, tree));
     },
     async sharedBudget(id) {
       const tree = await treeOf(id).select(['parent_id', 'progress']).execute();

@@ -20,8 +20,8 @@ export function RunRows({ runs }: { runs: Run[] }): ReactNode {
               <Ago time={run.createdAt} />
               <span>{run.parentId ? `${run.agent} (sub-agent)` : run.agent}</span>
               {run.scope && <span>{run.scope}</span>}
-              <span className="wide-only">{count(run.turns, 'turn')}</span>
-              <span className="wide-only">{money(run.usage.usd)}</span>
+              <span className="wide-only">{count(run.treeTurns, 'turn')}</span>
+              <span className="wide-only">{money(run.treeUsage.usd)}</span>
             </>
           }
         >

@@ -1,10 +1,9 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { OutputOf } from '../../../src/client/index.ts';
-import type { Limits } from '../../../src/domain/agent.ts';
-import { hasEnded, type PlanStep } from '../../../src/domain/run.ts';
+import { hasEnded, type PlanStep, type Run } from '../../../src/domain/run.ts';
 import { oneLine } from '../../../src/domain/text.ts';
-import { promptTokens, type Usage } from '../../../src/domain/usage.ts';
+import { promptTokens } from '../../../src/domain/usage.ts';
 import { useList } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { cachedShare, compact, duration, money, percent, sentenceCase } from '../format.ts';
@@ -39,7 +38,9 @@ export function Plan({ steps }: { steps: PlanStep[] }): ReactNode {
   );
 }
 
-export function Spending({ usage, turns, limits }: { usage: Usage; turns: number; limits: Limits }): ReactNode {
+type SpendingProps = Pick<Run, 'usage' | 'treeUsage' | 'treeTurns' | 'limits'>;
+
+export function Spending({ usage: own, treeUsage: usage, treeTurns: turns, limits }: SpendingProps): ReactNode {
   return (
     <Section title="Cost">
       <p className="figure">
@@ -52,6 +53,7 @@ export function Spending({ usage, turns, limits }: { usage: Usage; turns: number
       <Meter share={usage.usd / limits.usd} />
       <Facts
         facts={{
+          'Of that, sub-agents': usage.usd > own.usd ? money(usage.usd - own.usd) : undefined,
           Turns: `${turns} of ${limits.turns}`,
           'Working time': duration(usage.ms),
           'Tokens in': compact(promptTokens(usage)),
@@ -81,7 +83,7 @@ function SubAgents({ run }: { run: RunView }): ReactNode {
                     <Icon name={icon} label={name} />
                   </span>
                   <Link href={runPath(child.id)}>{oneLine(child.goal, 80)}</Link>
-                  <span className="muted pushed">{money(child.usage.usd)}</span>
+                  <span className="muted pushed">{money(child.treeUsage.usd)}</span>
                 </li>
               );
             })}

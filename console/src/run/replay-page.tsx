@@ -1,9 +1,11 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useMemo, useState } from 'react';
 import { Link } from 'wouter';
+import type { RunEvent } from '../../../src/domain/events.ts';
 import { reportFrom } from '../../../src/domain/reporter.ts';
 import { oneLine } from '../../../src/domain/text.ts';
 import { type RecordedRun, readTrajectory, stepsOf, type Trajectory } from '../../../src/domain/trajectory.ts';
+import { type TreeMember, withTreeTotals } from '../../../src/domain/tree.ts';
 import { useSession } from '../api/session.ts';
 import { runPath } from '../paths.ts';
 import { Button, FileButton } from '../ui/button.tsx';
@@ -12,20 +14,37 @@ import { Badge, Empty, Failure, Loaded } from '../ui/states.tsx';
 import { Plan, Spending } from './details.tsx';
 import { ReportView } from './report.tsx';
 import { Pane, RunFrame } from './run-frame.tsx';
-import { addEvent, newTimeline } from './timeline.ts';
+import { addEvent, newTimeline, type Timeline } from './timeline.ts';
 import { TimelineView } from './timeline-view.tsx';
 
 const VIEWS = ['Activity', 'Report', 'Details'] as const;
 
-function Player({ recorded: { run, events }, actions }: { recorded: RecordedRun; actions: ReactNode }): ReactNode {
+function timelineOf(events: RunEvent[]): Timeline {
+  const timeline = newTimeline();
+  for (const event of events) addEvent(timeline, event);
+  return timeline;
+}
+
+function spentUntil(time: string, { run: { id, parentId }, events }: RecordedRun): TreeMember {
+  const { usage, turns } = timelineOf(events.filter(({ at }) => at <= time));
+  return { id, parentId, usage, turns };
+}
+
+interface PlayerProps {
+  recorded: RecordedRun;
+  /** Every run in the file. */
+  tree: RecordedRun[];
+  actions: ReactNode;
+}
+
+function Player({ recorded: { run, events }, tree, actions }: PlayerProps): ReactNode {
   const steps = useMemo(() => stepsOf(events), [events]);
   const [step, setStep] = useState(1);
   const [view, setView] = useState<(typeof VIEWS)[number]>('Activity');
-  const { shown, timeline } = useMemo(() => {
-    const sofar = { shown: steps.slice(0, step).flatMap((each) => each.events), timeline: newTimeline() };
-    for (const event of sofar.shown) addEvent(sofar.timeline, event);
-    return sofar;
-  }, [steps, step]);
+  const shown = useMemo(() => steps.slice(0, step).flatMap((each) => each.events), [steps, step]);
+  const timeline = useMemo(() => timelineOf(shown), [shown]);
+  const others = tree.filter((other) => other.run !== run).map((other) => spentUntil(shown.at(-1)?.at ?? '', other));
+  const sofar = withTreeTotals({ ...run, usage: timeline.usage, turns: timeline.turns }, others);
 
   return (
     <RunFrame
@@ -50,14 +69,14 @@ function Player({ recorded: { run, events }, actions }: { recorded: RecordedRun;
       aside={
         <>
           <Plan steps={timeline.plan} />
-          <Spending usage={timeline.usage} turns={timeline.turns} limits={run.limits} />
+          <Spending {...sofar} />
         </>
       }
       showsAside={view === 'Details'}
     >
       {view === 'Report' ? (
         <Pane label="Report">
-          <ReportView report={reportFrom(run.id, shown)} />
+          <ReportView report={{ ...reportFrom(run.id, shown), treeUsage: sofar.treeUsage }} />
         </Pane>
       ) : (
         <TimelineView timeline={timeline} />
@@ -94,6 +113,7 @@ function Replay({ trajectory: { runs }, leave }: { trajectory: Trajectory; leave
     <Player
       key={index}
       recorded={runs[index] as RecordedRun}
+      tree={runs}
       actions={
         <>
           {picker}

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import type { OutputOf } from '../../../src/client/index.ts';
 import type { Report, ReportedCall } from '../../../src/domain/report.ts';
 import { count } from '../../../src/domain/text.ts';
 import { duration, money, percent, sentenceCase } from '../format.ts';
@@ -18,7 +19,9 @@ function callRow({ label, turn, summary, reason }: ReportedCall & { reason?: str
   return <Row key={key} title={label} detail={`Turn ${turn}: ${reason ?? summary}`} />;
 }
 
-export function ReportView({ report }: { report: Report }): ReactNode {
+export function ReportView({ report }: { report: OutputOf<'runs.report'> }): ReactNode {
+  const delegatedUsd = report.treeUsage.usd - report.usage.usd;
+  const costs = { ...report.usdByPurpose, ...(delegatedUsd > 0 && { 'sub-agents': delegatedUsd }) };
   const { totals, plan, path, confidence, omittedTurns } = report;
   return (
     <div className="sections">
@@ -98,7 +101,7 @@ export function ReportView({ report }: { report: Report }): ReactNode {
       )}
       <Listing
         title="Cost"
-        rows={Object.entries(report.usdByPurpose).map(([purpose, usd]) => (
+        rows={Object.entries(costs).map(([purpose, usd]) => (
           <Row key={purpose} title={sentenceCase(purpose)}>
             {money(usd)}
           </Row>

@@ -9,7 +9,7 @@ import { type Fields, Input, numberIn, Select, TextArea } from '../ui/form.tsx';
 import { useToast } from '../ui/toast.tsx';
 import { LimitFields } from './fields.tsx';
 
-function Resume({ run: { id, reason, result, limits, turns, usage } }: { run: Run }): ReactNode {
+function Resume({ run: { id, reason, result, limits, treeTurns, treeUsage } }: { run: Run }): ReactNode {
   const { client } = useSession();
   const button = { kind: 'primary', icon: 'play', children: 'Resume' } as const;
   if (reason !== 'limit') return <ActionButton operation="runs.resume" input={{ id }} {...button} />;
@@ -24,14 +24,17 @@ function Resume({ run: { id, reason, result, limits, turns, usage } }: { run: Ru
     <DialogButton button={button} title="Resume with higher limits" confirm="Resume" onConfirm={resume}>
       <p className="muted">{result?.summary.split('\n')[0]}</p>
       <div className="fields">
-        <LimitFields turns={doubledIfReached(limits.turns, turns)} usd={doubledIfReached(limits.usd, usage.usd)} />
+        <LimitFields
+          turns={doubledIfReached(limits.turns, treeTurns)}
+          usd={doubledIfReached(limits.usd, treeUsage.usd)}
+        />
         {limits.seconds && (
           <Input
             label="Most seconds"
             name="seconds"
             type="number"
             step="any"
-            defaultValue={doubledIfReached(limits.seconds, usage.ms / 1000)}
+            defaultValue={doubledIfReached(limits.seconds, treeUsage.ms / 1000)}
           />
         )}
       </div>
