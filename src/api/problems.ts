@@ -32,7 +32,7 @@ export function problemOf(error: Error, log: Pick<FastifyBaseLogger, 'error'>): 
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): void {
   const { status, code, message, hint, details } = problemOf(error, request.log);
   if (status === 401) reply.header('www-authenticate', 'Bearer');
-  if (code === 'unavailable') reply.header('retry-after', 1);
+  if (code === 'unavailable' || code === 'temporal_unreachable') reply.header('retry-after', 1);
   const detail = hint ? `${message} ${hint}` : message;
   reply
     .code(status)

@@ -1,22 +1,34 @@
 import { Mutex } from 'async-mutex';
+import { StoreUnavailable } from './errors.ts';
 
 export interface Locks {
   /** Runs `work` while no other holder of the same name does. */
   hold<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
 }
 
-/** Locks within this process. */
-export function createLocks(): Locks {
+const TURNED_AWAY = new StoreUnavailable(new Error('the holder of a lock cannot reach it'));
+
+/**
+ * Locks within this process. Where a holder finds the store unavailable, those who wait behind it fail with it, and
+ * do not each wait to find the same. `turnAway` does that to all who wait.
+ */
+export function createLocks(): Locks & { turnAway(): void } {
   const mutexes = new Map<string, Mutex>();
   return {
     async hold(name, work) {
-      const mutex = mutexes.get(name) ?? new Mutex();
+      const mutex = mutexes.get(name) ?? new Mutex(TURNED_AWAY);
       mutexes.set(name, mutex);
+      const release = await mutex.acquire();
       try {
-        return await mutex.runExclusive(work);
+        return await work();
+      } catch (error) {
+        if (error instanceof StoreUnavailable) mutex.cancel();
+        throw error;
       } finally {
-        if (!mutex.isLocked() && mutexes.get(name) === mutex) mutexes.delete(name);
+        release();
+        if (!mutex.isLocked()) mutexes.delete(name);
       }
     },
+    turnAway: () => mutexes.forEach((mutex) => mutex.cancel()),
   };
 }

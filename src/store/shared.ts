@@ -12,6 +12,8 @@ export interface Channel {
   /** Takes a lock for this process, unless another has it. A process that dies loses its locks. */
   tryLock(name: string): Promise<boolean>;
   unlock(name: string): Promise<unknown>;
+  /** For a database that can go away: calls `listener` again and again while it has. */
+  onOutage?(listener: () => void): void;
 }
 
 /** PostgreSQL takes 8,000 bytes a notification. The rest is for the envelope. */
@@ -64,6 +66,8 @@ export function shareFeed(channel: Channel): Feed {
 /** Neither holding a lock nor waiting for one takes a connection, so holders can always reach the database. */
 export function shareLocks(channel: Channel): Locks {
   const local = createLocks();
+  // A holder may wait out an outage, which a request behind it must not.
+  channel.onOutage?.(local.turnAway);
   return {
     hold: (name, work) =>
       local.hold(name, async () => {

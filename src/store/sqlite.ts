@@ -1,5 +1,13 @@
 import Sqlite from 'better-sqlite3';
-import { Kysely, SqliteAdapter, type SqliteDatabase, SqliteDialect, type SqliteStatement } from 'kysely';
+import {
+  type DatabaseConnection,
+  type Driver,
+  Kysely,
+  SqliteAdapter,
+  type SqliteDatabase,
+  SqliteDialect,
+  type SqliteStatement,
+} from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Backend } from './backend.ts';
 import { explained, patiently } from './errors.ts';
@@ -9,6 +17,7 @@ import { createLocks } from './locks.ts';
 import { migrate } from './migrations/index.ts';
 import type { Tables } from './schema.ts';
 import { shareFeed, shareLocks } from './shared.ts';
+import { createBusyWait } from './sqlite-busy.ts';
 import { openSqliteChannel } from './sqlite-channel.ts';
 
 /** SQLite can roll schema changes back, though Kysely assumes not. Without this, a crash could leave half a migration. */
@@ -21,6 +30,18 @@ class AtomicMigrations extends SqliteAdapter {
 class Dialect extends SqliteDialect {
   override createAdapter(): SqliteAdapter {
     return new AtomicMigrations();
+  }
+
+  override createDriver(): Driver {
+    const driver = super.createDriver();
+    const acquire = driver.acquireConnection.bind(driver);
+    const whenFree = createBusyWait();
+    const waiting = (connection: DatabaseConnection): DatabaseConnection => ({
+      executeQuery: (query) => whenFree(() => connection.executeQuery(query), query.query.kind !== 'SelectQueryNode'),
+      streamQuery: (query, size) => connection.streamQuery(query, size),
+    });
+    driver.acquireConnection = () => acquire().then(waiting);
+    return driver;
   }
 }
 
@@ -57,6 +78,7 @@ export async function openSqlite(file: string, { shared = false } = {}): Promise
     await migrate(db, { bytes: 'blob' });
     // The one pragma that changes an existing file, so it waits until the file is known not to be a newer version's.
     await patiently(AbortSignal.timeout(5000), async () => explained(() => sqlite.pragma('journal_mode = WAL')));
+    sqlite.pragma('busy_timeout = 0');
   } catch (error) {
     sqlite.close();
     throw error;

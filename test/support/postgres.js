@@ -77,6 +77,14 @@ export async function startPostgres() {
     async kill(signal = 'SIGKILL') {
       if (child.kill(signal)) await once(child, 'exit');
     },
+    /** Stops the server and each of its backends where they stand. Returns the way to let them go on. */
+    async freeze() {
+      child.kill('SIGSTOP');
+      const backends = execFileSync('pgrep', ['-P', String(child.pid)], { encoding: 'utf8' }).match(/\d+/g);
+      const signalAll = (signal) => execa('kill', [signal, ...backends, String(child.pid)], { reject: false });
+      await signalAll('-STOP');
+      return () => signalAll('-CONT');
+    },
     async stop() {
       await server.kill('SIGQUIT');
       rmSync(root, { recursive: true, force: true, maxRetries: 5 });

@@ -4,6 +4,7 @@ import type { DeliveryActivities } from '../../domain/webhooks.ts';
 import { announceEvents, attemptDelivery, LONGEST_WAIT_MS } from '../../operations/deliveries.ts';
 import type { Services } from '../../operations/services.ts';
 import { repeat } from '../repeat.ts';
+import { ask } from '../temporal/background.ts';
 import type { Foundations } from '../wiring.ts';
 
 const KEPT_MS = 30 * 86_400_000;
@@ -12,14 +13,16 @@ const ago = (ms: number): string => new Date(Date.now() - ms).toISOString();
 
 export function wireWebhooks({ temporal, store, log, onClose }: Foundations, services: Services): void {
   async function start(id: string): Promise<void> {
-    await temporal.client.workflow.start('deliverWebhook', {
-      workflowId: id,
-      workflowIdConflictPolicy: 'USE_EXISTING',
-      taskQueue: temporal.taskQueue,
-      args: [id],
-      workflowTaskTimeout: '5s',
-      staticSummary: 'Deliver a webhook',
-    });
+    await ask(temporal.client, () =>
+      temporal.client.workflow.start('deliverWebhook', {
+        workflowId: id,
+        workflowIdConflictPolicy: 'USE_EXISTING',
+        taskQueue: temporal.taskQueue,
+        args: [id],
+        workflowTaskTimeout: '5s',
+        staticSummary: 'Deliver a webhook',
+      }),
+    );
   }
 
   /** The store outlives Temporal's database, so a delivery whose workflow has been lost gets a new one. */

@@ -9,9 +9,13 @@ import { messageOf, Problem } from '../../domain/problem.ts';
 import type { Background } from '../../operations/background.ts';
 import type { Temporal } from './connect.ts';
 
-const PATIENCE_MS = 15_000;
+const PATIENCE_MS = 5000;
+/** After a deadline has passed, Temporal is not asked for this long, so that a queue of requests fails together. */
+const RESPITE_MS = 1000;
 
-export const GRPC = { invalidArgument: 3, notFound: 5 };
+const silentAt = new WeakMap<Client, number>();
+
+export const GRPC = { invalidArgument: 3, deadlineExceeded: 4, notFound: 5 };
 
 /** The gRPC error in or behind an error of the SDK, if it has the given status. */
 export function grpcError(error: unknown, code: number): { details: string } | undefined {
@@ -20,11 +24,15 @@ export function grpcError(error: unknown, code: number): { details: string } | u
 
 /** Asks Temporal within a deadline. Any failure that `work` has not explained is Temporal's. */
 export async function ask<Result>(client: Client, work: () => Promise<Result>, ms = PATIENCE_MS): Promise<Result> {
+  const unreachable = (cause: string): Problem =>
+    new Problem('temporal_unreachable', `Temporal did not answer: ${cause}`, { status: 503 });
+  if (performance.now() - (silentAt.get(client) ?? -Infinity) < RESPITE_MS) throw unreachable('it has fallen silent.');
   try {
     return await client.withDeadline(Date.now() + ms, work);
   } catch (error) {
     if (error instanceof Problem) throw error;
-    throw new Problem('temporal_unreachable', `Temporal did not answer: ${messageOf(error)}`, { status: 503 });
+    if (grpcError(error, GRPC.deadlineExceeded)) silentAt.set(client, performance.now());
+    throw unreachable(messageOf(error));
   }
 }
 
