@@ -24,6 +24,6 @@ WORKDIR /data
 ENV DOGGED_HOME=/data/home
 VOLUME ["/data/home", "/data/workspace"]
 EXPOSE 4100
-HEALTHCHECK --interval=10s --timeout=8s --start-period=60s CMD ["curl", "-fsS", "http://127.0.0.1:4100/healthz"]
+HEALTHCHECK --interval=10s --timeout=8s --start-period=60s CMD ["curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:4100/healthz"]
 ENTRYPOINT ["dogged"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -14,7 +14,18 @@ x-dogged: &dogged
     TEMPORAL_ADDRESS: temporal:7233
     TEMPORAL_UI_URL: http://127.0.0.1:8233
     ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+    ANTHROPIC_AUTH_TOKEN: ${ANTHROPIC_AUTH_TOKEN:-}
+    ANTHROPIC_WORKSPACE_ID: ${ANTHROPIC_WORKSPACE_ID:-}
+    ANTHROPIC_CUSTOM_HEADERS: ${ANTHROPIC_CUSTOM_HEADERS:-}
     ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
+    ANTHROPIC_ORGANIZATION_ID: ${ANTHROPIC_ORGANIZATION_ID:-}
+    ANTHROPIC_FEDERATION_RULE_ID: ${ANTHROPIC_FEDERATION_RULE_ID:-}
+    ANTHROPIC_SERVICE_ACCOUNT_ID: ${ANTHROPIC_SERVICE_ACCOUNT_ID:-}
+    ANTHROPIC_IDENTITY_TOKEN: ${ANTHROPIC_IDENTITY_TOKEN:-}
+    ANTHROPIC_IDENTITY_TOKEN_FILE: ${ANTHROPIC_IDENTITY_TOKEN_FILE:-}
+    http_proxy: ${http_proxy:-${HTTP_PROXY:-}}
+    https_proxy: ${https_proxy:-${HTTPS_PROXY:-}}
+    no_proxy: ${no_proxy:-${NO_PROXY:-}}
     DOGGED_TOKEN: ${DOGGED_TOKEN:-}
   volumes:
     - home:/data/home
@@ -37,7 +48,7 @@ services:
     ports:
       - 127.0.0.1:4100:4100
     healthcheck: &healthz
-      test: [CMD, curl, -fsS, http://127.0.0.1:4100/healthz]
+      test: [CMD, curl, -fsS, --noproxy, '*', http://127.0.0.1:4100/healthz]
       interval: 10s
       timeout: 8s
       start_period: 60s

@@ -22,3 +22,9 @@ if (!isInstalled && isStale('node_modules/.package-lock.json', ['package-lock.js
 
 const sources = ['src', 'console', 'scripts', 'tsconfig.json', 'package.json', 'package-lock.json'];
 if (isStale('dist/workflows.bundle.js', sources)) npm('run', 'build');
+
+const { ensureSqlite } = await import('../dist/runtime/sqlite-addon.js');
+await ensureSqlite(process.env, console.error).catch(({ message, hint }) => {
+  console.error(message, hint);
+  process.exit(1);
+});

@@ -4,12 +4,18 @@ import { withFolders } from './options.ts';
 
 type Folders = { home: string; workspace: string };
 
+async function prepareSqlite(): Promise<void> {
+  const { ensureSqlite } = await import('../runtime/sqlite-addon.ts');
+  await ensureSqlite(process.env, console.error);
+}
+
 export function addBackupCommands(program: Command): void {
   withFolders(program.command('backup'))
     .description('copy the store, the home and the workspace into a new folder, also while Dogged is serving')
     .argument('<folder>')
     .action(async (folder: string, folders: Folders) => {
       const { backUp } = await import('../runtime/backup.ts');
+      await prepareSqlite();
       await backUp({ ...folders, env: process.env }, folder);
       console.log(`Backed up to ${folder}.`);
     });
@@ -19,6 +25,7 @@ export function addBackupCommands(program: Command): void {
     .argument('<folder>')
     .action(async (folder: string, folders: Folders) => {
       const { restore } = await import('../runtime/backup.ts');
+      await prepareSqlite();
       const { paused, keptWorkspace } = await restore({ ...folders, env: process.env }, folder);
       console.log(`Restored ${folder}.`);
       if (keptWorkspace) console.log(`${folders.workspace} is not empty, and was left as it is.`);

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { codeOf, Problem } from '../domain/problem.ts';
+import { hasProxy } from '../network/proxies.ts';
 import { VERSION } from '../workspace/packaged.ts';
 import { addBackupCommands } from './backup.ts';
 import { addEvalCommand } from './eval.ts';
@@ -21,6 +22,13 @@ addReplayCommand(program);
 addEvalCommand(program);
 addSetupCommands(program);
 addOperationCommands(program);
+
+// For the way to a remote server, and for the `fetch` of the operator's own tools. `doctor` reports a bad proxy itself.
+program.hook('preAction', async (_, command) => {
+  if (!hasProxy(process.env) || command.name() === 'doctor') return;
+  const { useProxyForFetch } = await import('../network/dispatcher.ts');
+  useProxyForFetch(process.env);
+});
 
 // A reader such as `head` has seen enough.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

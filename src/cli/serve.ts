@@ -18,7 +18,7 @@ function commandFor({ url, home }: Server): string {
 function greeting(server: Server): string {
   const { url, workspace, home, temporalUiUrl } = server;
   if (!url) return `Dogged is working on runs in ${workspace}.`;
-  const { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL, DOGGED_TOKEN } = process.env;
+  const { DOGGED_TOKEN } = process.env;
   const lines = [
     `Dogged is ready at ${url}`,
     `  Console      ${server.signInUrl}`,
@@ -26,9 +26,7 @@ function greeting(server: Server): string {
     temporalUiUrl && `  Temporal UI  ${temporalUiUrl}`,
     `  Workspace    ${workspace}`,
     `  Token        ${DOGGED_TOKEN ? 'from DOGGED_TOKEN' : `in ${tokenFile(home)}`}`,
-    !ANTHROPIC_API_KEY &&
-      !ANTHROPIC_BASE_URL &&
-      '\nANTHROPIC_API_KEY is not set, so only the scripted demo agent can run.',
+    server.noModel && `\n${server.noModel}, so only the scripted demo agent can run.`,
     '\nTry the demo, in another terminal:',
     `  ${commandFor(server)} run "Turn my notes into a weekly report" --agent demo`,
   ];

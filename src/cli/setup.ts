@@ -15,7 +15,7 @@ export function addSetupCommands(program: Command): void {
 
   program
     .command('doctor')
-    .description('check the key, Temporal, the sandbox, the config, the agents and each MCP server')
+    .description('check the key, the proxy, SQLite, Temporal, the sandbox, the config, the agents and each MCP server')
     .addOption(homeOption())
     .option('--workspace <dir>', 'as for serve', DEFAULTS.workspace)
     .option('--temporal-port <port>', 'as for serve', portUpTo(64_535), DEFAULTS.temporalPort)

@@ -27,6 +27,7 @@ export interface Embeddings {
 
 interface EmbeddingOptions extends NonNullable<MemorySettings['embeddings']> {
   key: string | undefined;
+  fetch: typeof fetch;
   redact: Redact;
   log: Logger;
   /** Aborts at shutdown. */
@@ -46,7 +47,7 @@ function unitVector(numbers: number[]): Float32Array {
 }
 
 export function createEmbeddings(options: EmbeddingOptions): Embeddings {
-  const { url, model, minSimilarity, key, redact, log, signal } = options;
+  const { url, model, minSimilarity, key, fetch, redact, log, signal } = options;
   /** A memory is here from when its vector is first sought, so that two searches do not both pay for it. */
   const vectors = new WeakMap<Memory, Float32Array | 'sought'>();
   /** Apart, so that a memory which the endpoint refuses does not stop searches by the vectors that there are. */

@@ -24,6 +24,7 @@ export interface Memories {
 interface MemoryOptions extends Pick<Memories, 'settings' | 'startUpkeep'> {
   store: Store;
   workspaces: Workspaces;
+  fetch: typeof fetch;
   embeddingsKey: string | undefined;
   log: Logger;
 }
@@ -43,12 +44,12 @@ type OpenFolders = LRUCache<string, Folder>;
 const openFolders = (): OpenFolders => new LRUCache({ max: MOST_OPEN_FOLDERS, dispose: (folder) => folder.close() });
 
 export function createMemories(options: MemoryOptions): Memories {
-  const { store, workspaces, settings, embeddingsKey, log, startUpkeep } = options;
+  const { store, workspaces, settings, embeddingsKey, fetch, log, startUpkeep } = options;
   const { db, redact } = store;
   const closing = new AbortController();
   const embeddings =
     settings.embeddings &&
-    createEmbeddings({ ...settings.embeddings, key: embeddingsKey, redact, log, signal: closing.signal });
+    createEmbeddings({ ...settings.embeddings, key: embeddingsKey, fetch, redact, log, signal: closing.signal });
   // Apart, so that an evaluation's many throwaway folders do not push out the real ones, which are slow to read again.
   const [lasting, throwaway] = [openFolders(), openFolders()];
 

@@ -22,7 +22,7 @@ const STATUS_OF_TYPE: Record<string, number> = {
 };
 
 const LASTING: Record<number, [code: string, lead: string]> = {
-  401: ['model_auth', 'The model API refused the key. Check ANTHROPIC_API_KEY.'],
+  401: ['model_auth', 'The model API refused the key. Check ANTHROPIC_API_KEY, or the token or profile in use.'],
   402: ['model_spend_limit', 'The model API reports a billing problem.'],
   403: ['model_auth', 'The key may not use this model.'],
   404: ['model_not_found', 'The model API does not know this model or address.'],

@@ -1,16 +1,16 @@
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import { LRUCache } from 'lru-cache';
 import type { Block, Delta } from '../domain/events.ts';
 import { Problem } from '../domain/problem.ts';
 import type { ScriptedReply } from '../domain/script.ts';
 import type { Usage } from '../domain/usage.ts';
+import type { ModelApi } from './client.ts';
 import { classify, type Fault } from './faults.ts';
 import { createPaces, type Pace } from './pace.ts';
 import { usageOf } from './prices.ts';
 import { SCRIPTED_MODEL, scriptedFetch } from './scripted.ts';
 import type { ModelSettings } from './settings.ts';
 import { countsToBook } from './token-counts.ts';
-import { createTransport } from './transport.ts';
 
 export interface ModelProfile {
   window: number;
@@ -66,25 +66,12 @@ function assumedProfile(model: string): ModelProfile {
   return { window: 200_000, maxTokens: 32_000, thinking: /claude-[a-z]+-4-[6-9]/.test(model) };
 }
 
-export function createModels(
-  settings: ModelSettings,
-  { apiKey, baseUrl }: { apiKey?: string; baseUrl?: string },
-): Models {
-  // Temporal does the retrying, so that it is durable and visible. A local server may want no key; the SDK does.
-  const client = new Anthropic({
-    apiKey: apiKey ?? 'none',
-    authToken: null,
-    baseURL: baseUrl,
-    maxRetries: 0,
-    fetch: createTransport(),
-    openTelemetry: false,
-  });
-
+export function createModels(settings: ModelSettings, { client, missing }: ModelApi): Models {
   function assertReachable(): void {
-    if (apiKey || baseUrl) return;
-    throw new Problem('no_model', 'No model can be reached, because ANTHROPIC_API_KEY is not set.', {
+    if (!missing) return;
+    throw new Problem('no_model', `No model can be reached, because ${missing}.`, {
       status: 503,
-      hint: 'Set it, or ANTHROPIC_BASE_URL for another server, and restart. The demo agent needs neither.',
+      hint: 'Give the server credentials, or ANTHROPIC_BASE_URL for a local model, and restart. The demo agent needs neither.',
     });
   }
 
@@ -116,7 +103,7 @@ export function createModels(
     async call(request, { signal, onDelta, body, scripted } = {}) {
       if (!scripted) assertReachable();
       const began = performance.now();
-      const { messages } = scripted ? client.withOptions({ fetch: scriptedFetch(scripted) }) : client;
+      const { messages } = scripted ? client.withOptions({ apiKey: 'unused', fetch: scriptedFetch(scripted) }) : client;
       const stream = messages.stream(request, {
         signal,
         ...(body && { body, headers: { 'content-type': 'application/json' } }),

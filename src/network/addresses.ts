@@ -16,7 +16,7 @@ export interface HostRule {
 const USUAL_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'postgres:': 5432, 'postgresql:': 5432 };
 
 export function destinationOf({ hostname, port, protocol }: URL): Destination {
-  return { host: hostname.replace(/^\[|\]$|\.$/g, ''), port: Number(port || USUAL_PORTS[protocol]) };
+  return { host: hostname.replace(/^\[|\]$|\.+$/g, ''), port: Number(port || USUAL_PORTS[protocol]) };
 }
 
 export function nameOf({ host, port }: HostRule): string {
@@ -71,4 +71,11 @@ export function isLoopback(host: string): boolean {
 export function mayReach(rules: HostRule[], { host, port }: Destination, address: string): boolean {
   const names = [host, canonical(address)];
   return isPublic(address) || rules.some((rule) => names.includes(rule.host) && coversPort(rule, port));
+}
+
+const PRIVATE_NAME = /^[^.]*$|\.(internal|local|localdomain|intranet|private|corp|home|lan|arpa|svc)$/;
+
+/** For a name that only a proxy can resolve. One that is kept for private networks counts as a private address. */
+export function mayReachByName(rules: HostRule[], { host, port }: Destination): boolean {
+  return !PRIVATE_NAME.test(host) || rules.some((rule) => rule.host === host && coversPort(rule, port));
 }

@@ -3,21 +3,35 @@ import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { Problem } from '../domain/problem.ts';
-import { canonical, type Destination, type HostRule, isLoopback, mayReach, nameOf } from './addresses.ts';
+import {
+  canonical,
+  type Destination,
+  destinationOf,
+  type HostRule,
+  isLoopback,
+  mayReach,
+  mayReachByName,
+  nameOf,
+} from './addresses.ts';
+import type { ProxyFor } from './proxies.ts';
+
+/** Through the network's proxy, or else directly, with a look-up that gives only the addresses that were checked. */
+export type Route = { proxy: URL; lookup?: undefined } | { proxy?: undefined; lookup: LookupFunction };
 
 /** The one check on every connection that is made for an agent or a webhook. */
 export interface Gate {
   rules: HostRule[];
   /** Refuses what can be refused without DNS, where even a look-up would carry the name out. */
   screen(destination: Destination): Promise<void>;
-  /** Checks all the host's addresses, and returns a look-up that gives only those, so DNS cannot change its answer. */
-  admit(destination: Destination): Promise<LookupFunction>;
+  /** Checks all the host's addresses, and says how to connect. */
+  admit(url: URL): Promise<Route>;
 }
 
 interface GateOptions {
   rules: HostRule[];
   /** The setting in dogged.yaml that opens a private address. */
   setting: string;
+  proxyFor: ProxyFor;
   /** Where Dogged, Temporal and the database listen. No listing opens these. */
   ownServices(): Promise<Destination[]>;
 }
@@ -34,34 +48,57 @@ function isSameMachine(a: string, b: string): boolean {
 const addressesOf = (host: string): Promise<LookupAddress[]> =>
   lookup(host.endsWith('.localhost') ? 'localhost' : host, { all: true });
 
-export function createGate({ rules, setting, ownServices }: GateOptions): Gate {
-  async function isOwnService(addresses: LookupAddress[], port: number): Promise<boolean> {
-    const onPort = (await ownServices()).filter((service) => service.port === port);
+export function createGate({ rules, setting, proxyFor, ownServices }: GateOptions): Gate {
+  async function refuseOwnService(destination: Destination, addresses: LookupAddress[]): Promise<void> {
+    const onPort = (await ownServices()).filter(({ port }) => port === destination.port);
     const own = (await Promise.all(onPort.map(({ host }) => addressesOf(host).catch(() => [])))).flat();
-    return own.some((service) => addresses.some(({ address }) => isSameMachine(address, service.address)));
+    const isOwn =
+      onPort.some(({ host }) => host === destination.host) ||
+      own.some((service) => addresses.some(({ address }) => isSameMachine(address, service.address)));
+    if (!isOwn) return;
+    throw new Problem(
+      'address_refused',
+      `${nameOf(destination)} is one of Dogged's own services, which nothing may reach.`,
+    );
   }
 
-  async function admit(destination: Destination): Promise<LookupFunction> {
-    const name = nameOf(destination);
+  function refusal(destination: Destination): Problem {
+    return new Problem('address_refused', `${nameOf(destination)} is a loopback, private or link-local address.`, {
+      hint: `Only the operator can open it, by listing it under ${setting} in dogged.yaml.`,
+    });
+  }
+
+  async function admitDirectly(destination: Destination): Promise<Route> {
     const found = await addressesOf(destination.host);
-    if (await isOwnService(found, destination.port)) {
-      throw new Problem('address_refused', `${name} is one of Dogged's own services, which nothing may reach.`);
-    }
+    await refuseOwnService(destination, found);
     const open = found.filter(({ address }) => mayReach(rules, destination, address));
     const [first] = open;
-    if (!first) {
-      throw new Problem('address_refused', `${name} is a loopback, private or link-local address.`, {
-        hint: `Only the operator can open it, by listing it under ${setting} in dogged.yaml.`,
-      });
-    }
-    return (_host, { all }, answer) => (all ? answer(null, open) : answer(null, first.address, first.family));
+    if (!first) throw refusal(destination);
+    return {
+      lookup: (_host, { all }, answer) => (all ? answer(null, open) : answer(null, first.address, first.family)),
+    };
+  }
+
+  /** The proxy may pick any of the host's addresses, so all must be open. Many networks let only the proxy look names up. */
+  async function admitThrough(proxy: URL, destination: Destination): Promise<Route> {
+    const found = await addressesOf(destination.host).catch(() => []);
+    await refuseOwnService(destination, found);
+    const isOpen =
+      found.length > 0
+        ? found.every(({ address }) => mayReach(rules, destination, address))
+        : mayReachByName(rules, destination);
+    if (!isOpen) throw refusal(destination);
+    return { proxy };
   }
 
   return {
     rules,
-    admit,
+    admit(url) {
+      const proxy = proxyFor(url);
+      return proxy ? admitThrough(proxy, destinationOf(url)) : admitDirectly(destinationOf(url));
+    },
     async screen(destination) {
-      if (isIP(destination.host) || isLoopback(destination.host)) await admit(destination);
+      if (isIP(destination.host) || isLoopback(destination.host)) await admitDirectly(destination);
     },
   };
 }

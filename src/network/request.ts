@@ -1,7 +1,7 @@
-import type { Agent, RequestInit, Response } from 'undici';
+import { Agent, fetch, type RequestInit, type Response } from 'undici';
 import { z } from 'zod';
 import { messageOf } from '../domain/problem.ts';
-import { destinationOf } from './addresses.ts';
+import { dispatcherThrough } from './dispatcher.ts';
 import type { Gate } from './gate.ts';
 
 export const WebAddress = z
@@ -18,18 +18,19 @@ export async function request<Result>(
   init: Omit<RequestInit, 'headers'> & { headers: Record<string, string> },
   read: (response: Response) => Promise<Result>,
 ): Promise<Result> {
-  const undici = await import('undici');
-  const dispatcher: Agent = new undici.Agent({ connect: { lookup: await gate.admit(destinationOf(url)) } });
+  const { proxy, lookup } = await gate.admit(url);
+  const dispatcher = proxy ? dispatcherThrough(proxy) : new Agent({ connect: { lookup } });
   try {
     const headers = { 'user-agent': 'Dogged', ...init.headers };
-    return await read(await undici.fetch(url, { ...init, headers, dispatcher, redirect: 'manual' }));
+    return await read(await fetch(url, { ...init, headers, dispatcher, redirect: 'manual' }));
   } finally {
     await dispatcher.destroy();
   }
 }
 
-/** Why a request failed. `fetch` itself says only "fetch failed". */
+/** Why a request failed. `fetch` itself says only "fetch failed", and a proxy's refusal lies deeper still. */
 export function causeOf(error: unknown): string {
-  const { cause = error } = error as Error;
-  return messageOf((cause as Partial<AggregateError>).errors?.[0] ?? cause);
+  const { cause, errors } = error as Partial<AggregateError>;
+  const deeper = errors?.[0] ?? cause;
+  return deeper ? causeOf(deeper) : messageOf(error);
 }

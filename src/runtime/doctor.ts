@@ -1,11 +1,18 @@
+import { once } from 'node:events';
 import { access, constants } from 'node:fs/promises';
+import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
-import Anthropic, { APIError } from '@anthropic-ai/sdk';
+import { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import { pino } from 'pino';
 import type { Client } from '../client/index.ts';
 import { codeOf, messageOf } from '../domain/problem.ts';
 import { count, redactor } from '../domain/text.ts';
+import { modelSecrets, openModelApi } from '../model/client.ts';
 import { classify } from '../model/faults.ts';
+import { destinationOf } from '../network/addresses.ts';
+import { createDispatcher } from '../network/dispatcher.ts';
+import { PROXY_VARIABLES, proxyIn, proxySecrets } from '../network/proxies.ts';
+import { causeOf } from '../network/request.ts';
 import { findSandbox } from '../shell/sandbox.ts';
 import type { ServerStatus } from '../tools/catalog.ts';
 import { secretsOf } from '../tools/mcp/settings.ts';
@@ -13,13 +20,16 @@ import { mcpSource } from '../tools/mcp/source.ts';
 import { listAgentFiles, parseAgent } from '../workspace/agents.ts';
 import { isWithin, locate, resolveLinks } from '../workspace/paths.ts';
 import { withSafePath } from '../workspace/programs.ts';
+import { apparmorMend } from './apparmor.ts';
 import { assertPortFree } from './ports.ts';
 import { readSettings, type Settings } from './settings.ts';
+import { BUILD_NEEDS, sqliteFault } from './sqlite-addon.ts';
 import { installedTemporal } from './temporal/binary.ts';
 import { connectTemporal, locateTemporal } from './temporal/connect.ts';
 import { LOOPBACK } from './temporal/embedded.ts';
 
 const MODEL_PATIENCE_MS = 10_000;
+const PROXY_PATIENCE_MS = 5000;
 
 export interface Finding {
   check: string;
@@ -55,14 +65,40 @@ async function checkFolders({ home, workspace }: Patient): Promise<Finding> {
   return ok('folders', `The home is ${home}, and the workspace ${workspace}.`);
 }
 
-/** It asks the Models API, which costs nothing. */
+async function checkSqlite(): Promise<Finding> {
+  const cause = await sqliteFault();
+  if (!cause) return ok('sqlite', `Its addon loads in Node ${process.version}.`);
+  return fault('sqlite', cause, `Run \`dogged serve\`, which installs it. ${BUILD_NEEDS}`);
+}
+
+async function checkProxy(name: string, proxy: URL, { env }: Patient): Promise<Finding> {
+  const socket = connect({ ...destinationOf(proxy), signal: AbortSignal.timeout(PROXY_PATIENCE_MS) });
+  const cause = await once(socket, 'connect').then(() => undefined, causeOf);
+  socket.destroy();
+  if (cause) return fault(name, `${proxy.origin} does not answer: ${cause}.`, `Correct ${name}, or unset it.`);
+  const direct = ['loopback', env.no_proxy || env.NO_PROXY].filter(Boolean).join(' and ');
+  return ok(name, `${proxy.origin} takes connections. It is passed by for ${direct}.`);
+}
+
+async function checkProxies(patient: Patient): Promise<Finding[]> {
+  const { env } = patient;
+  const checks = PROXY_VARIABLES.flatMap((name) => {
+    const proxy = proxyIn(env, name);
+    return proxy ? checkProxy(name, proxy, patient) : [];
+  });
+  if (checks.length > 0 || !(env.all_proxy || env.ALL_PROXY)) return Promise.all(checks);
+  return [
+    warning('proxy', 'all_proxy is not used, so connections are made directly.', 'Set https_proxy and http_proxy.'),
+  ];
+}
+
+/** It asks the Models API, which costs nothing, and goes the way that a run's calls go. */
 async function checkKey({ env, running }: Patient, settings: Settings | undefined): Promise<Finding> {
-  const [apiKey, baseURL] = [env.ANTHROPIC_API_KEY?.trim() || undefined, env.ANTHROPIC_BASE_URL || undefined];
-  if (!apiKey && !baseURL) {
-    const mend = 'Set it where `dogged serve` starts. Until then only the demo agent can run.';
-    return (running ? warning : fault)('key', 'ANTHROPIC_API_KEY is not set in this shell.', mend);
+  const { client, missing } = await openModelApi(env, createDispatcher(env));
+  if (missing) {
+    const mend = 'Give credentials where `dogged serve` starts. Until then only the demo agent can run.';
+    return (running ? warning : fault)('key', `In this shell, ${missing}.`, mend);
   }
-  const client = new Anthropic({ apiKey: apiKey ?? 'none', authToken: null, baseURL, maxRetries: 0 });
   const models = Object.values(settings?.models ?? {});
   try {
     const options = { timeout: MODEL_PATIENCE_MS };
@@ -70,12 +106,21 @@ async function checkKey({ env, running }: Patient, settings: Settings | undefine
     await Promise.all(models.map((model) => client.models.retrieve(model, {}, options)));
     return ok('key', 'The model API accepts it.');
   } catch (error) {
-    const { message } = classify(error);
+    const message =
+      error instanceof APIConnectionError
+        ? `${client.baseURL} cannot be reached: ${causeOf(error)}`
+        : classify(error).message;
     const status = error instanceof APIError ? error.status : undefined;
-    if (status === 401 || status === 403) return fault('key', message, 'Set a valid key in ANTHROPIC_API_KEY.');
-    if (status !== 404) return fault('key', message, 'Check the network, and ANTHROPIC_BASE_URL if it is set.');
+    if (status === 401 || status === 403)
+      return fault(
+        'key',
+        message,
+        'Set a valid ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or sign in again to the profile.',
+      );
+    if (status !== 404)
+      return fault('key', message, 'Check the network, and the proxy and ANTHROPIC_BASE_URL if they are set.');
     const mend = 'Check `models` in dogged.yaml. For a server with no Models API, set `modelInfo` there.';
-    return (baseURL ? warning : fault)('key', message, mend);
+    return (env.ANTHROPIC_BASE_URL ? warning : fault)('key', message, mend);
   }
 }
 
@@ -96,7 +141,8 @@ async function checkTemporal({ home, env, temporalPort: port, running }: Patient
 async function checkSandbox({ env }: Patient): Promise<Finding> {
   const sandbox = await findSandbox(env);
   if (!('missing' in sandbox)) return ok('sandbox', `${sandbox.program} works.`);
-  const mend = 'On Linux, install the package bubblewrap and allow unprivileged user namespaces.';
+  const mend =
+    (await apparmorMend(env)) ?? 'On Linux, install the package bubblewrap and allow unprivileged user namespaces.';
   return warning('sandbox', `Each shell command will ask first: ${sandbox.missing}.`, mend);
 }
 
@@ -161,6 +207,8 @@ export async function examine(given: Patient): Promise<Finding[]> {
   const findings = await Promise.all([
     attempt('folders', 'Choose another --home or --workspace.', checkFolders(patient)),
     attempt('config', 'Edit the file, then restart the server.', config),
+    attempt('sqlite', 'Install Dogged again.', checkSqlite()),
+    attempt('proxy', 'Write it as http://host:port, or unset it.', checkProxies(patient)),
     attempt('key', 'Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.', checkKey(patient, settings)),
     attempt(
       'temporal',
@@ -171,7 +219,12 @@ export async function examine(given: Patient): Promise<Finding[]> {
     attempt('agents', 'Check the folder agents/ in the workspace.', checkAgents(patient)),
     attempt('mcp', 'Check mcpServers in dogged.yaml.', checkMcp(patient, settings)),
   ]);
-  const secrets = [env.ANTHROPIC_API_KEY?.trim(), env.TEMPORAL_API_KEY, ...secretsOf(settings?.mcpServers ?? {}, env)];
+  const secrets = [
+    ...modelSecrets(env),
+    ...proxySecrets(env),
+    env.TEMPORAL_API_KEY,
+    ...secretsOf(settings?.mcpServers ?? {}, env),
+  ];
   const redact = redactor(secrets);
   return findings.flat().map((finding) => ({ ...finding, detail: redact(finding.detail) }));
 }

@@ -2,6 +2,7 @@ import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Destination, destinationOf } from '../network/addresses.ts';
 import { createGate, type Gate } from '../network/gate.ts';
+import { proxiesOf } from '../network/proxies.ts';
 import { ifMissing } from '../workspace/paths.ts';
 import { runUtility } from '../workspace/programs.ts';
 import type { Foundations } from './wiring.ts';
@@ -48,6 +49,7 @@ export function gateFor(foundations: Foundations, ...sections: ('shell' | 'fetch
   return createGate({
     rules: sections.flatMap((section) => foundations.settings[section].hosts),
     setting: `${sections[0]}.hosts`,
+    proxyFor: proxiesOf(foundations.env),
     ownServices: () => ownServices(foundations),
   });
 }

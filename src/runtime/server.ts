@@ -1,6 +1,9 @@
 import { createApi } from '../api/app.ts';
 import { createSignInCode } from '../api/console.ts';
 import { redactor } from '../domain/text.ts';
+import { modelSecrets, openModelApi } from '../model/client.ts';
+import { createDispatcher } from '../network/dispatcher.ts';
+import { proxySecrets } from '../network/proxies.ts';
 import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
 import type { ToolDefinition } from '../tools/define.ts';
@@ -20,6 +23,7 @@ import { startReactor } from './reactor.ts';
 import { repeat } from './repeat.ts';
 import { readSettings } from './settings.ts';
 import { createShutdown } from './shutdown.ts';
+import { ensureSqlite } from './sqlite-addon.ts';
 import { connectTemporal } from './temporal/connect.ts';
 import { contentRule } from './temporal/discretion.ts';
 import { createEngine } from './temporal/engine.ts';
@@ -54,6 +58,8 @@ export interface Server {
   home: string;
   workspace: string;
   temporalUiUrl: string | undefined;
+  /** Why no model can be reached, where none can. */
+  noModel: string | undefined;
   /** Rejects if the worker dies. The server should then be closed. */
   crashed: Promise<never>;
   close(): Promise<void>;
@@ -67,6 +73,8 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     workspace: options.workspace ?? DEFAULTS.workspace,
   });
   const env = await withSafePath(given, workspace);
+  const modelApi = await openModelApi(env, createDispatcher(env));
+  await ensureSqlite(env, options.say ?? console.error);
   const topology = await topologyOf({ home, env, api, worker });
   onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');
@@ -76,7 +84,8 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
   const redact = redactor([
     token,
-    env.ANTHROPIC_API_KEY?.trim(),
+    ...modelSecrets(env),
+    ...proxySecrets(env),
     env.DOGGED_EMBEDDINGS_KEY?.trim(),
     ...topology.secrets,
     ...secretsOf(settings.mcpServers, env),
@@ -111,6 +120,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     store,
     temporal,
     engine,
+    modelApi,
     say,
     onClose,
   };
@@ -138,7 +148,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   if (options.healthPort) onClose(await serveHealth(options.healthPort, checkHealth));
 
   const crashed = new Promise<never>((_, reject) => void running?.finished.catch(reject));
-  return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, crashed };
+  return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, noModel: modelApi.missing, crashed };
 }
 
 /** Starts Dogged in this process. Where that fails, whatever had been started is stopped again. */

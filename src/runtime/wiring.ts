@@ -6,6 +6,7 @@ import type { RunActivities } from '../domain/protocol.ts';
 import { containingTrials, moreToolsInReach } from '../evals/stand-ins.ts';
 import { memorySection } from '../memory/briefing.ts';
 import { contextFiles, recentRuns, workspaceOutline } from '../model/briefing.ts';
+import type { ModelApi } from '../model/client.ts';
 import { createModels } from '../model/models.ts';
 import { createTurnTaker } from '../model/turn.ts';
 import { decideBySignal } from '../operations/approvals.ts';
@@ -52,6 +53,7 @@ export interface Foundations {
   store: Store;
   temporal: Temporal;
   engine: TemporalEngine;
+  modelApi: ModelApi;
   /** Tells the operator something at start-up. */
   say: (message: string) => void;
   /** Registers a step of the shutdown. Steps run last to first. */
@@ -71,10 +73,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
     scripts: await configuredScripts(foundations),
     locks,
   });
-  const models = createModels(settings, {
-    apiKey: env.ANTHROPIC_API_KEY?.trim() || undefined,
-    baseUrl: env.ANTHROPIC_BASE_URL || undefined,
-  });
+  const models = createModels(settings, foundations.modelApi);
   const catalog = createCatalog(settings.tools);
   const services: Services = {
     store,

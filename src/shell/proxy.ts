@@ -1,13 +1,15 @@
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
-import { connect, type Socket } from 'node:net';
+import { connect, isIP, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Duplex, pipeline } from 'node:stream';
+import { connect as connectSecurely } from 'node:tls';
 import { messageOf, Problem } from '../domain/problem.ts';
 import { destinationOf, isListed, nameOf } from '../network/addresses.ts';
-import type { Gate } from '../network/gate.ts';
+import type { Gate, Route } from '../network/gate.ts';
+import { proxyHeaders } from '../network/proxies.ts';
 
 const MOST_REFUSALS = 10;
 
@@ -27,29 +29,37 @@ export async function startProxy(gate: Gate): Promise<Proxy> {
     return socket.on('error', () => {}).on('close', () => sockets.delete(socket));
   };
 
-  async function open(url: URL): Promise<Socket> {
+  async function admit(url: URL): Promise<Route> {
     const destination = destinationOf(url);
     try {
       if (!isListed(gate.rules, destination)) {
         throw new Problem('address_refused', `${nameOf(destination)} is not listed under shell.hosts in dogged.yaml.`);
       }
-      const socket = held(connect({ ...destination, lookup: await gate.admit(destination), allowHalfOpen: true }));
-      await once(socket, 'connect');
-      return socket;
+      return await gate.admit(url);
     } catch (error) {
       if (error instanceof Problem && refused.size < MOST_REFUSALS) refused.add(nameOf(destination));
       throw error;
     }
   }
 
+  /** Connects to the host, or to the network's proxy where that lies between. */
+  async function open(url: URL): Promise<{ socket: Socket; proxy?: URL }> {
+    const { proxy, lookup } = await admit(url);
+    const options = { ...destinationOf(proxy ?? url), lookup, allowHalfOpen: true };
+    const servername = isIP(options.host) ? undefined : options.host;
+    const socket = held(proxy?.protocol === 'https:' ? connectSecurely({ ...options, servername }) : connect(options));
+    await once(socket, 'connect');
+    return { socket, proxy };
+  }
+
   const statusOf = (error: unknown): number => (error instanceof Problem ? 403 : 502);
 
   async function forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(incoming.url ?? '');
-    const socket = await open(url);
+    const { socket, proxy } = await open(url);
     const { 'proxy-connection': _, ...given } = incoming.headers;
-    const headers = { ...given, host: url.host, connection: 'close' };
-    const path = url.pathname + url.search;
+    const headers = { ...given, ...(proxy && proxyHeaders(proxy)), host: url.host, connection: 'close' };
+    const path = (proxy ? url.origin : '') + url.pathname + url.search;
     const outgoing = request({ createConnection: () => socket, method: incoming.method, path, headers });
     pipeline(incoming, outgoing, () => {});
     const [answer] = (await once(outgoing, 'response')) as [IncomingMessage];
@@ -57,7 +67,16 @@ export async function startProxy(gate: Gate): Promise<Proxy> {
   }
 
   async function tunnel({ url }: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
-    const upstream = await open(new URL(`http://${url}`));
+    const target = new URL(`https://${url}`);
+    const { socket: upstream, proxy } = await open(target);
+    if (proxy) {
+      const path = nameOf(destinationOf(target));
+      const headers = { host: path, ...proxyHeaders(proxy) };
+      const asking = request({ createConnection: () => upstream, method: 'CONNECT', path, headers }).end();
+      const [{ statusCode }, , early] = (await once(asking, 'connect')) as [IncomingMessage, Socket, Buffer];
+      if (statusCode !== 200) throw new Error(`The network's proxy answered ${statusCode}.`);
+      upstream.unshift(early);
+    }
     client.write('HTTP/1.1 200 Connection established\r\n\r\n');
     upstream.write(head);
     pipeline(client, upstream, client, () => {});

@@ -1,3 +1,4 @@
+import type { Agent } from 'node:http';
 import { ROOT_CONTEXT, type SpanContext, SpanKind, SpanStatusCode, TraceFlags, trace } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
@@ -7,7 +8,10 @@ import {
   BatchSpanProcessor,
   type SpanExporter,
 } from '@opentelemetry/sdk-trace-node';
+import { HttpProxyAgent } from 'http-proxy-agent';
+import { HttpsProxyAgent } from 'https-proxy-agent';
 import { traceIdOf } from '../domain/trace.ts';
+import { proxyHeaders } from '../network/proxies.ts';
 import { hashOf } from '../workspace/hashes.ts';
 import type { SpanPlan } from './spans.ts';
 
@@ -23,9 +27,14 @@ function contextOf(runId: string, seq?: number): SpanContext {
   return { traceId: traceIdOf(runId), spanId, traceFlags: TraceFlags.SAMPLED };
 }
 
+function agentThrough(proxy: URL): (protocol: string) => Agent {
+  const options = { keepAlive: true, headers: proxyHeaders(proxy) };
+  return (protocol) => new (protocol === 'https:' ? HttpsProxyAgent : HttpProxyAgent)(proxy.origin, options);
+}
+
 /** Sends spans over OTLP in batches. It registers nothing globally, so a host program's own tracing is untouched. */
-export function createExporter(url: string, onFailure: (error: unknown) => void): Exporter {
-  const otlp = new OTLPTraceExporter({ url });
+export function createExporter(url: string, proxy: URL | undefined, onFailure: (error: unknown) => void): Exporter {
+  const otlp = new OTLPTraceExporter({ url, httpAgentOptions: proxy && agentThrough(proxy) });
   const reporting: SpanExporter = {
     export: (spans, done) =>
       otlp.export(spans, (result) => {

@@ -15,10 +15,14 @@ export const API_KEY = 'sk-test-0123456789abcdef';
 export const TOKEN = 'test-token-0123456789abcdef';
 
 /** The environment, less whatever would send a test to a real service. */
-export const cleanEnv = () =>
-  Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|DOGGED|TEMPORAL|DATABASE|OTEL|FORCE)_/.test(name)),
-  );
+export const cleanEnv = () => ({
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name]) => !/^(ANTHROPIC|DOGGED|TEMPORAL|DATABASE|OTEL|FORCE)_|^(https?|all|no)_proxy$/i.test(name),
+    ),
+  ),
+  ANTHROPIC_CONFIG_DIR: resolve('test/fixtures/no-profiles'),
+});
 
 /** Starts a scripted run. The result has the run's `id` and the model's `requests`. */
 export async function beginRun(model, client, steps, { goal, ...request } = {}) {

@@ -1,12 +1,15 @@
 // A run's real store, turns and tools, stepped by hand in place of the workflow, so that a test chooses the order.
+
 import { claimRun } from '../../src/activities/claim.ts';
 import { RetryLater } from '../../src/domain/lease.ts';
 import { failRun } from '../../src/domain/lifecycle.ts';
 import { Problem } from '../../src/domain/problem.ts';
 import { nextStep } from '../../src/domain/steps.ts';
+import { openModelApi } from '../../src/model/client.ts';
 import { createModels } from '../../src/model/models.ts';
 import { ModelSettings } from '../../src/model/settings.ts';
 import { createTurnTaker } from '../../src/model/turn.ts';
+import { createDispatcher } from '../../src/network/dispatcher.ts';
 import { createStore } from '../../src/store/index.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
 import { coreTools } from '../../src/tools/builtin/index.ts';
@@ -27,7 +30,10 @@ export async function openBench(folder, model, tools = []) {
     scripts: [],
     locks: store.locks,
   });
-  const models = createModels(ModelSettings.parse({}), { baseUrl: model.url });
+  const models = createModels(
+    ModelSettings.parse({}),
+    await openModelApi({ ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: 'test' }, createDispatcher({})),
+  );
   const catalog = createCatalog({});
   const services = { store, workspaces, models, catalog };
   catalog.add(coreTools(services));

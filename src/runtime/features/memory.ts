@@ -4,6 +4,7 @@ import { attempt } from '../../activities/attempt.ts';
 import type { MemoryActivities } from '../../domain/memory.ts';
 import { createMemories, type Memories } from '../../memory/index.ts';
 import { createReflection, learningReactions } from '../../memory/learning.ts';
+import { createFetch } from '../../network/dispatcher.ts';
 import type { Services } from '../../operations/services.ts';
 import { spendingCheck } from '../../operations/spending-check.ts';
 import { keepUpMemory } from '../../operations/upkeep.ts';
@@ -40,6 +41,7 @@ export function openMemories(foundations: Foundations, workspaces: Workspaces): 
     workspaces,
     log,
     settings: settings.memory,
+    fetch: createFetch(env),
     embeddingsKey: env.DOGGED_EMBEDDINGS_KEY?.trim(),
     startUpkeep: (scope) =>
       startOnce(

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { RunEvent } from '../../domain/events.ts';
 import { Problem } from '../../domain/problem.ts';
 import { hasEnded } from '../../domain/run.ts';
+import { proxiesOf } from '../../network/proxies.ts';
 import type { Metrics } from '../../telemetry/metrics.ts';
 import { type Observed, observeRuns } from '../../telemetry/observe.ts';
 import { endsSpan, spanOf } from '../../telemetry/spans.ts';
@@ -25,7 +26,7 @@ export async function wireTracing({ env, store, log, say, onClose }: Foundations
     say("Traces are sent as OTLP over HTTP, not gRPC: the endpoint must be the collector's HTTP port, usually 4318.");
   }
   const { createExporter } = await import('../../telemetry/exporter.ts');
-  const exporter = createExporter(url, (error) =>
+  const exporter = createExporter(url, proxiesOf(env)(new URL(url)), (error) =>
     log.warn({ err: error }, 'Spans could not be sent, and were dropped.'),
   );
   onClose(exporter.close);

@@ -2,9 +2,11 @@ import { accessSync, constants, readdirSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import type { ConnectionPlugin } from '@temporalio/client';
 import { execa } from 'execa';
 import { messageOf, Problem } from '../../domain/problem.ts';
 import { oneLine } from '../../domain/text.ts';
+import { DIRECT } from './route.ts';
 
 const PINNED = '1.7.0';
 
@@ -51,7 +53,12 @@ const bySdk: Installer = async (scratch) => {
   // The SDK downloads only on the way to starting a server, so one is started and stopped.
   const { TestWorkflowEnvironment } = await import('@temporalio/testing');
   const executable = { type: 'cached-download', version: `v${PINNED}`, downloadDir: scratch } as const;
-  await (await TestWorkflowEnvironment.createLocal({ server: { executable, startupTimeout: '60s' } })).teardown();
+  const direct: ConnectionPlugin = {
+    name: 'direct',
+    configureConnection: (options) => ({ ...options, channelArgs: DIRECT }),
+  };
+  const server = { executable, startupTimeout: '60s' } as const;
+  await (await TestWorkflowEnvironment.createLocal({ server, plugins: [direct] })).teardown();
   return join(scratch, readdirSync(scratch).find((name) => name.startsWith('temporal')) ?? 'temporal');
 };
 

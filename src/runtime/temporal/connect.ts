@@ -1,19 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import type { NativeConnectionOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { messageOf, Problem } from '../../domain/problem.ts';
 import { oneLine } from '../../domain/text.ts';
 import { LOOPBACK, startEmbeddedTemporal } from './embedded.ts';
+import { clientOptions, type Endpoint, withProxy } from './route.ts';
 
 const CONNECT_PATIENCE_MS = 10_000;
-
-type ConnectionOptions = Pick<NativeConnectionOptions, 'address' | 'tls' | 'apiKey' | 'metadata'>;
 
 export interface Temporal {
   client: Client;
   /** For the worker's own connection. */
-  connectionOptions: ConnectionOptions;
+  connectionOptions: Endpoint;
   namespace: string;
   taskQueue: string;
   uiUrl: string | undefined;
@@ -22,7 +20,7 @@ export interface Temporal {
 
 /** `neighbour` is the one that another process on this machine embeds. */
 export type TemporalPlace =
-  { kind: 'embedded' | 'neighbour' } | { kind: 'external'; namespace: string | undefined; options: ConnectionOptions };
+  { kind: 'embedded' | 'neighbour' } | { kind: 'external'; namespace: string | undefined; options: Endpoint };
 
 /** A profile that the Temporal CLI keeps for other work counts only where the environment points to it. */
 export async function locateTemporal(
@@ -46,10 +44,10 @@ export async function locateTemporal(
   }
 }
 
-async function openConnection(options: ConnectionOptions, namespace: string, hint?: string): Promise<Connection> {
+async function openConnection(options: Endpoint, namespace: string, hint?: string): Promise<Connection> {
   let connection: Connection | undefined;
   try {
-    connection = await Connection.connect({ ...options, connectTimeout: CONNECT_PATIENCE_MS });
+    connection = await Connection.connect({ ...clientOptions(options), connectTimeout: CONNECT_PATIENCE_MS });
     const { workflowService } = connection;
     await connection.withDeadline(Date.now() + CONNECT_PATIENCE_MS, () =>
       workflowService.describeNamespace({ namespace }),
@@ -63,7 +61,7 @@ async function openConnection(options: ConnectionOptions, namespace: string, hin
 }
 
 /** The process that embeds Temporal may have been started at the same moment as this one. */
-async function awaitNeighbour(options: ConnectionOptions): Promise<Connection> {
+async function awaitNeighbour(options: Endpoint): Promise<Connection> {
   const hint = 'Set TEMPORAL_ADDRESS, or start `dogged serve --no-worker` with the same --temporal-port.';
   for (const deadline = Date.now() + 1.5 * CONNECT_PATIENCE_MS; ; await sleep(200)) {
     try {
@@ -82,7 +80,7 @@ export async function connectTemporal(
   const { env, port } = options;
   const embedded = place.kind === 'embedded' ? await startEmbeddedTemporal(options) : undefined;
   const external = place.kind === 'external' ? place : undefined;
-  const connectionOptions = external?.options ?? { address: `${LOOPBACK}:${port}` };
+  const connectionOptions = external ? withProxy(external.options, env) : { address: `${LOOPBACK}:${port}` };
   const namespace = external?.namespace ?? 'default';
   const opening =
     place.kind === 'neighbour' ? awaitNeighbour(connectionOptions) : openConnection(connectionOptions, namespace);

@@ -14,6 +14,7 @@ import { ifMissing } from '../../workspace/paths.ts';
 import { runUtility } from '../../workspace/programs.ts';
 import { assertPortFree } from '../ports.ts';
 import { findTemporal } from './binary.ts';
+import { DIRECT } from './route.ts';
 import { SEARCH_ATTRIBUTES } from './search-attributes.ts';
 
 export const LOOPBACK = '127.0.0.1';
@@ -68,7 +69,7 @@ async function awaitReady(address: string, server: ChildProcess, logFile: string
   const deadline = Date.now() + START_PATIENCE_MS;
   while (server.exitCode === null && server.signalCode === null && Date.now() < deadline) {
     // A new connection each time: one that has failed waits a second or more before it tries again.
-    const connection = Connection.lazy({ address, interceptors: [] });
+    const connection = Connection.lazy({ address, interceptors: [], channelArgs: DIRECT });
     try {
       await connection.withDeadline(Date.now() + 2000, () =>
         connection.workflowService.describeNamespace({ namespace: 'default' }),

@@ -90,7 +90,11 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
   let retired = false;
 
   function newTransport(): Transport {
-    if ('url' in address) return new HttpTransport(new URL(address.url), { requestInit: { headers: address.headers } });
+    if ('url' in address)
+      return new HttpTransport(new URL(address.url), {
+        requestInit: { headers: address.headers },
+        fetch: address.fetch,
+      });
     const program = new StdioClientTransport({ ...address, stderr: 'pipe', maxBufferSize: LARGEST_MESSAGE });
     program.stderr?.on('data', (chunk) => (complaint = `${complaint}${chunk}`.slice(0, 20 * KEPT_COMPLAINT)));
     return program;

@@ -1,6 +1,8 @@
 import { isAbsolute, resolve } from 'node:path';
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
+import { createFetch } from '../../network/dispatcher.ts';
+import { proxyVariables } from '../../network/proxies.ts';
 
 /** YAML reads `8080` and `true` as a number and a boolean, where people mean text. */
 const Text = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
@@ -47,7 +49,7 @@ export interface Program {
   cwd: string;
 }
 
-export type Address = Program | { url: string; headers: Record<string, string> };
+export type Address = Program | { url: string; headers: Record<string, string>; fetch: typeof fetch };
 
 /** What the references in dogged.yaml are read from. Relative paths start at the home. */
 export interface Surroundings {
@@ -76,11 +78,11 @@ export function addressOf(server: McpServer, surroundings: Surroundings): Addres
   const fillEach = (values: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
   const { url, headers, command = '', args = [], env, cwd = '.' } = server;
-  if (url) return { url: fill(url), headers: fillEach(headers) };
+  if (url) return { url: fill(url), headers: fillEach(headers), fetch: createFetch(surroundings.env) };
   return {
     command: fill(command),
     args: args.map(fill),
-    env: { PATH: surroundings.env.PATH ?? '', ...fillEach(env) },
+    env: { PATH: surroundings.env.PATH ?? '', ...proxyVariables(surroundings.env), ...fillEach(env) },
     cwd: resolve(surroundings.home, fill(cwd)),
   };
 }
