@@ -1,11 +1,11 @@
 // Installs the package as a user would, outside the checkout. It needs the npm registry, and some minutes.
 import { cpSync, readdirSync, rmSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, delimiter, join, resolve } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { createApp } from './support/app.ts';
 import { isHealthy } from './support/cluster.ts';
-import { eventually, writeFiles } from './support/helpers.ts';
+import { eventually, needs, writeFiles } from './support/helpers.ts';
 import { call, complete } from './support/model.ts';
 
 const PROGRAM = `
@@ -64,22 +64,67 @@ afterEach(async () => {
   await app.stop();
 });
 
-test.each(Object.keys(sources))(
-  'installed from a %s, it serves the main job and its types check',
-  async (source) => {
-    app = await createApp({ files: { 'notes/a.md': 'The importer shipped.' } });
+const ADDON = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
+
+/** A folder with Node 24 and npm 12, which `.ci/run` installs. */
+const newNode = process.env.TEST_NODE_24;
+const installs = [
+  { how: 'a tarball, with install scripts off', source: 'tarball', flags: ['--ignore-scripts'], isUnbuilt: true },
+  { how: 'a git URL', source: 'git URL', flags: ['--allow-git=all'] },
+];
+if (needs('Node 24 in TEST_NODE_24', newNode))
+  installs.push({
+    how: 'a tarball, by npm 12 on Node 24',
+    source: 'tarball',
+    flags: [],
+    isUnbuilt: true,
+    bin: newNode,
+  });
+
+test.each(installs)(
+  'installed from $how, it serves the main job and its types check',
+  async ({ source, flags, isUnbuilt, bin }) => {
+    const PATH = bin ? [bin, env.PATH].join(delimiter) : env.PATH;
+    app = await createApp({ files: { 'notes/a.md': 'The importer shipped.' }, env: { PATH } });
     const project = join(app.root, 'project');
     writeFiles(project, { 'package.json': '{ "type": "module" }', 'tool.ts': PROGRAM });
-    await run(project, 'npm', 'install', '--no-audit', await sources[source](app.root));
+    const install = ['install', '--no-audit', ...flags, await sources[source](app.root)];
+    await execa('npm', install, { cwd: project, env: { ...env, PATH }, extendEnv: false });
     rmSync(join(app.root, 'repository'), { recursive: true, force: true });
 
     const options = '--noEmit --strict --module nodenext --target es2023 --skipLibCheck false tool.ts';
     await run(project, resolve('node_modules/.bin/tsc'), ...options.split(' '));
     expect(readdirSync(join(project, 'node_modules/dogged/examples'))).toEqual(readdirSync('examples'));
 
-    const dogged = join(project, 'node_modules/.bin/dogged');
-    server = execa(dogged, app.serveArgs, { cwd: project, env: app.env, extendEnv: false, reject: false });
-    await eventually('a healthy server', () => isHealthy(app.url));
+    const dogged = (args) =>
+      execa(join(project, 'node_modules/.bin/dogged'), args, {
+        cwd: project,
+        env: app.env,
+        extendEnv: false,
+        reject: false,
+      });
+    async function sqliteFinding() {
+      const { stdout } = await dogged([
+        'doctor',
+        '--json',
+        '--home',
+        app.home,
+        '--temporal-port',
+        `${app.temporalPort}`,
+      ]);
+      return JSON.parse(stdout).find(({ check }) => check === 'sqlite');
+    }
+    if (isUnbuilt) expect(await sqliteFinding()).toMatchObject({ status: 'fault' });
+    if (bin && !process.version.startsWith('v24.')) {
+      // As if Node had been upgraded since the install.
+      cpSync(ADDON, join(project, ADDON));
+      expect((await sqliteFinding()).detail).toMatch(/Node v24\..*NODE_MODULE_VERSION/);
+    }
+
+    server = dogged(app.serveArgs);
+    await eventually('a healthy server', () => server.exitCode !== null || isHealthy(app.url), 900);
+    if (server.exitCode !== null) throw new Error((await server).stderr);
+    expect(await sqliteFinding()).toMatchObject({ status: 'ok' });
 
     const write = call('write_file', { path: 'report.md', content: '- importer' });
     const job = await app.begin([call('search_files', { pattern: 'importer' }), write, complete()], {
