@@ -152,3 +152,20 @@ test('a failed child is an error for its parent, and a cancel reaches a working 
   await app.until((await childrenOf(run))[0], 'cancelled');
   expect((await app.until(run, 'cancelled')).result.summary).toContain('What its sub-agents did');
 });
+
+test.each([
+  ['cost', { usd: 0.3 }, 3],
+  ['turns', { turns: 3 }, 2],
+])(
+  'sub-agents that start together keep within their shared limit of %s, or one call past it',
+  async (_, limits, most) => {
+    const costly = { ...call('search_files'), usage: { output_tokens: 12_000 } };
+    const children = [1, 2, 3].map(() => app.model.script(() => costly));
+    const run = await app.begin([together(...children.map((child) => delegate(child)))], { limits });
+    await app.until(run, 'paused');
+    await eventually('the sub-agents to stop', async () =>
+      (await childrenOf(run)).every(({ status }) => status !== 'running' && status !== 'queued'),
+    );
+    expect(children.flatMap(({ requests }) => requests)).toHaveLength(most);
+  },
+);

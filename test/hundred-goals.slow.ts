@@ -23,6 +23,7 @@ if (needs('PostgreSQL', hasPostgres)) {
         await eventually('more goals to finish', () => campaign.finished >= 12 * index, 300);
         await campaign.progress(100);
         await victim.kill();
+        campaign.deaths.push(Date.now());
         await victim.start();
       }
     }

@@ -3,6 +3,7 @@ import { rewindRun, setStatus } from '../domain/lifecycle.ts';
 import type { Position } from '../domain/protocol.ts';
 import { hasEnded } from '../domain/run.ts';
 import type { Transaction } from '../domain/state.ts';
+import { releaseAllSteps } from '../domain/step-claims.ts';
 import { positionOf } from '../domain/steps.ts';
 import { explainingKey } from '../operations/access.ts';
 import { findTurnEnd } from '../store/history.ts';
@@ -22,6 +23,11 @@ export interface Claimant {
   fresh: boolean;
 }
 
+function handOver(tx: Transaction, execution: string): void {
+  releaseAllSteps(tx);
+  tx.emit('run.claimed', { execution });
+}
+
 /**
  * Makes an execution the only one that may act for its run. A reset or a terminate leaves the old execution's
  * activities alive; they fail here. An execution born of a reset takes the run back to where it stands.
@@ -32,7 +38,7 @@ export async function claimRun({ store, isOpenExecution }: ClaimServices, claima
   if (state.execution === execution) return;
   if (fresh) {
     return store.journal.update(runId, (tx) => {
-      if (!hasEnded(tx.state.standing.status)) tx.emit('run.claimed', { execution });
+      if (!hasEnded(tx.state.standing.status)) handOver(tx, execution);
     });
   }
 
@@ -46,7 +52,7 @@ export async function claimRun({ store, isOpenExecution }: ClaimServices, claima
     const { status } = tx.state.standing;
     if (end) rewindRun(tx, end);
     if (end || status === 'failed' || status === 'cancelled') setStatus(tx, 'running');
-    tx.emit('run.claimed', { execution });
+    handOver(tx, execution);
     return true;
   };
   const settled = await store.journal.update(runId, takeOver).catch(explainingKey({ store }, runId));

@@ -1,76 +1,130 @@
-import { Context } from '@temporalio/activity';
-import { type Lease, RetryLater } from '../domain/lease.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { DataOf, PendingRequest } from '../domain/events.ts';
+import { type Lease, LeaseLapsed, RetryLater } from '../domain/lease.ts';
 import { isInTree } from '../domain/limits.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
-import { hasEnded } from '../domain/run.ts';
-import type { RunState } from '../domain/state.ts';
+import type { RunState, Transaction } from '../domain/state.ts';
+import { releaseStep } from '../domain/step-claims.ts';
+import { oneLine } from '../domain/text.ts';
+import type { Usage } from '../domain/usage.ts';
 import type { Store } from '../store/index.ts';
+import { type Attempt, watchForInterruptions } from './interruptions.ts';
+import { withinSharedBudget } from './shared-budget.ts';
 
-const CHECK_MS = 2000;
+const OWNER_POLL_MS = 100;
 
-/** Only these can take a lease away, so no other news is worth a look at the journal. */
-const DECISIVE = new Set(['run.cancelling', 'run.status', 'run.claimed']);
+/** An error that nobody expected is likely to happen again, and may cost money each time. After these waits the run fails. */
+const UNEXPECTED_ERROR_DELAYS_MS = [1000, 4000];
 
-/**
- * Runs `work` under a lease. Temporal tells an activity of a cancel only with a heartbeat, so the lease watches the
- * journal, which is prompt. An attempt that Temporal has merely given up on carries on: its work is still wanted.
- */
-export async function withLease<Result>(
-  { journal, feed, runs }: Store,
-  { runId, execution }: { runId: string; execution: string },
-  work: (lease: Lease) => Promise<Result>,
-): Promise<Result> {
-  const activity = Context.current();
-  const [stopped, yielded] = [new AbortController(), new AbortController()];
-  const stop = (): void => {
-    const reason = new RetryLater('The run was stopped.');
-    for (const controller of [stopped, yielded]) controller.abort(reason);
-  };
-
-  const isOver = (state: RunState): boolean =>
-    state.cancelling || hasEnded(state.standing.status) || state.execution !== execution;
-  const check = (): void => {
-    journal.read(runId).then(
-      (state) => isOver(state) && stop(),
-      (error) => error instanceof Problem && stop(),
+/** Waits while a live worker holds the step, and takes it away from one that is gone. */
+async function awaitFreeStep({ journal, workers }: Store, attempt: Attempt): Promise<void> {
+  const { runId, execution, step, workerStopping } = attempt;
+  for (;;) {
+    const claim = await journal.update(
+      runId,
+      ({ state }) => (state.execution === execution ? state.steps.held.get(step) : undefined),
+      { recent: true },
     );
-  };
-  const timer = setInterval(check, CHECK_MS);
-  const unwatch = feed.watch(runId, ({ events, delta }) => {
-    if (!delta && (events?.some(({ type }) => DECISIVE.has(type)) ?? true)) check();
-  });
-  activity.cancellationSignal.addEventListener('abort', () => {
-    if (activity.cancellationDetails?.cancelRequested) stop();
-    else if (activity.cancellationDetails?.workerShutdown) yielded.abort(new RetryLater('The worker is stopping.'));
-  });
-
-  const update: Lease['update'] = (decide) =>
-    journal
-      .update(
+    if (!claim) return;
+    // A worker runs one attempt at a step at a time, so a claim of its own was left by one that has ended.
+    if (claim.worker === workers.self || !(await workers.isAlive(claim.worker))) {
+      await journal.update(
         runId,
-        (tx) => {
-          if (tx.state.execution !== execution) throw new RetryLater('The execution no longer holds the run.');
-          return decide(tx);
-        },
-        { patience: yielded.signal, recent: true },
-      )
-      .catch((error) => {
-        throw error instanceof Problem || error instanceof RetryLater
-          ? error
-          : new RetryLater(messageOf(error), { cause: error });
-      });
+        (tx) => tx.state.steps.held.get(step)?.token === claim.token && releaseStep(tx, step),
+      );
+      continue;
+    }
+    if (workerStopping.aborted) throw new RetryLater('The worker is stopping.');
+    await sleep(OWNER_POLL_MS);
+    await journal.read(runId);
+  }
+}
+
+/** What the journal should say of an error that ends an attempt. The others are explained by events of their own. */
+function failureOf(error: unknown): DataOf<'step.released'>['failure'] {
+  const isExpected = error instanceof Problem || error instanceof RetryLater;
+  const reason = isExpected ? error instanceof RetryLater && error.reason : 'retrying';
+  return reason ? { reason, cause: oneLine(messageOf(error), 500) } : undefined;
+}
+
+/** Runs `work` once no other attempt holds the step. Every append that it makes checks its fencing token. */
+export async function withLease(
+  { store, log }: { store: Store; log: Logger },
+  attempt: Attempt,
+  work: (lease: Lease) => Promise<void>,
+): Promise<void> {
+  const { journal, runs, workers } = store;
+  const { runId, execution, step, workerStopping } = attempt;
+  await awaitFreeStep(store, attempt);
+
+  /** Undefined until the step is claimed, and again once it has its result. */
+  let token: number | undefined;
+  let updates = 0;
+  let usage: Usage | undefined;
+  const tokenIn = (state: RunState): number | undefined => state.steps.held.get(step)?.token;
+  // While an update of its own is under way, the journal may be ahead of `token`.
+  const hasLostStep = (state: RunState): boolean => updates === 0 && tokenIn(state) !== token;
+  const { signal, yielding, unwatch } = watchForInterruptions(store, attempt, hasLostStep);
+
+  async function update<Result>(decide: (tx: Transaction) => Result): Promise<Result> {
+    const fenced = (tx: Transaction) => {
+      if (tx.state.execution !== execution || tokenIn(tx.state) !== token) throw new LeaseLapsed();
+      return { result: decide(tx), held: tokenIn(tx.state) };
+    };
+    updates += 1;
+    try {
+      const { result, held } = await journal.update(runId, fenced, { patience: workerStopping, recent: true });
+      token = held;
+      return result;
+    } finally {
+      updates -= 1;
+    }
+  }
+
+  function claim(tx: Transaction, request?: PendingRequest): void {
+    if (request || tokenIn(tx.state) === undefined) tx.emit('step.claimed', { step, worker: workers.self, request });
+  }
+
+  const lease: Lease = {
+    runId,
+    attempt: attempt.number,
+    signal,
+    yielding,
+    update,
+    report: (decide) => journal.update(runId, decide, { patience: workerStopping, wake: true }),
+    claim,
+    sharedBudget: async () => ((await update(({ state }) => isInTree(state))) ? runs.sharedBudget(runId) : undefined),
+    async spend(request, call) {
+      await withinSharedBudget(store, lease, step, () => update((tx) => claim(tx, request)));
+      usage = undefined;
+      const paid = await call();
+      usage = paid.usage;
+      return paid;
+    },
+  };
+
+  /** Returns how many attempts at the step have failed. */
+  function release(failure?: DataOf<'step.released'>['failure']): Promise<number> {
+    const decide = (tx: Transaction): number => {
+      if (tokenIn(tx.state) === token) releaseStep(tx, step, { failure, usage });
+      return tx.state.steps.failures.get(step)?.count ?? 1;
+    };
+    return journal.update(runId, decide, { patience: workerStopping });
+  }
 
   try {
-    return await work({
-      runId,
-      attempt: activity.info.attempt,
-      signal: stopped.signal,
-      yielding: yielded.signal,
-      update,
-      sharedBudget: async () => ((await update(({ state }) => isInTree(state))) ? runs.sharedBudget(runId) : undefined),
-    });
+    await work(lease);
+    if (token !== undefined) await release();
+  } catch (error) {
+    const failure = yielding.aborted ? undefined : failureOf(error);
+    if (failure) log.error({ runId, step, err: error }, 'An attempt at a step failed.');
+    const failures = failure || token !== undefined ? await release(failure) : 0;
+    if (!failure || error instanceof RetryLater) throw error;
+    const delayMs = UNEXPECTED_ERROR_DELAYS_MS[failures - 1];
+    if (delayMs) throw new RetryLater(failure.cause, { delayMs });
+    throw new Problem('internal_error', `A step failed ${failures} times with an unexpected error: ${failure.cause}`);
   } finally {
-    clearInterval(timer);
     unwatch();
   }
 }

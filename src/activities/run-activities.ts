@@ -1,4 +1,5 @@
-import { activityInfo } from '@temporalio/activity';
+import { activityInfo, Context } from '@temporalio/activity';
+import type { Logger } from 'pino';
 import { passDeadlines } from '../domain/approvals.ts';
 import { openCalls } from '../domain/conversation.ts';
 import type { Lease } from '../domain/lease.ts';
@@ -7,12 +8,15 @@ import { Problem } from '../domain/problem.ts';
 import type { Position, RunActivities, Step } from '../domain/protocol.ts';
 import { hasEnded } from '../domain/run.ts';
 import type { Transaction } from '../domain/state.ts';
+import { TURN_STEP } from '../domain/step-claims.ts';
 import { nextStep } from '../domain/steps.ts';
 import { attempt } from './attempt.ts';
 import { type Claimant, type ClaimServices, claimRun } from './claim.ts';
+import type { Attempt } from './interruptions.ts';
 import { withLease } from './lease.ts';
 
 export interface RunActivityServices extends ClaimServices {
+  log: Logger;
   takeTurn: (lease: Lease) => Promise<void>;
   runCall: (lease: Lease, callId: string) => Promise<void>;
   /** Settles an approval from a `decide` signal, by the same rules as over HTTP. */
@@ -24,16 +28,26 @@ function claimantAt(at: Position, firstExecution?: string): Claimant {
   return { runId: workflowId, execution: runId, at, fresh: firstExecution === runId };
 }
 
-const turnAfter = (at: Position): string => `turn after ${at}`;
+function attemptAt({ runId, execution }: Claimant, step: string): Attempt {
+  const activity = Context.current();
+  const [cancelled, stopping] = [new AbortController(), new AbortController()];
+  activity.cancellationSignal.addEventListener('abort', () => {
+    if (activity.cancellationDetails?.cancelRequested) cancelled.abort();
+    else if (activity.cancellationDetails?.workerShutdown) stopping.abort();
+  });
+  const number = activity.info.attempt;
+  return { runId, execution, step, number, cancelled: cancelled.signal, workerStopping: stopping.signal };
+}
 
 export function createRunActivities(services: RunActivityServices): RunActivities {
   const { store, takeTurn, runCall, decideBySignal } = services;
-  // When a heartbeat is late, Temporal starts a second attempt beside the first. It joins it instead of paying again.
+  // When a heartbeat is late, Temporal starts a second attempt beside the first. On the same worker, it joins the first.
   const underWay = new Map<string, Promise<void>>();
 
-  function leased(claimant: Claimant, task: string, work: (lease: Lease) => Promise<void>): Promise<void> {
-    const key = `${claimant.execution} ${task}`;
-    const running = underWay.get(key) ?? withLease(store, claimant, work).finally(() => underWay.delete(key));
+  function leased(claimant: Claimant, name: string, work: (lease: Lease) => Promise<void>): Promise<void> {
+    const key = `${claimant.execution} ${name}`;
+    const running =
+      underWay.get(key) ?? withLease(services, attemptAt(claimant, name), work).finally(() => underWay.delete(key));
     underWay.set(key, running);
     return running;
   }
@@ -69,11 +83,11 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
   }
 
   /** A cancel from Temporal is news to the journal. Waits for the model call that it cuts short to report its cost. */
-  async function stopTurn({ runId, execution, at }: Claimant): Promise<void> {
-    await store.journal.update(runId, (tx) => {
+  async function stopTurn(claimant: Claimant): Promise<void> {
+    await store.journal.update(claimant.runId, (tx) => {
       if (!hasEnded(tx.state.standing.status)) requestCancel(tx, { kind: 'temporal', name: 'Temporal' });
     });
-    await Promise.allSettled([underWay.get(`${execution} ${turnAfter(at)}`)]);
+    await Promise.allSettled([leased(claimant, TURN_STEP, nothing)]);
   }
 
   const next = ({ state }: Transaction): Step => nextStep(state);
@@ -84,7 +98,7 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
 
     askModel({ at }) {
       const claimant = claimantAt(at);
-      return step(claimant, () => leased(claimant, turnAfter(at), takeTurn), next);
+      return step(claimant, () => leased(claimant, TURN_STEP, takeTurn), next);
     },
 
     runTool({ at, callId }) {

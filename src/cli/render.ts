@@ -33,6 +33,10 @@ export function renderEvent({ type, data }: RunEvent): string | undefined {
       return plain(textOf(data.content)) || undefined;
     case 'model.retrying':
       return paint('yellow', `! ${data.cause} Trying again in ${Math.ceil(data.delayMs / 1000)} s.`);
+    case 'step.released':
+      return data.failure && paint('yellow', `! ${data.failure.cause}`);
+    case 'alert.raised':
+      return data.code === 'outcome_known' ? paint('yellow', `! ${data.text}`) : undefined;
     case 'tool.started':
       return data.effect === 'read' ? undefined : paint('dim', `… ${data.label}`);
     case 'tool.waiting':

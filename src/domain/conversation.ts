@@ -11,7 +11,7 @@ export interface Call extends CallPlan {
   /** The confirmations of a batch that cover it, and the fingerprint that the latest was given for. */
   confirmed?: { stage: 'first' | 'rest'; fingerprint: string };
   started?: DataOf<'tool.started'>;
-  prepared?: { value: unknown };
+  prepared?: { value?: unknown };
   waiting?: DataOf<'tool.waiting'>;
   result?: ToolResult;
 }

@@ -54,6 +54,16 @@ export const ApprovalRequest = z.object({
 });
 export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
 
+/** What is known of a call to the model before it is answered. */
+export const PendingRequest = z.object({
+  model: z.string(),
+  cachedTokens: z.number(),
+  newTokens: z.number(),
+  usd: z.number().describe('An estimate, which is counted if the call is cut off.'),
+  mostUsd: z.number().describe('What it would cost with the longest reply.'),
+});
+export type PendingRequest = z.infer<typeof PendingRequest>;
+
 const ofCall = { callId: z.string(), tool: z.string() };
 const paid = { model: z.string(), usage: Usage };
 
@@ -83,6 +93,12 @@ export const EventData = {
   }),
   'files.restored': z.object({ error: z.string().optional().describe('Why every file was left as it was.') }),
   'limits.changed': z.object({ limits: Limits, by: Actor }),
+  'step.claimed': z
+    .object({ step: z.string(), worker: z.string(), request: PendingRequest.optional() })
+    .describe('An attempt takes a turn or a call for itself. The seq is its fencing token.'),
+  'step.released': z
+    .object({ step: z.string(), failure: z.object({ reason: z.string(), cause: z.string() }).optional() })
+    .describe('An attempt has ended, or its worker is gone, and the step has no result yet.'),
   'model.replied': z.object({
     turn: z.number(),
     saw: z.number().describe('The last seq that the request took in.'),
@@ -102,7 +118,10 @@ export const EventData = {
     ...paid,
   }),
   'tool.started': z.object({ ...ofCall, label: z.string(), effect: Effect, effects: z.number().optional() }),
-  'tool.prepared': z.object({ ...ofCall, value: z.unknown() }),
+  'tool.prepared': z.object({
+    ...ofCall,
+    value: z.unknown().optional().describe('Missing where an earlier one is withdrawn.'),
+  }),
   'tool.waiting': z.object({
     ...ofCall,
     reason: z.enum(['answer', 'timer', 'child']),
@@ -112,6 +131,7 @@ export const EventData = {
     agent: z.string().optional(),
   }),
   'tool.finished': ToolResult.extend({ ...ofCall, ms: z.number() }),
+  'tool.resolved': ToolResult.extend(ofCall).describe('The true result of a call that was reported as unknown.'),
   'approval.requested': ApprovalRequest,
   'approval.decided': Decision.extend({ id: z.string(), ...ofCall, by: Actor }),
   'approval.withdrawn': z.object({ id: z.string(), ...ofCall }),

@@ -21,7 +21,8 @@ export function syncStatus(tx: Transaction): void {
   const step = nextStep(tx.state);
   const status = step.kind === 'wait' ? 'waiting' : 'running';
   const retrying = step.kind === 'think' && tx.state.setbacks.retries > 0;
-  const reason = step.kind === 'wait' ? step.reason : retrying ? 'retrying' : null;
+  const [failure] = tx.state.steps.failures.values();
+  const reason = step.kind === 'wait' ? step.reason : (failure?.reason ?? (retrying ? 'retrying' : null));
   if (status !== standing.status || reason !== standing.reason) setStatus(tx, status, { reason });
 }
 

@@ -13,7 +13,9 @@ export function isInTree({ setup, conduct }: RunState): boolean {
 
 export function costLimitReached({ limits, usage }: Budget): string | undefined {
   if (usage.usd < limits.usd) return undefined;
-  const caveat = usage.estimated ? ' The cost is estimated: a model has no known price, or gave no full count.' : '';
+  const caveat = usage.estimated
+    ? ' The cost is an estimate: a model has no known price, or a call has no full count.'
+    : '';
   return `The limit of ${limits.usd} USD is reached.${caveat}`;
 }
 

@@ -18,6 +18,7 @@ import {
   type RunSetup,
   type Standing,
 } from './run.ts';
+import { advanceStepClaims, noStepClaims, type StepClaims } from './step-claims.ts';
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';
 
 /** What has gone wrong since the model last replied. It bounds every way of trying again. */
@@ -43,6 +44,8 @@ export interface RunState {
   cancelling: boolean;
   /** The Temporal execution that may act for the run. */
   execution: string | null;
+  /** The attempts that are at work on its steps. */
+  steps: StepClaims;
   /** The activity that last failed the run. */
   failedBy?: string;
   /** An undo that has begun and not ended. The run waits for it. */
@@ -77,6 +80,7 @@ export function newState(id: string, { at, data: setup }: RunEvent<'run.created'
     turns: 0,
     cancelling: false,
     execution: null,
+    steps: noStepClaims(),
     setbacks: noSetbacks(),
     conduct: newConduct(setup),
     waitingChildren: new Map(),
@@ -102,6 +106,7 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
   if (!abandoned) advanceConversation(state.conversation, event);
   else if (event.type === 'message.received') keepMessage(state.conversation, event);
   advanceConduct(state.conduct, event, state.conversation);
+  advanceStepClaims(state.steps, event);
 
   switch (event.type) {
     case 'run.status':

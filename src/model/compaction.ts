@@ -24,7 +24,7 @@ const resultTokens = (calls: Call[]): number =>
 const replyTokens = ({ heard, reply }: Exchange): number => noteTokens(heard) + tokensIn(JSON.stringify(reply));
 
 /** The API's own count of the last request and reply, and an estimate of what has been added since. */
-function contextTokens({ tokens = 0, latest, unread }: Conversation): number {
+export function contextTokens({ tokens = 0, latest, unread }: Conversation): number {
   return tokens + resultTokens(latest?.calls ?? []) + noteTokens(unread);
 }
 

@@ -48,6 +48,8 @@ export interface Models {
   assertReachable(): void;
   profile(model: string): Promise<ModelProfile>;
   paceOf(model: string): Pace;
+  /** What these tokens cost. */
+  price(model: string, counted: Partial<Anthropic.Usage> | undefined, ms?: number): Usage;
   call(request: ModelRequest, options?: CallOptions): Promise<Answer>;
 }
 
@@ -82,8 +84,12 @@ export function createModels(settings: ModelSettings, { client, missing }: Model
     fetchMethod: (model) => client.models.retrieve(model, {}, { timeout: 3000 }).catch(() => ({})),
   });
 
+  const price: Models['price'] = (model, counted, ms = 0) =>
+    usageOf(model, counted, ms, model === SCRIPTED_MODEL ? FREE : settings.modelInfo[model]?.prices);
+
   return {
     settings,
+    price,
     assertReachable,
     paceOf: createPaces(),
     resolve: (model) => new Map(Object.entries(settings.models)).get(model) ?? model,
@@ -130,8 +136,7 @@ export function createModels(settings: ModelSettings, { client, missing }: Model
       const usage = (): Usage => {
         const sent = (): string => body?.toString() ?? JSON.stringify(request);
         const booked = reply && countsToBook(reply.usage, { sent, receivedCharacters, finished: !!reply.stop_reason });
-        const prices = scripted ? FREE : settings.modelInfo[request.model]?.prices;
-        const priced = usageOf(request.model, booked?.counts, performance.now() - began, prices);
+        const priced = price(request.model, booked?.counts, performance.now() - began);
         return booked?.estimated ? { ...priced, estimated: true } : priced;
       };
       try {

@@ -3,6 +3,7 @@ import { Problem } from '../domain/problem.ts';
 import { hasEnded } from '../domain/run.ts';
 import { count } from '../domain/text.ts';
 import type { Answer, CallOptions, ModelRequest, Models } from './models.ts';
+import { type PromptSize, pendingRequest, uncachedPrompt } from './pending-request.ts';
 import { callWithinTimeLimit } from './time-limit.ts';
 
 const FIRST_DELAY_MS = 500;
@@ -20,12 +21,15 @@ export async function callForRun(
   models: Models,
   lease: Lease,
   request: ModelRequest,
-  options: Omit<CallOptions, 'signal'> = {},
+  { prompt, ...options }: Omit<CallOptions, 'signal'> & { prompt?: PromptSize } = {},
 ): Promise<Answer> {
   const pace = models.paceOf(request.model);
   if (pace.isSlowed()) await pace.awaitTurn(await lease.update((tx) => tx.state.setup.user), lease.yielding);
   const askedAt = Date.now();
-  const answer = await callWithinTimeLimit(models, lease, request, { ...options, signal: lease.yielding });
+  const pending = pendingRequest(models, request, prompt ?? uncachedPrompt(JSON.stringify(request).length));
+  const call = (): Promise<Answer> =>
+    callWithinTimeLimit(models, lease, request, { ...options, signal: lease.yielding });
+  const answer = await lease.spend(pending, call);
   const { fault, usage } = answer;
   if (!fault) pace.served();
   if (!fault || fault.kind === 'overflow' || fault.kind === 'repairable') return answer;

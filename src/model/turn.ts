@@ -11,9 +11,10 @@ import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
 import { describeAbsence, hasBeenAway } from './absence.ts';
 import { type Section, writeBriefing } from './briefing.ts';
-import { compact, needsCompaction } from './compaction.ts';
+import { compact, contextTokens, needsCompaction } from './compaction.ts';
 import type { Fault } from './faults.ts';
 import type { ModelProfile, Models } from './models.ts';
+import { type PromptSize, uncachedPrompt } from './pending-request.ts';
 import { createEncoder, draftRequest } from './request.ts';
 import { callForRun } from './retry.ts';
 import { nextScriptedReply } from './scripted.ts';
@@ -42,6 +43,12 @@ function withUniqueIds(content: Block[], { conversation, turns }: RunState): Blo
       block.input !== null && typeof block.input === 'object' && !Array.isArray(block.input) ? block.input : {};
     return { ...block, id, input };
   });
+}
+
+/** Undefined before the first reply and after a compaction, when the API has counted nothing of the next request. */
+function knownPromptSize(conversation: Conversation): PromptSize | undefined {
+  const { tokens } = conversation;
+  return tokens ? { cachedTokens: tokens, newTokens: Math.ceil(contextTokens(conversation) - tokens) } : undefined;
 }
 
 function holds({ exchanges }: Conversation, what: 'thinking' | 'media'): boolean {
@@ -85,6 +92,7 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
         turn: state.turns + 1,
         saw: state.seq,
         position: positionOf(state),
+        prompt: knownPromptSize(state.conversation),
         scripted: nextScriptedReply(state),
       };
     });
@@ -98,7 +106,9 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
       });
 
     const { request } = draft;
-    const answer = await callForRun(models, lease, request, { body: await encode(draft), onDelta, scripted });
+    const body = await encode(draft);
+    const prompt = asking.prompt ?? uncachedPrompt(body.length);
+    const answer = await callForRun(models, lease, request, { body, prompt, onDelta, scripted });
 
     await lease.update((tx) => {
       const { state } = tx;

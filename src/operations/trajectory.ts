@@ -22,7 +22,7 @@ async function* linesOf({ runs, events, attachments }: Store, root: Run): AsyncG
 
   async function* eventLines({ id, seq }: Run): AsyncGenerator<string> {
     for await (const event of events.scan(id, { through: seq })) {
-      if (event.type === 'tool.finished') yield* attachmentLines(id, event.data);
+      if (event.type === 'tool.finished' || event.type === 'tool.resolved') yield* attachmentLines(id, event.data);
       yield writeLine(event);
     }
   }

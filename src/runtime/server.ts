@@ -15,6 +15,7 @@ import { watchRuns } from './features/telemetry.ts';
 import { wireTools } from './features/tools.ts';
 import { authenticator } from './features/users.ts';
 import { serveHealth } from './health.ts';
+import { startHeartbeat } from './heartbeat.ts';
 import { lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
@@ -129,6 +130,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   const renderMetrics = api && watchRuns(foundations);
 
+  if (worker) onClose(await startHeartbeat(store.workers, log));
   const running = worker
     ? await startWorker(temporal, wireActivities(foundations, services), settings.concurrency, log)
     : undefined;

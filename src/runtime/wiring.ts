@@ -103,7 +103,7 @@ export async function wireServices(foundations: Foundations): Promise<Services> 
   return services;
 }
 
-function wireLoop({ engine }: Foundations, services: Services): RunActivities {
+function wireLoop({ engine, log }: Foundations, services: Services): RunActivities {
   const { store, catalog } = services;
   const sections = [
     contextFiles,
@@ -115,6 +115,7 @@ function wireLoop({ engine }: Foundations, services: Services): RunActivities {
   ];
   const steps = withinRights(services, {
     store,
+    log,
     isOpenExecution: engine.isOpenExecution,
     takeTurn: createTurnTaker({
       ...services,

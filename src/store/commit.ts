@@ -1,6 +1,7 @@
 import type { RunEvent } from '../domain/events.ts';
 import { hasEnded } from '../domain/run.ts';
 import { progressOf, type RunState } from '../domain/state.ts';
+import { reservedUsd } from '../domain/step-claims.ts';
 import { heldKey } from './runs.ts';
 import type { Database, Projection, Tables } from './schema.ts';
 
@@ -21,8 +22,10 @@ export interface Idempotency {
   requestHash: string;
 }
 
-function progressColumns(state: RunState): Pick<Tables['runs'], 'seq' | 'updated_at' | 'progress'> {
-  return { seq: state.seq, updated_at: state.updatedAt, progress: JSON.stringify(progressOf(state)) };
+function progressColumns(state: RunState): Pick<Tables['runs'], 'seq' | 'updated_at' | 'progress' | 'reserved_usd'> {
+  const progress = JSON.stringify(progressOf(state));
+  const reserved = hasEnded(state.standing.status) ? undefined : reservedUsd(state);
+  return { seq: state.seq, updated_at: state.updatedAt, progress, reserved_usd: reserved ?? null };
 }
 
 type StatusColumns = Pick<Tables['runs'], 'status' | 'reason' | 'error_code' | 'held_key'>;

@@ -9,7 +9,7 @@ const AT_ONCE = 1000;
 
 function changesIn({ type, data }: RunEvent): FileChange[] {
   if (type === 'tool.prepared') return preparedChanges(data);
-  return type === 'tool.finished' || type === 'files.restoring' ? (data.changes ?? []) : [];
+  return 'changes' in data ? (data.changes ?? []) : [];
 }
 
 async function insertContents(db: Database, run_id: string, hashes: string[]): Promise<void> {

@@ -12,7 +12,7 @@ async function ownChanges(events: EventReader, runId: string, after: number): Pr
   const unreported = new Map<string, RecordedChange[]>();
   let restoring: FileChange[] = [];
   for await (const { type, at, data } of events.scan(runId, {
-    types: ['tool.prepared', 'tool.finished', 'files.restoring', 'files.restored'],
+    types: ['tool.prepared', 'tool.finished', 'tool.resolved', 'files.restoring', 'files.restored'],
     after,
   })) {
     const record = (changes: FileChange[], doubtful = false): RecordedChange[] => {
@@ -20,15 +20,19 @@ async function ownChanges(events: EventReader, runId: string, after: number): Pr
       batches.push(batch);
       return batch;
     };
-    if (type === 'tool.prepared') unreported.set(data.callId, record(preparedChanges(data), true));
+    if (type === 'tool.prepared') {
+      // A call prepares again only where its earlier change was never made.
+      unreported.get(data.callId)?.splice(0);
+      unreported.set(data.callId, record(preparedChanges(data), true));
+    }
     if (type === 'files.restoring') restoring = data.changes;
     if (type === 'files.restored' && !data.error) record(restoring);
-    if (type !== 'tool.finished') continue;
+    if (type !== 'tool.finished' && type !== 'tool.resolved') continue;
     if (data.changes) {
       unreported.get(data.callId)?.splice(0);
       record(data.changes);
     }
-    unreported.delete(data.callId);
+    if (data.status !== 'unknown') unreported.delete(data.callId);
   }
   return batches.flat();
 }

@@ -54,7 +54,10 @@ export async function createFork({ journal, events, outbox }: Store, fork: Fork)
   const { id, setup, source, once } = fork;
   const copied = await journal.readAt(source.id, source.through);
   const attachments = new Set<string>();
-  for await (const { data } of events.scan(source.id, { types: ['tool.finished'], through: source.through })) {
+  for await (const { data } of events.scan(source.id, {
+    types: ['tool.finished', 'tool.resolved'],
+    through: source.through,
+  })) {
     for (const name of attachmentsOf(data)) attachments.add(name);
   }
 

@@ -22,6 +22,7 @@ import {
   type VersionQueries,
 } from './versions.ts';
 import { createWebhooks, type Webhooks } from './webhooks.ts';
+import { createWorkers, type Workers } from './workers.ts';
 
 export interface Store extends Backend {
   journal: Journal;
@@ -35,6 +36,7 @@ export interface Store extends Backend {
   stats: StatisticsQueries;
   webhooks: Webhooks;
   outbox: Outbox;
+  workers: Workers;
   spend: SpendQueries;
   versions: VersionQueries;
   instructions: InstructionQueries;
@@ -53,6 +55,7 @@ export function createStore(backend: Backend, redact: Redact): Store {
     ...backend,
     journal: createJournal(backend, events, redact, projections),
     outbox,
+    workers: createWorkers(backend),
     grants: createGrants(backend.db),
     events,
     runs: createRunQueries(backend.db),

@@ -1,5 +1,6 @@
 import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
 import type { Caller } from '../domain/actor.ts';
+import { sum } from '../domain/estimates.ts';
 import type { Budget } from '../domain/limits.ts';
 import { describeRun, type OwnRun, type Progress, type Run, type Status } from '../domain/run.ts';
 import { familyOf, type TreeMember, withTreeTotals } from '../domain/tree.ts';
@@ -39,8 +40,8 @@ export interface RunQueries {
   ids(filter: RunFilter): Promise<string[]>;
   /** A run and all its sub-agents, at any depth. */
   family(id: string): Promise<string[]>;
-  /** The root's limits and all that its tree has spent, where the run is part of one. */
-  sharedBudget(id: string): Promise<Budget | undefined>;
+  /** The root's limits and all that its tree has spent, where the run is part of one. `atWorst` adds the calls under way. */
+  sharedBudget(id: string): Promise<(Budget & { atWorst: Budget }) | undefined>;
   holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
   byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
   /** Runs with news, stored before the given time, that their workflow has not been told of. */
@@ -137,16 +138,16 @@ export function createRunQueries(db: Database): RunQueries {
       return idsOf(familyOf({ id, parentId: null }, tree));
     },
     async sharedBudget(id) {
-      const tree = await treeOf(id).select(['parent_id', 'progress']).execute();
+      const tree = await treeOf(id).select(['parent_id', 'progress', 'reserved_usd']).execute();
       const root = tree.find((run) => run.parent_id === null);
       if (tree.length < 2 || !root) return undefined;
       const spent = tree.map(({ progress }): Progress => JSON.parse(progress));
-      const turns = spent.reduce((sum, run) => sum + run.turns, 0);
-      return {
-        limits: JSON.parse(root.progress).limits,
-        turns,
-        usage: spent.map(({ usage }) => usage).reduce(addUsage),
-      };
+      const { limits }: Progress = JSON.parse(root.progress);
+      const turns = sum(spent.map((run) => run.turns));
+      const usage = spent.map((run) => run.usage).reduce(addUsage);
+      const reserved = tree.flatMap(({ reserved_usd }) => reserved_usd ?? []);
+      const atWorst = { limits, turns: turns + reserved.length, usage: { ...usage, usd: usage.usd + sum(reserved) } };
+      return { limits, turns, usage, atWorst };
     },
     async holderOfKey(scope, key) {
       return (await runs.select('id').where('held_key', '=', heldKey({ scope, key })).executeTakeFirst())?.id;

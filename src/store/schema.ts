@@ -38,7 +38,11 @@ export interface Tables extends HistoryTables, MemoryTables, QualityTables, Stat
     created_at: string;
     updated_at: string;
     progress: string;
+    /** Set while a call to the model is under way: the most that it can cost. */
+    reserved_usd: number | null;
   };
+  /** The workers of a shared store that are alive. */
+  workers: { id: string; heartbeats: number };
   users: { name: string; role: Role; scopes: string | null; created_at: string };
   tokens: {
     id: string;

@@ -1,11 +1,12 @@
 import { type Asking, requestApproval } from '../domain/approvals.ts';
-import { abandonCall, finishCall } from '../domain/calls.ts';
+import { abandonCall, finishCall, finishCallLate } from '../domain/calls.ts';
 import { type Call, findCall, openCalls } from '../domain/conversation.ts';
-import { type Lease, RetryLater } from '../domain/lease.ts';
+import { type Lease, LeaseLapsed, RetryLater } from '../domain/lease.ts';
 import { isDiskFull, messageOf, Problem } from '../domain/problem.ts';
 import { type Effect, outcomeUnknown, type ToolResult } from '../domain/results.ts';
 import type { RunState, Transaction } from '../domain/state.ts';
 import { nextStep } from '../domain/steps.ts';
+import { oneLine } from '../domain/text.ts';
 import { patiently } from '../store/errors.ts';
 import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
@@ -18,6 +19,10 @@ import { pauseAtTimeLimit, runWithinTimeLimit } from './time-limit.ts';
 import type { CallContext, Settlement } from './tool.ts';
 
 const GRACE_MS = 3000;
+
+/** A call that is safe to repeat waits this often for room on a full disk, about five minutes in all. Then the model is told. */
+const DISK_FULL_RETRIES = 30;
+const DISK_FULL_DELAY_MS = 10_000;
 
 export interface RunnerServices extends ReviewServices {
   store: Store;
@@ -43,6 +48,15 @@ function signalFor(effect: Effect, { lease, state, call }: CallContext): AbortSi
   const late = new AbortController();
   lease.signal.addEventListener('abort', () => setTimeout(() => late.abort(lease.signal.reason), GRACE_MS).unref());
   return late.signal;
+}
+
+/** Whether an attempt's outcome is the truth about the call. A failure is not, where another attempt may have succeeded. */
+function tellsOfEffect(
+  outcome: ToolResult | Settlement | undefined,
+  { tool, effect }: Reviewed,
+): outcome is ToolResult {
+  if (typeof outcome !== 'object' || effect === 'read') return false;
+  return outcome.status === 'ok' || (outcome.status === 'error' && !tool.idempotent);
 }
 
 /** Runs one call to its result, or to the point where it must wait. However often it is tried, its effect happens once. */
@@ -71,7 +85,8 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       call,
       lease,
       async once<Value>(prepare: () => Promise<Value>) {
-        if (call.prepared) return call.prepared.value as Value;
+        const prepared = await lease.update((tx) => findCall(tx.state.conversation, call.id)?.prepared);
+        if (prepared) return prepared.value as Value;
         const value = await prepare();
         await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool, value }));
         return value;
@@ -100,12 +115,13 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       : await lease.update((tx) => {
           const due = dueCall(tx, call.id);
           if (!due) return undefined;
+          lease.claim(tx);
           if (due.started) return 'again';
           markStarted(tx, due, reviewed);
           return 'first';
         });
     if (!start) return undefined;
-    if (start === 'again' && !repeatable && !tool.recover) return outcomeUnknown('the server stopped during the call.');
+    if (start === 'again' && !repeatable && !tool.recover) return outcomeUnknown('its worker stopped during the call.');
 
     const own = { ...context, signal: signalFor(effect, context) };
     const output = await (start === 'again' && tool.recover
@@ -113,13 +129,20 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       : runWithinTimeLimit(reviewed, own));
     if (typeof output === 'function') return output;
     // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
-    return patiently(lease.yielding, () => storeOutput(store, lease.runId, call, output)).catch((cause) => {
-      throw new RetryLater(messageOf(cause), { cause });
+    return patiently(lease.yielding, () => storeOutput(store, lease.runId, call, output)).catch((error) => {
+      if (error instanceof RetryLater) throw error;
+      const summary = `${call.tool} ran, but its result could not be stored: ${oneLine(messageOf(error), 300)}`;
+      return { status: 'error', code: 'bad_output', summary } as const;
     });
   }
 
-  function resultOfError(error: unknown, { lease }: CallContext, reviewed?: Reviewed): ToolResult | Settlement {
-    if (isDiskFull(error) && reviewed?.tool.idempotent) throw new RetryLater(messageOf(error), { cause: error });
+  function resultOfError(error: unknown, context: CallContext, reviewed?: Reviewed): ToolResult | Settlement {
+    const { lease, state, call } = context;
+    const retries = state.steps.failures.get(call.id)?.count ?? 0;
+    if (isDiskFull(error) && reviewed?.tool.idempotent && retries < DISK_FULL_RETRIES) {
+      const delayMs = Math.min(1000 * 2 ** retries, DISK_FULL_DELAY_MS);
+      throw new RetryLater(`The disk is full, so ${call.label} waits for room.`, { reason: 'disk_full', delayMs });
+    }
     if (lease.signal.aborted && !(error instanceof Problem))
       return (tx, call) => abandonCall(tx, call, 'the run was stopped.');
     if (lease.yielding.aborted && (reviewed?.effect ?? 'read') === 'read') throw lease.yielding.reason;
@@ -151,12 +174,18 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     }
 
     const ms = Math.round(performance.now() - began);
-    await lease.update((tx) => {
-      const call = findCall(tx.state.conversation, callId);
-      if (!outcome || !call || call.result || call.waiting) return;
-      if (reviewed && cleared) markStarted(tx, call, reviewed);
-      if (typeof outcome === 'function') outcome(tx, call);
-      else finishCall(tx, call, notingApproval(outcome, call), ms);
-    });
+    try {
+      await lease.update((tx) => {
+        const call = findCall(tx.state.conversation, callId);
+        if (!outcome || !call || call.result || call.waiting) return;
+        if (reviewed && cleared) markStarted(tx, call, reviewed);
+        if (typeof outcome === 'function') outcome(tx, call);
+        else finishCall(tx, call, notingApproval(outcome, call), ms);
+      });
+    } catch (error) {
+      if (!(error instanceof LeaseLapsed && cleared && reviewed && tellsOfEffect(outcome, reviewed))) throw error;
+      const result = notingApproval(outcome, due);
+      await lease.report((tx) => finishCallLate(tx, due, result, ms));
+    }
   };
 }

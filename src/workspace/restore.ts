@@ -5,10 +5,10 @@ import { codeOf, conflict, messageOf, Problem } from '../domain/problem.ts';
 import type { FileChange, FileVersion } from '../domain/results.ts';
 import { count, oneLine } from '../domain/text.ts';
 import { reversed, sameVersion } from '../domain/undo.ts';
-import { applyChanges } from './changes.ts';
 import { versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
 import { pinnedName } from './pinned.ts';
+import { applyChanges } from './staged-changes.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Each file waits for the disk twice, so several go at once. */

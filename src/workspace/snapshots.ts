@@ -34,8 +34,10 @@ export interface Snapshots {
   /** When a content was last deleted. Whoever has remembered hashes since before then must check them. */
   discardedAt(): number;
   read(contentHash: string): Promise<Buffer>;
-  /** Makes `absolute` the given version, atomically. `check` runs last before the swap and may refuse it. */
-  restore(absolute: string, version: FileVersion, check?: () => Promise<void>): Promise<void>;
+  /** Makes a new file of the given version, and flushes it. */
+  copyTo(path: string, version: FileVersion): Promise<void>;
+  /** Makes `absolute` the given version, atomically. */
+  restore(absolute: string, version: FileVersion): Promise<void>;
 }
 
 /** To pin a folder takes longer than to read a small file, so it is done once for all that it holds. */
@@ -107,7 +109,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     }
   }
 
-  async function recreate(version: FileVersion, path: string): Promise<void> {
+  async function copyTo(path: string, version: FileVersion): Promise<void> {
     if (isLink(version)) return symlink(await readFile(fileOf(version.hash)), path);
     await copyFile(fileOf(version.hash), path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
     const handle = await open(path, constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -136,8 +138,9 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     },
     discardedAt: () => touchedAt(discardMark) ?? 0,
     read: (contentHash) => readFile(fileOf(contentHash)),
-    restore(absolute, version, check) {
-      const create = (temporary: string): Promise<void> => recreate(version, temporary).then(check);
+    copyTo,
+    restore(absolute, version) {
+      const create = (temporary: string): Promise<void> => copyTo(temporary, version);
       return pinnedName(absolute, (target) => replaceAtomically(target, create), { make: true });
     },
   };

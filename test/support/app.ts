@@ -63,6 +63,14 @@ export async function createApp({ files = {}, homeFiles = {}, settings, window, 
   const client = createClient({ url, token: TOKEN });
   let child;
 
+  function signalTemporal(signal) {
+    try {
+      process.kill(Number(readFileSync(join(home, 'temporal.pid'), 'utf8')), signal);
+    } catch (error) {
+      if (!['ENOENT', 'ESRCH'].includes(error.code)) throw error;
+    }
+  }
+
   const app = {
     root,
     home,
@@ -157,13 +165,11 @@ export async function createApp({ files = {}, homeFiles = {}, settings, window, 
       if (child?.kill(name)) await once(child, 'exit');
       return child?.exitCode;
     },
-    killTemporal() {
-      const pidFile = join(home, 'temporal.pid');
-      try {
-        process.kill(Number(readFileSync(pidFile, 'utf8')), 'SIGKILL');
-      } catch (error) {
-        if (!['ENOENT', 'ESRCH'].includes(error.code)) throw error;
-      }
+    killTemporal: () => signalTemporal('SIGKILL'),
+    /** Returns the way to let it go on. */
+    freezeTemporal() {
+      signalTemporal('SIGSTOP');
+      return () => signalTemporal('SIGCONT');
     },
     /** Kills the server and its Temporal, as a power cut would. */
     async crash() {

@@ -1,9 +1,12 @@
 // A run's real store, turns and tools, stepped by hand in place of the workflow, so that a test chooses the order.
+import { pino } from 'pino';
 
 import { claimRun } from '../../src/activities/claim.ts';
+import { withLease } from '../../src/activities/lease.ts';
 import { RetryLater } from '../../src/domain/lease.ts';
 import { failRun } from '../../src/domain/lifecycle.ts';
 import { Problem } from '../../src/domain/problem.ts';
+import { TURN_STEP } from '../../src/domain/step-claims.ts';
 import { nextStep } from '../../src/domain/steps.ts';
 import { openModelApi } from '../../src/model/client.ts';
 import { createModels } from '../../src/model/models.ts';
@@ -19,6 +22,8 @@ import { createCallRunner } from '../../src/tools/runner.ts';
 import { createSnapshots } from '../../src/workspace/snapshots.ts';
 import { openWorkspaces } from '../../src/workspace/workspace.ts';
 import { runSetup } from './run-setup.ts';
+
+const log = pino({ enabled: false });
 
 export async function openBench(folder, model, tools = []) {
   const store = createStore(await openSqlite(':memory:'), (text) => text);
@@ -66,24 +71,22 @@ export async function openBench(folder, model, tools = []) {
       state: () => store.journal.read(id),
       reset: (at) => claim(at, false),
       /** Does what the workflow would do next. `crashAt` loses that write to the journal, and all after it. */
-      async step({ crashAt = Infinity } = {}) {
+      async step({ crashAt = Infinity, worker } = {}) {
         if ((await store.journal.read(id)).execution === null) await claim(0, true);
         let writes = 0;
         const { signal } = new AbortController();
-        const crashing = (decide) =>
-          ++writes >= crashAt ? Promise.reject(new RetryLater('Crashed.')) : update(decide);
-        const lease = {
-          runId: id,
-          attempt: 1,
-          signal,
-          yielding: signal,
-          update: crashing,
-          sharedBudget: async () => undefined,
-        };
-        const step = nextStep(await store.journal.read(id));
+        async function crashing(...args) {
+          if (++writes >= crashAt) throw new RetryLater('Crashed.');
+          return store.journal.update(...args);
+        }
+        const own = { ...store, ...worker, journal: { ...store.journal, update: crashing } };
+        const state = await store.journal.read(id);
+        const step = nextStep(state);
+        const attempt = { runId: id, execution: state.execution, number: 1, cancelled: signal, workerStopping: signal };
+        const leased = (name, work) => withLease({ store: own, log }, { ...attempt, step: name }, work);
         try {
-          if (step.kind === 'think') await takeTurn(lease);
-          if (step.kind === 'act') await runCall(lease, step.calls[0].id);
+          if (step.kind === 'think') await leased(TURN_STEP, takeTurn);
+          if (step.kind === 'act') await leased(step.calls[0].id, (lease) => runCall(lease, step.calls[0].id));
         } catch (error) {
           if (error instanceof Problem) await update((tx) => failRun(tx, { code: error.code, message: error.message }));
           else if (!(error instanceof RetryLater)) throw error;
@@ -93,5 +96,5 @@ export async function openBench(folder, model, tools = []) {
     });
   }
 
-  return { store, begin, root: workspaces.shared.root };
+  return { store, begin, root: workspaces.shared.root, workspace: workspaces.shared };
 }

@@ -29,7 +29,11 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
   let turn = 0;
   const anyClient = () => clients[turn++ % clients.length];
   app.write('shared.md', END);
-  outside.answer = (tool, text) => (befalls(0.1, 'hang', tool, text) ? new Promise(() => {}) : sleep(100));
+  const hangs = (tool, text) => befalls(0.04, 'hang', tool, text);
+  // Some calls are slow, so that faults find them under way.
+  const slowness = (text) => (befalls(0.5, 'slow', text) ? 2000 : 100);
+  outside.answer = (tool, text) =>
+    hangs(tool, text) ? new Promise(() => {}) : sleep(tool === 'send' ? slowness(text) : 100);
 
   /** Tries again, on any API, for as long as the answer is none or 503. */
   async function insist(request) {
@@ -60,8 +64,12 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
     }, name);
   }
 
-  async function respond({ id, name, decision }, { type, data }) {
+  async function respond(goal, { type, data }) {
+    const { id, name, decision } = goal;
+    if (type === 'model.replied') goal.repliesHeardAt.push(Date.now());
+    if (type === 'tool.finished' && data.tool === 'outside/send') goal.sendEndedAt = Date.now();
     if (type === 'approval.requested') {
+      goal.sendBeganAt = Date.now();
       // "Already settled" acknowledges an earlier try whose answer was lost.
       await insist((client) => client.call('approvals.decide', { id: data.id, decision })).catch((error) => {
         if (error.code !== 'already_settled') throw error;
@@ -99,7 +107,7 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
   async function pursue() {
     const name = `goal-${goals.length}`;
     const decision = dice('deny', name) < 0.15 ? 'deny' : 'approve';
-    const goal = { name, decision, script: scriptFor(name), heard: [], troubles: [] };
+    const goal = { name, decision, script: scriptFor(name), heard: [], repliesHeardAt: [], troubles: [] };
     goals.push(goal);
     const request = { goal: goal.script.goal, metadata: { name } };
     goal.id = (await insist((client) => client.call('runs.create', request, { idempotencyKey: name }))).id;
@@ -108,11 +116,20 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
   }
 
   /** What is wrong with one goal, in words. */
-  async function audit({ id, name, decision, script, heard, troubles }) {
+  async function audit({ id, name, decision, script, heard, troubles, sendBeganAt, sendEndedAt, repliesHeardAt }) {
     const events = await app.events({ id });
     const dataOf = (type) => events.filter((event) => event.type === type).map(({ data }) => data);
     const replies = events.filter(({ type }) => type === 'model.replied');
-    const [ownEdit, , , send, sharedEdit] = dataOf('tool.finished');
+    const late = dataOf('tool.resolved');
+    const [ownEdit, , , send, sharedEdit] = dataOf('tool.finished').map(
+      (result) => late.find(({ callId }) => callId === result.callId) ?? result,
+    );
+    const mayBeLost = hangs('send', name) || campaign.deaths.some((at) => sendBeganAt <= at && at <= sendEndedAt);
+    const paid = ['model.replied', 'model.retrying', 'model.discarded'].flatMap(dataOf);
+    const isCounted = (step) =>
+      script.requests.filter((request) => request.step === step).length <=
+      paid.filter(({ turn }) => turn === step + 1).length;
+    campaign.late += late.length;
     const linesIn = (path) =>
       app
         .read(path)
@@ -136,7 +153,12 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
       'sent only if approved': decision === 'approve' ? send?.status !== 'error' : outside.timesSent(name) === 0,
       'edited its own file once': ownEdit?.status === 'ok' && linesIn(`${name}.md`) === 1,
       'edited the shared file as it reports': asReported(linesIn('shared.md'), sharedEdit),
-      'paid for no stored reply again': script.requests.every(({ step, at }) => at <= Date.parse(replies[step]?.at)),
+      'knows what came of its call, unless the answer or the worker was lost': send?.status !== 'unknown' || mayBeLost,
+      'counted every call to the model': script.requests.every(({ step }) => isCounted(step)),
+      'paid for no stored reply again': script.requests.every(
+        // A worker that stalled just before its request sends it on waking, when it has been counted as cut off.
+        ({ step, at }) => at <= repliesHeardAt[step] || dataOf('model.discarded').some(({ turn }) => turn === step + 1),
+      ),
       'has a journal with no gap': events.every(({ seq }, index) => seq === index + 1),
       'was streamed whole':
         JSON.stringify(heard) === JSON.stringify(events.slice(0, heard.length)) && replies.at(-1)?.seq < heard.length,
@@ -149,10 +171,13 @@ export function createCampaign({ app, clients, outside, dice, faults }) {
   }
 
   const campaign = {
-    /** Counts, so far: events heard, goals finished, and calls whose outcome is unknown. */
+    /** Counts, so far: events heard, goals finished, calls whose outcome is unknown, and results that came late. */
     events: 0,
     finished: 0,
     unknown: 0,
+    late: 0,
+    /** When a process that works on runs was killed. */
+    deaths: [] as number[],
     /** Keeps `atOnce` goals going until there have been `least` of them and `havoc` is over. Returns what is wrong. */
     async run({ least, atOnce, havoc }) {
       let raging = true;

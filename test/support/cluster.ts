@@ -1,6 +1,8 @@
 // Dogged as several processes that share a home, a workspace, a store and a Temporal.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { pino } from 'pino';
 import { createClient } from '../../src/client/index.ts';
 import { startEmbeddedTemporal } from '../../src/runtime/temporal/embedded.ts';
@@ -17,6 +19,7 @@ export const isHealthy = (url) =>
 /** One more `dogged` process on an app's folders. It answers /healthz at `url`. */
 export function member(app, args, port) {
   const url = `http://127.0.0.1:${port}`;
+  const offsetFile = join(app.root, `clock-offset-${port}`);
   let child;
   const self = {
     url,
@@ -24,7 +27,9 @@ export function member(app, args, port) {
     output: '',
     launch() {
       const folders = ['--home', app.home, '--workspace', app.workspace, '--temporal-port', app.temporalPort];
-      child = spawn(process.execPath, [BIN, ...args, ...folders].map(String), { env: app.env, cwd: app.root });
+      const program = ['--import', resolve('test/support/skewed-clock.mjs'), BIN];
+      const env = { ...app.env, CLOCK_OFFSET_FILE: offsetFile };
+      child = spawn(process.execPath, [...program, ...args, ...folders].map(String), { env, cwd: app.root });
       for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (self.output += chunk));
     },
     ready: () =>
@@ -39,6 +44,16 @@ export function member(app, args, port) {
     start() {
       self.launch();
       return self.ready();
+    },
+    /** Returns the way to let it go on. */
+    freeze() {
+      child.kill('SIGSTOP');
+      return () => child.kill('SIGCONT');
+    },
+    /** Sets its clock wrong by this much, until it is next started. */
+    skewClock(ms) {
+      writeFileSync(offsetFile, String(ms));
+      child.kill('SIGUSR2');
     },
     /** Returns the exit code. */
     async kill(signal = 'SIGKILL') {

@@ -39,6 +39,8 @@ export function noteFor({ type, data }: RunEvent): Note | undefined {
         text: `The model did not answer. Trying again in ${duration(data.delayMs)}.`,
         detail: data.cause,
       };
+    case 'step.released':
+      return data.failure && { tone: 'warn', text: 'An attempt at a step failed.', detail: data.failure.cause };
     case 'model.discarded':
       return { tone: 'warn', text: `A reply was discarded: ${data.reason}.` };
     case 'model.consulted':

@@ -12,6 +12,7 @@ import { versions } from './008-versions.ts';
 import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
 import { runFilters } from './011-run-filters.ts';
+import { workers } from './012-workers.ts';
 
 /** The one column type that the two databases spell differently. */
 export interface ColumnTypes {
@@ -31,6 +32,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '009-evaluations': evaluations,
     '010-vitals': vitals,
     '011-run-filters': runFilters,
+    '012-workers': workers,
   };
 }
 

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { codeOf, Problem } from '../../domain/problem.ts';
-import type { FileChange, FileVersion } from '../../domain/results.ts';
-import { applyChanges, diffOf, fileChanged } from '../../workspace/changes.ts';
+import { Problem } from '../../domain/problem.ts';
+import type { FileVersion } from '../../domain/results.ts';
+import { diffOf } from '../../workspace/changes.ts';
 import { type Place, statsOf } from '../../workspace/paths.ts';
 import { protectionOf } from '../../workspace/protection.ts';
 import { assertWritable } from '../../workspace/scope.ts';
+import { fileChanged } from '../../workspace/staged-changes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { OutcomeUnknown } from '../faults.ts';
+import { applyOnce, type Proposal } from '../apply-once.ts';
 import { builtIn, type CallContext, type Tool } from '../tool.ts';
 
 export const Path = z
@@ -14,11 +15,6 @@ export const Path = z
   .min(1)
   .refine((path) => !path.endsWith('/'), 'must end in the name of a file')
   .describe('Relative to the workspace root.');
-
-export interface Proposal {
-  summary: string;
-  changes: FileChange[];
-}
 
 interface FileToolSpec<Schema extends z.ZodType, Places extends Place[]> {
   name: string;
@@ -93,17 +89,9 @@ export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec:
 
     async run(input, context) {
       const places = await spec.locate(input, context.workspace);
-      return context.workspace.exclusively(places, async () => {
-        const wasInterrupted = context.call.prepared !== undefined;
-        const proposal = await context.once(() => spec.propose(input, places, context));
-        await applyChanges(context.workspace, proposal.changes).catch((error) => {
-          // The other change may have been made on top of this one, so "not done" could have the model do it twice.
-          if (wasInterrupted && codeOf(error) === 'file_changed')
-            throw new OutcomeUnknown('the server stopped during the call, and someone has changed the file since.');
-          throw error;
-        });
-        return proposal;
-      });
+      return context.workspace.exclusively(places, () =>
+        applyOnce(context, () => spec.propose(input, places, context)),
+      );
     },
   });
 }

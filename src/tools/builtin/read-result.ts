@@ -10,7 +10,12 @@ const AROUND_HIT = 150;
 
 /** All the data of a call's result, however it was cut. */
 export async function wholeResult({ events, attachments }: Store, runId: string, callId: string): Promise<string> {
-  const [event] = await events.page(runId, { types: ['tool.finished'], callId, newestFirst: true, limit: 1 });
+  const [event] = await events.page(runId, {
+    types: ['tool.finished', 'tool.resolved'],
+    callId,
+    newestFirst: true,
+    limit: 1,
+  });
   if (!event) throw notFound('finished call', callId, 'Use the callId given where the result was cut.');
   const { whole, text = '' } = event.data;
   return whole ? (await attachments.get(runId, whole)).toString() : text;

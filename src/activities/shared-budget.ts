@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Lease, RetryLater } from '../domain/lease.ts';
+import { costLimitReached, isInTree, limitReached } from '../domain/limits.ts';
+import { TURN_STEP } from '../domain/step-claims.ts';
+import type { Store } from '../store/index.ts';
+
+const POLL_MS = 200;
+
+/**
+ * Runs `reserve` once the limits that a run shares with its tree would hold even if every call under way cost its most.
+ * So a tree passes its limit by one call at the most, as a single run does.
+ */
+export async function withinSharedBudget(
+  { runs, locks }: Store,
+  lease: Lease,
+  step: string,
+  reserve: () => Promise<void>,
+): Promise<void> {
+  const state = await lease.update((tx) => tx.state);
+  if (!isInTree(state)) return reserve();
+  const reached = step === TURN_STEP ? limitReached : costLimitReached;
+
+  async function tryToReserve(): Promise<boolean> {
+    const budget = await runs.sharedBudget(lease.runId);
+    // The next attempt checks the limits before it begins, and pauses the run.
+    if (budget && reached(budget)) throw new RetryLater('The shared limit has been reached.');
+    if (budget && reached(budget.atWorst)) return false;
+    await reserve();
+    return true;
+  }
+
+  while (!(await locks.hold(`budget of ${state.setup.rootId}`, tryToReserve))) {
+    await sleep(POLL_MS);
+    lease.yielding.throwIfAborted();
+  }
+}

@@ -1,0 +1,65 @@
+import { findCall } from '../domain/conversation.ts';
+import { RetryLater } from '../domain/lease.ts';
+import { codeOf } from '../domain/problem.ts';
+import type { FileChange } from '../domain/results.ts';
+import { applyChanges, type StagedChange, stagedChange } from '../workspace/staged-changes.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { OutcomeUnknown } from './faults.ts';
+import type { CallContext } from './tool.ts';
+
+export interface Proposal {
+  summary: string;
+  changes: FileChange[];
+}
+
+/** What the journal holds before any file is touched. `staged` names the first change, as it waits beside its file. */
+type Prepared = Proposal & { staged?: string };
+
+function firstStaged(workspace: Workspace, { changes: [first], staged }: Prepared): Promise<StagedChange> {
+  return stagedChange(workspace, first as FileChange, staged);
+}
+
+async function begin({ workspace, lease, call }: CallContext, proposal: Proposal): Promise<Proposal> {
+  const first = await firstStaged(workspace, proposal);
+  let revoked = false;
+  try {
+    await first.stage();
+    // This append checks the fencing token, and whoever takes the step over after it revokes what is staged.
+    const value: Prepared = { ...proposal, staged: first.id };
+    await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool, value }));
+    revoked = !(await first.commit());
+  } finally {
+    // A revoked change is left as proof, for the next attempt, that nothing was done.
+    if (!revoked) await first.discard();
+  }
+  if (revoked) throw new RetryLater('Another writer took the file over.');
+  await applyChanges(workspace, proposal.changes.slice(1));
+  return proposal;
+}
+
+async function finish({ workspace }: CallContext, { summary, changes }: Prepared): Promise<Proposal> {
+  await applyChanges(workspace, changes).catch((error) => {
+    if (codeOf(error) !== 'file_changed') throw error;
+    // The other change may have been made on top of this one, so "not done" could have the model do it twice.
+    throw new OutcomeUnknown('the call was interrupted, and someone has changed the file since.');
+  });
+  return { summary, changes };
+}
+
+/**
+ * Makes the changes of a call once, however many attempts it takes. Where an earlier attempt provably changed nothing,
+ * the call starts afresh from the files as they are now. Otherwise that attempt's changes are finished.
+ */
+export async function applyOnce(context: CallContext, propose: () => Promise<Proposal>): Promise<Proposal> {
+  const { workspace, lease, call } = context;
+  const prepared = await lease.update(({ state }) => findCall(state.conversation, call.id)?.prepared);
+  const earlier = prepared?.value as Prepared | undefined;
+  if (!earlier) return begin(context, await propose());
+
+  const staged = await firstStaged(workspace, earlier);
+  const changedNothing = await staged.revoke();
+  // The proof is kept until the journal no longer needs it.
+  if (changedNothing) await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool }));
+  await staged.discard();
+  return changedNothing ? begin(context, await propose()) : finish(context, earlier);
+}
