@@ -1,7 +1,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
+import { Client, Connection } from '@temporalio/client';
 import { cronExpressions } from '../src/domain/schedule.ts';
+import { createTimetable } from '../src/runtime/temporal/timetable.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { call, callTool, complete } from './support/model.ts';
@@ -56,6 +58,66 @@ test.each([
 ])('%j is refused, and leaves nothing', async (request, message) => {
   await expect(create([], request)).rejects.toMatchObject({ status: 400, message: expect.stringMatching(message) });
   expect((await app.call('schedules.list')).data).toEqual([]);
+});
+
+describe('when the clocks change', () => {
+  const year = new Date().getUTCFullYear() + 1;
+  const inZone = (timeZone) => (time) => new Date(time).toLocaleTimeString('en-GB', { timeZone, timeStyle: 'short' });
+  /** A cron for next year's first Sunday on or after a day. */
+  const onSunday = (time, first, month) => {
+    const sunday = first + ((7 - new Date(Date.UTC(year, month - 1, first)).getUTCDay()) % 7);
+    return `0 ${time} ${sunday} ${month} * ${year}`;
+  };
+
+  test.each([
+    ['Europe/Berlin', onSunday('30 2', 25, 3), ['03:00']],
+    ['Europe/Berlin', onSunday('30 2', 25, 10), ['02:30']],
+    ['Europe/Berlin', onSunday('30 1-3', 25, 3), ['01:30', '03:00', '03:30']],
+    ['Europe/Berlin', onSunday('30 *', 25, 3), ['00:30', '01:30', '03:30', '04:30', '05:30']],
+    ['America/New_York', onSunday('30 2', 8, 3), ['03:00']],
+    ['America/New_York', onSunday('30 1', 1, 11), ['01:30']],
+    ['America/New_York', onSunday('30 *', 1, 11), ['00:30', '01:30', '01:30', '02:30', '03:30']],
+    ['Australia/Lord_Howe', onSunday('15 2', 1, 10), ['02:30']],
+  ])('in %s, "%s" comes at %j', async (timezone, cron, times) => {
+    const { id, nextTimes } = await create([], { cron, timezone });
+    await app.call('schedules.delete', { id });
+    expect(nextTimes.map(inZone(timezone))).toEqual(times);
+  });
+
+  test('a schedule that 0.1.0 gave to Temporal is mended by the first sync, and left alone by the next', async () => {
+    const timing = { id: 'sch_earlier', cron: onSunday('30 2', 25, 3), timezone: 'Europe/Berlin', paused: false };
+    const connection = await Connection.connect({ address: `127.0.0.1:${app.temporalPort}` });
+    const client = new Client({ connection });
+    const handle = await client.schedule.create({
+      scheduleId: timing.id,
+      spec: { cronExpressions: [timing.cron], timezone: timing.timezone },
+      action: { type: 'startWorkflow', workflowType: 'launchSchedule', taskQueue: 'earlier' },
+      state: { note: `Dogged keeps this as: ${timing.cron} in ${timing.timezone}` },
+    });
+    const timetable = createTimetable({ client, namespace: 'default', taskQueue: 'earlier' });
+    expect(await timetable.nextTimes(timing)).toEqual([]);
+    await timetable.put(timing);
+    expect((await timetable.nextTimes(timing)).map(inZone(timing.timezone))).toEqual(['03:00']);
+    const { lastUpdatedAt } = (await handle.describe()).info;
+    await timetable.put(timing);
+    expect((await handle.describe()).info.lastUpdatedAt).toEqual(lastUpdatedAt);
+    await handle.delete();
+    await connection.close();
+  });
+
+  test('one run starts on each of the two nights', async () => {
+    const timezone = 'America/New_York';
+    const spring = await create([complete()], { cron: onSunday('30 2', 8, 3), timezone });
+    const autumn = await create([complete()], { cron: onSunday('30 1', 1, 11), timezone });
+    const range = ['--start-time', `${year}-01-01T00:00:00Z`, '--end-time', `${year}-12-31T00:00:00Z`];
+    for (const { id } of [spring, autumn]) {
+      await app.temporal('schedule', 'backfill', '-s', id, '--overlap-policy', 'AllowAll', ...range);
+    }
+    expect(await launched(spring, 'started')).toMatchObject([{ at: spring.nextTimes[0] }]);
+    const [{ reason }] = await launched(autumn, 'skipped');
+    expect(await launched(autumn, 'started')).toMatchObject([{ runId: /run_\w+/.exec(reason)[0] }]);
+    for (const { id } of [spring, autumn]) await app.call('schedules.delete', { id });
+  });
 });
 
 test('a day of the month and a weekday mean either, as in cron', () => {

@@ -15,7 +15,9 @@ export interface Timetable {
   /** Creates or replaces one. Throws a `Problem` for a cron expression that Temporal refuses. */
   put(timing: Timing): Promise<void>;
   remove(id: string): Promise<void>;
-  nextTimes(id: string): Promise<string[]>;
+  nextTimes(timing: Timing): Promise<string[]>;
+  /** Where the clock shows `at` twice and the schedule should run only once for it: the other of the two times. */
+  twinOf(timing: Timing, at: string): Promise<string | undefined>;
   /** Whether `at` is long past and a later time of the schedule has come too. */
   hasComeAgain(id: string, at: string): Promise<boolean>;
 }

@@ -55,15 +55,14 @@ async function launch(services: Services, schedule: Schedule, at: string, signal
   const started = (runId: string): Launch => ({ at, outcome: 'started', runId, reason: null });
   const skipped = (reason: string): Launch => ({ at, outcome: 'skipped', runId: null, reason });
 
-  const [earlier] = await store.runs.ids({
-    user,
-    scope,
-    metadata: [
-      ['scheduledAt', at],
-      ['scheduleId', id],
-    ],
-  });
+  const runFor = async (scheduledAt: string): Promise<string | undefined> =>
+    (await store.runs.ids({ user, scope, metadata: Object.entries({ scheduledAt, scheduleId: id }) }))[0];
+
+  const earlier = await runFor(at);
   if (earlier) return started(earlier);
+  const twin = await timetable.twinOf(schedule, at);
+  const twinsRun = twin && (await runFor(twin));
+  if (twinsRun) return skipped(`The clock passes this time twice, and ${twinsRun} was started for it.`);
   if (await timetable.hasComeAgain(id, at)) return skipped('Dogged was not running then, and a later time has come.');
   if (schedule.overlap === 'skip') {
     const [unfinished] = await store.runs.ids({ scope, status: UNFINISHED, metadata: [['scheduleId', id]] });

@@ -35,7 +35,7 @@ function changesTo<Shape extends Record<string, z.ZodType>>(shape: Shape): Chang
 
 async function viewOf(context: OperationContext, schedule: Schedule): Promise<ScheduleView> {
   const [nextTimes, launches] = await Promise.all([
-    schedule.paused ? [] : context.timetable.nextTimes(schedule.id).catch(() => null),
+    schedule.paused ? [] : context.timetable.nextTimes(schedule).catch(() => null),
     schedulesIn(context).launches(schedule.id, { limit: LAUNCHES_SHOWN }),
   ]);
   return { ...schedule, nextTimes, launches };
@@ -78,7 +78,7 @@ async function boundsAfter({ store, caller }: OperationContext, bounds?: Bounds)
 async function save(context: OperationContext, schedule: Schedule, previous?: Schedule): Promise<ScheduleView> {
   const { timetable } = context;
   await timetable.put(schedule);
-  if ((await timetable.nextTimes(schedule.id)).length === 0 && schedule.cron !== previous?.cron) {
+  if ((await timetable.nextTimes(schedule)).length === 0 && schedule.cron !== previous?.cron) {
     await (previous ? timetable.put(previous) : timetable.remove(schedule.id));
     throw new Problem('invalid_input', 'cron: that time never comes.');
   }

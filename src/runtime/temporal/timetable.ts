@@ -1,9 +1,16 @@
-import { ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
+import {
+  type CalendarSpec,
+  type ScheduleDescription,
+  ScheduleNotFoundError,
+  type ScheduleOptions,
+} from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
+import { twinOf } from '../../domain/clock-changes.ts';
 import { Problem } from '../../domain/problem.ts';
 import { cronExpressions, type Timing } from '../../domain/schedule.ts';
 import type { Timetable } from '../../operations/background.ts';
 import { ask, GRPC, grpcError } from './background.ts';
+import { isForSetHours, makeUpCalendars } from './calendars.ts';
 import type { Temporal } from './connect.ts';
 
 const TIMES_SHOWN = 5;
@@ -21,10 +28,26 @@ function refuseCron(error: unknown): never {
   throw details ? new Problem('invalid_input', `cron: ${details}`) : error;
 }
 
+const commentsOf = (calendars: CalendarSpec[]): string => calendars.flatMap(({ comment }) => comment || []).join();
+
+const runsAtSetHours = ({ spec }: ScheduleDescription): boolean => spec.calendars?.some(isForSetHours) ?? false;
+
+/** In some zones Temporal fires at both passes of a repeated time. The launcher skips the second, so it is not shown. */
+function timesToCome(schedule: ScheduleDescription, timezone: string): number[] {
+  const { nextActionTimes, recentActions } = schedule.info;
+  const times = nextActionTimes.map(Number);
+  if (!runsAtSetHours(schedule)) return times;
+  const all = [...recentActions.map(({ scheduledAt }) => Number(scheduledAt)), ...times];
+  return times.filter((time) => {
+    const twin = twinOf(timezone, time);
+    return twin === undefined || twin > time || !all.includes(twin);
+  });
+}
+
 export function createTimetable({ client, namespace, taskQueue }: Temporal): Timetable {
-  function optionsOf({ id, cron, timezone, paused }: Timing) {
+  function optionsOf({ id, cron, timezone, paused }: Timing, calendars: CalendarSpec[] = []) {
     return {
-      spec: { cronExpressions: cronExpressions(cron), timezone },
+      spec: { cronExpressions: cronExpressions(cron), calendars, timezone },
       action: { type: 'startWorkflow', workflowType: 'launchSchedule', taskQueue, args: [id], workflowId: id },
       // Temporal would skip in silence, so every time reaches the launcher, which decides and keeps a record.
       policies: { overlap: 'ALLOW_ALL', catchupWindow: '35 days' },
@@ -36,14 +59,18 @@ export function createTimetable({ client, namespace, taskQueue }: Temporal): Tim
     const options = optionsOf(timing);
     const handle = client.schedule.getHandle(timing.id);
     const present = await handle.describe().catch(ifNoSchedule);
-    if (!present) {
-      await client.schedule.create({ ...options, scheduleId: timing.id });
-      return;
-    }
     // Temporal gives a cron expression back in another form, so the note says what it was given.
-    const { note, paused } = present.state;
-    const isCurrent = note === options.state.note && paused === timing.paused && present.action.taskQueue === taskQueue;
-    if (!isCurrent) await handle.update(() => options);
+    const hasCron = present?.state.note === options.state.note;
+    if (!present) await client.schedule.create({ ...options, scheduleId: timing.id });
+    else if (!hasCron) await handle.update(() => options);
+
+    // That other form is Temporal's own reading of the expression, which tells whether a skipped time matches it.
+    const { spec, state, action } = hasCron ? present : await handle.describe();
+    const { calendars = [] } = spec;
+    const makeUps = makeUpCalendars(calendars, timing.timezone, new Date());
+    const isCurrent =
+      commentsOf(calendars) === commentsOf(makeUps) && state.paused === timing.paused && action.taskQueue === taskQueue;
+    if (!isCurrent) await handle.update(() => optionsOf(timing, makeUps));
   }
 
   async function timesBetween(scheduleId: string, from: number, to: number): Promise<unknown[]> {
@@ -54,9 +81,16 @@ export function createTimetable({ client, namespace, taskQueue }: Temporal): Tim
   return {
     put: (timing) => ask(client, () => put(timing).catch(refuseCron)),
     remove: (id) => ask(client, () => client.schedule.getHandle(id).delete().catch(ifNoSchedule)),
-    async nextTimes(id) {
-      const { info } = await ask(client, () => client.schedule.getHandle(id).describe(), SHOWING_PATIENCE_MS);
-      return info.nextActionTimes.slice(0, TIMES_SHOWN).map((time) => time.toISOString());
+    async nextTimes({ id, timezone }) {
+      const schedule = await ask(client, () => client.schedule.getHandle(id).describe(), SHOWING_PATIENCE_MS);
+      return timesToCome(schedule, timezone)
+        .slice(0, TIMES_SHOWN)
+        .map((time) => new Date(time).toISOString());
+    },
+    async twinOf({ id, timezone }, at) {
+      const twin = twinOf(timezone, Date.parse(at));
+      if (twin === undefined || !runsAtSetHours(await client.schedule.getHandle(id).describe())) return undefined;
+      return new Date(twin).toISOString();
     },
     async hasComeAgain(id, at) {
       const due = Date.parse(at);
