@@ -5,9 +5,11 @@ import {
   existsSync,
   mkdirSync,
   readdirSync,
+  renameSync,
   rmSync,
   statSync,
   symlinkSync,
+  utimesSync,
   watch,
   writeFileSync,
 } from 'node:fs';
@@ -16,7 +18,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { createClient } from '../src/client/index.ts';
 import { readTrajectory } from '../src/domain/trajectory.ts';
+import { removeUploads } from '../src/operations/uploads.ts';
 import { hashOf } from '../src/workspace/hashes.ts';
+import { openWorkspaces } from '../src/workspace/workspace.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
 import { apiError, call, callTool, complete, together } from './support/model.ts';
@@ -353,6 +357,37 @@ test('deleting a run removes all its data but its spend, and nothing that anothe
 
   const live = await app.begin([call('ask_user', { question: 'Well?' })]);
   expect(await refusal(app.call('runs.delete', { id: live.id }))).toMatchObject({ status: 409 });
+});
+
+test('deleting a run keeps whatever was written or edited beside its uploads', async () => {
+  const files = ['kept/edited.md', 'by-hand.md', 'deep/er/untouched.md', 'linked/a.md'].map((path) => ({
+    path,
+    content: 'x',
+  }));
+  const { id } = await app.run([complete()], { files });
+  const at = (path) => `uploads/${id}/${path}`;
+  await app.run([write(at('kept/edited.md'), 'y'), write(at('report.md')), complete()]);
+  app.write(at('by-hand.md'), 'z');
+  renameSync(join(app.workspace, at('linked')), join(app.workspace, 'moved-out'));
+  symlinkSync('../../moved-out', join(app.workspace, at('linked')));
+
+  await app.call('runs.delete', { id });
+  expect(readdirSync(join(app.workspace, at(''))).sort()).toEqual(['by-hand.md', 'kept', 'linked', 'report.md']);
+  expect([app.read(at('kept/edited.md')), app.read('moved-out/a.md')]).toEqual(['y', 'x']);
+});
+
+test('an upload of 0.1.0, which has no hash, is known to be unchanged by its time', async () => {
+  const savedAt = new Date(Date.now() - 3_600_000);
+  const uploads = ['same', 'edited'].map((name) => ({
+    path: `uploads/run_old/${name}`,
+    savedAt: savedAt.toISOString(),
+  }));
+  for (const { path } of uploads) app.write(path, 'x');
+  utimesSync(join(app.workspace, uploads[0].path), savedAt, new Date(savedAt - 50));
+  const locks = { hold: (_, work) => work() };
+  const { shared } = await openWorkspaces({ folder: app.workspace, locks });
+  await removeUploads(shared, 'run_old', uploads);
+  expect(readdirSync(join(app.workspace, 'uploads/run_old'))).toEqual(['edited']);
 });
 
 test('a run is not deleted while a fork of it may need its uploads', async () => {

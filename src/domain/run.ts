@@ -88,6 +88,7 @@ export const RunSetup = z.object({
     .object({ runId: z.string(), afterTurn: z.number(), seq: z.number().describe('Events up to this one are copies.') })
     .optional(),
   files: z.array(z.string()).describe('Workspace paths of the files that came with the goal.'),
+  uploaded: z.record(z.string(), z.string()).optional().describe('The hash of each of those files, as it came.'),
   limits: Limits,
   allow: z.array(z.array(z.string())).describe('Allow-lists of tools. A tool must be on every one.'),
   ask: z.array(z.string()).describe("The agent's own patterns, then those added for this run."),

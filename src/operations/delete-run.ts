@@ -12,7 +12,7 @@ import { defineOperation } from './operation.ts';
 import { withRunFiles } from './restore.ts';
 import { OneRun } from './runs.ts';
 import type { Services } from './services.ts';
-import { removeUploads, uploadFolder } from './uploads.ts';
+import { removeUploads, uploadFolder, uploadsOf } from './uploads.ts';
 
 /** Longer than anything but a tool call holds on to a content without naming it in a journal. */
 const GRACE_MS = 600_000;
@@ -46,12 +46,12 @@ async function collectContents(services: Services, { contents, endedAt }: Remain
 /** What cannot be cleared yet stays on record for `sweepRemains`. */
 async function clear(services: Services, remains: Remains): Promise<void> {
   const { store, workspaces, background, log } = services;
-  const { id, agent, trial } = remains;
+  const { id, agent, trial, uploads = [] } = remains;
   try {
     if (!trial) {
       const workspace = await workspaces.of(remains);
       await withRunFiles(services, id, () => removeLog(workspace, agent, id));
-      await removeUploads(workspace, id);
+      await removeUploads(workspace, id, uploads);
     }
     const collected = await collectContents(services, remains);
     await background.eraseWorkflows(id);
@@ -89,9 +89,17 @@ export async function deleteRun(services: Services, runId: string): Promise<stri
     await assertUnneeded(services, runId);
     const runs: Omit<Remains, 'contents'>[] = [];
     for (const id of await store.runs.family(runId)) {
-      const { setup, updatedAt, restoring } = await store.journal.read(id);
+      const state = await store.journal.read(id);
+      const { setup, updatedAt: endedAt, restoring } = state;
       if (restoring) throw conflict('wrong_status', `The files of ${id} are still being put back.`);
-      runs.push({ id, agent: setup.agent.name, scope: setup.scope, trial: setup.trial, endedAt: updatedAt });
+      runs.push({
+        id,
+        agent: setup.agent.name,
+        scope: setup.scope,
+        trial: setup.trial,
+        uploads: uploadsOf(state),
+        endedAt,
+      });
     }
     return removeRuns(store.db, runs);
   });
@@ -103,7 +111,8 @@ export async function deleteRun(services: Services, runId: string): Promise<stri
 export const deleteOperations = [
   defineOperation({
     name: 'runs.delete',
-    description: 'Delete an ended run and its sub-agents for good: journals, uploads, logs and the means to undo them.',
+    description:
+      'Delete an ended run and its sub-agents for good: journals, unchanged uploads, logs and the means to undo them.',
     route: 'DELETE /v1/runs/:id',
     input: OneRun,
     output: z.object({ deleted: z.array(z.string()).describe('The run and its sub-agents.') }),

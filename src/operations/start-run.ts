@@ -15,7 +15,7 @@ import { chooseVersion } from './choose-version.ts';
 import { demoFor } from './demo.ts';
 import { unknownTool } from './load-agent.ts';
 import { Id, type OperationContext } from './operation.ts';
-import { removeUploads, saveUploads, Uploads } from './uploads.ts';
+import { removeUploadFolder, saveUploads, Uploads } from './uploads.ts';
 
 /** A goal or a message. */
 export const Words = z
@@ -137,11 +137,11 @@ export async function startRun(
   const workspace = await workspaces.of(setup);
   const uploads = demo?.files ?? request.files;
   try {
-    const files = await saveUploads(workspace, id, uploads);
-    await store.journal.create(id, { ...setup, files, script: demo?.script ?? setup.script }, { once });
+    const saved = await saveUploads(workspace, id, uploads);
+    await store.journal.create(id, { ...setup, ...saved, script: demo?.script ?? setup.script }, { once });
   } catch (error) {
     // A commit that got no answer may have gone through, and then the run needs its files.
-    if (uploads.length > 0 && !(error instanceof StoreUnavailable)) await removeUploads(workspace, id);
+    if (uploads.length > 0 && !(error instanceof StoreUnavailable)) await removeUploadFolder(workspace, id);
     // A request beside this one took the key or the Idempotency-Key first, and the checks above now say which.
     if (isUniqueViolation(error)) return startRun(context, request, options);
     throw error;

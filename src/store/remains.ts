@@ -2,12 +2,21 @@ import { conflict } from '../domain/problem.ts';
 import { hasEnded, type RunSetup } from '../domain/run.ts';
 import type { Database } from './schema.ts';
 
+/** A file that came with a goal. */
+export interface Upload {
+  path: string;
+  hash: string | undefined;
+  /** When its run was stored. */
+  savedAt: string;
+}
+
 /** What a deleted run has left outside the database. It is stored until all of that is gone too. */
 export interface Remains extends Pick<RunSetup, 'scope' | 'trial'> {
   id: string;
   agent: string;
   /** The snapshot contents that its journal named. */
   contents: string[];
+  uploads?: Upload[];
   /** When it last did anything. */
   endedAt: string;
 }
