@@ -170,6 +170,8 @@ describe('support tickets, copied out of the package', () => {
       approvals: [],
       answer: { resolution: 'refunded', reply: 'Sorry.', refunded: 40 },
     });
+    expect(readdirSync(join(root, 'support/scopes'))).toEqual(['c-1']);
+    expect(requests[0].body.messages[0].content[0].text).toContain('Refund policy');
     expect(requests[1].heard).not.toContain('A-102');
     expect(requests[2].heard).toContain('has no order A-102');
     expect(requests[3].heard).toContain('{"refundedInAll":40}');

@@ -49,7 +49,7 @@ test('in a large folder an edit is seen at once, and one with no notice is never
   writeFiles(root, Object.fromEntries(Array.from({ length: 700 }, (_, n) => [`memory/${n}.md`, 'Old.'])));
   // The system gives no notice of a write through another name, as of one made on another machine.
   for (const n of [1, 2]) linkSync(join(root, `memory/${n}.md`), join(root, `elsewhere-${n}`));
-  const folder = openFolder(join(root, 'memory'), 'active', pino({ level: 'silent' }));
+  const folder = openFolder(join(root, 'memory'), 'active', pino({ level: 'silent' }), async (memory) => memory);
   await folder.refresh();
 
   for (let n = 10; n < 700; n += 23) {

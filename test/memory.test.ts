@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import { createClient } from '../src/client/index.ts';
 import { API_KEY, useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
-import { call, callTool, complete } from './support/model.ts';
+import { call, callTool, complete, together } from './support/model.ts';
 
 const app = useApp({
   files: {
@@ -176,17 +176,78 @@ test('a complaint in a message is kept as it is, and a denial is reflected on at
   expect(app.model.asides[0].messages[0].content).toContain('I keep that file myself.');
 });
 
-const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
-const aged = (days, text, front = '') => `---\ncreated: ${daysAgo(days)}\n${front}---\n${text}`;
+test('what one customer said reaches only runs with the same user, scope and metadata', async () => {
+  const scope = 'desk';
+  const metadata = { customer: 'c-1', plan: 1 };
+  const memories = [{ kind: 'preference', subject: 'parcel', text: 'Wants each parcel left at the Quarry gate.' }];
+  app.model.aside = () => JSON.stringify({ memories });
+  const first = await app.run([complete(), complete(), complete()], { scope, metadata, goal: 'Quarry parcel.' });
+  for (const text of ["That's wrong, the parcel is for the Quarry.", 'From now on, use the gate.']) {
+    await app.call('runs.message', { id: first.id, text });
+    await app.until(first, 'completed');
+  }
+  const { memoryId } = await app.call('runs.feedback', { id: first.id, rating: 'bad', comment: 'Quarry, again.' });
+  await eventually('three memories', async () => (await listed(scope)).length === 3);
 
-test('the daily Schedule decays, archives the unused, and has the old summarised apart for each user', async () => {
-  const scope = 'old';
-  write(scope, 'young.md', aged(15, 'Tolls rose.'));
-  write(scope, 'unused.md', aged(61, 'Fax is preferred.'));
-  write(scope, 'used.md', aged(90, 'Cranes lift 5 t.', 'subject: Cranes\n'));
-  write(scope, 'other.md', aged(40, 'They are yellow.', 'subject: cranes\n'));
-  write(scope, 'mine.md', aged(40, 'Likes brevity.', 'kind: preference\nuser: owner\n'));
-  await app.run([callTool('recall', { query: 'lift' }), complete()], { scope, agent: 'blank' });
+  const colleague = await clientOf('colleague');
+  async function heard(request, client = app) {
+    const steps = [
+      callTool('recall', { query: 'parcel' }),
+      callTool('memories.list'),
+      call('search_files', { pattern: 'Q.arry' }),
+    ];
+    const script = app.model.script([together(...steps), complete()], 'Where is my parcel?');
+    await app.until(await client.call('runs.create', { goal: script.goal, scope, ...request }), 'completed');
+    return JSON.stringify(script.requests[1].body.messages);
+  }
+  const strangers = await Promise.all([
+    heard({}),
+    heard({ metadata: { ...metadata, customer: 'c-2' } }),
+    heard({ metadata: { ...metadata, plan: '1' } }),
+    heard({ metadata: { customer: 'c-1' } }),
+    heard({ metadata: { ...metadata, more: 'x' } }),
+    heard({ metadata }, colleague),
+  ]);
+  for (const text of strangers) expect(text).not.toContain('Quarry');
+  expect(await heard({ metadata: { plan: 1, customer: 'c-1', scheduleId: 'sch_1' } })).toMatch(
+    /<recent_runs>.*Quarry parcel.*<memories>(?=.*Quarry gate)(?=.*for the Quarry)(?=.*Quarry, again).*<\/memories>/,
+  );
+  expect(await heard({ metadata, agent: 'blank' })).not.toContain('<recent_runs>');
+
+  await app.call('memories.update', { scope, id: memoryId, audience: 'everyone' });
+  expect(await told('Where is my parcel?', { scope })).toContain('Quarry, again.');
+});
+
+test('a memory of 0.1.0, which names no audience, gets that of the run that it was learned from', async () => {
+  const scope = 'earlier';
+  app.model.aside = () =>
+    JSON.stringify({ memories: [{ kind: 'lesson', subject: '', text: 'Crates go by the north gate.' }] });
+  const steps = [callTool('remember', { text: 'Crates are blue.' }), complete(), complete()];
+  const one = await app.run(steps, { scope, metadata: { customer: 1 } });
+  const two = await app.run([complete()], { scope, metadata: { customer: 2 } });
+  await app.call('runs.message', { id: one.id, text: 'Always use the north gate.' });
+  await eventually('a lesson', async () => (await listed(scope)).length === 2);
+  for (const { path } of await listed(scope)) {
+    app.write(`scopes/${scope}/${path}`, app.read(`scopes/${scope}/${path}`).replace(/^audience: .*\n/m, ''));
+  }
+  const remark = (source, text, more = '') => `---\nuser: owner\nsource: ${source}\nrating: bad\n${more}---\n${text}`;
+  write(scope, 'remark.md', remark(two.id, 'Crates broke.'));
+  write(scope, 'orphan.md', remark('run_deleted', 'Crates vanished.'));
+  write(scope, 'archive/summarised/a.md', remark(one.id, 'A.'));
+  write(scope, 'archive/summarised/b.md', remark(two.id, 'B.'));
+  write(scope, 'pure.md', remark('run_archivist', 'Crates leaked.', 'summarises: [a]\n'));
+  write(scope, 'mixed.md', remark('run_archivist', 'Crates mingled.', 'summarises: [a, b]\n'));
+
+  const words = async (metadata) => (await told('Count crates.', { scope, metadata })).match(/(?<=Crates )\w+/g).sort();
+  expect(await Promise.all([{ customer: 1 }, { customer: 2 }, {}].map(words))).toEqual([
+    ['are', 'go', 'leaked'],
+    ['are', 'broke'],
+    ['are', 'vanished'],
+  ]);
+});
+
+/** Has the archivist write one summary of all that it is given. Returns the batches that it is given. */
+function summariseAll() {
   const batches = [];
   app.model.aside = ({ messages }) => {
     const batch = [...messages[0].content.at(-1).text.matchAll(/^\{.*\}$/gm)].map(([line]) => JSON.parse(line));
@@ -198,6 +259,21 @@ test('the daily Schedule decays, archives the unused, and has the old summarised
     ];
     return { text: 'Done.', ...complete('Done.', 'achieved', { data: { summaries } }) };
   };
+  return batches;
+}
+
+const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
+const aged = (days, text, front = '') => `---\ncreated: ${daysAgo(days)}\n${front}---\n${text}`;
+
+test('the daily Schedule decays, archives the unused, and has the old summarised apart for each user', async () => {
+  const scope = 'old';
+  write(scope, 'young.md', aged(15, 'Tolls rose.'));
+  write(scope, 'unused.md', aged(61, 'Fax is preferred.'));
+  write(scope, 'used.md', aged(90, 'Cranes lift 5 t.', 'subject: Cranes\n'));
+  write(scope, 'other.md', aged(40, 'They are yellow.', 'subject: cranes\n'));
+  write(scope, 'mine.md', aged(40, 'Likes brevity.', 'kind: preference\nuser: owner\n'));
+  await app.run([callTool('recall', { query: 'lift' }), complete()], { scope, agent: 'blank' });
+  const batches = summariseAll();
 
   const schedules = JSON.parse(await app.temporal('schedule', 'list', '--output', 'json'));
   await app.temporal('schedule', 'trigger', '--schedule-id', schedules[0].scheduleId);
@@ -227,4 +303,16 @@ test('the daily Schedule decays, archives the unused, and has the old summarised
   renameSync(at(scope, 'archive/unused/unused.md'), at(scope, 'unused.md'));
   expect(await app.call('memories.upkeep', { scope })).toEqual({ decayed: 4, archived: 0, summarising: 1 });
   await eventually('its summary', async () => (await texts(scope)).includes('In short: Fax is preferred.'));
+});
+
+test('a summary never mixes audiences, and keeps that of its originals', async () => {
+  const scope = 'merged';
+  summariseAll();
+  for (const name of ['a', 'b']) write(scope, `${name}.md`, aged(40, `Said by ${name}.`, `audience: runs-${name}\n`));
+  await app.call('memories.upkeep', { scope });
+  await eventually('two archived', async () => (await listed(scope, { archived: true })).length === 2);
+  expect((await listed(scope)).map(({ audience, text }) => `${audience} ${text}`).sort()).toEqual([
+    'runs-a In short: Said by a.',
+    'runs-b In short: Said by b.',
+  ]);
 });

@@ -19,6 +19,9 @@ export const MemoryView = z.object({
   subject: z.string().nullable(),
   user: z.string().nullable(),
   source: z.string().nullable().describe('The run that it came from.'),
+  audience: z
+    .string()
+    .describe('`everyone` in its scope, or a name for the runs with the user and metadata of its source.'),
   rating: z.enum(['good', 'bad']).nullable().describe('Set where it is praise or a complaint.'),
   archived: z.boolean(),
   createdAt: z.string(),

@@ -3,7 +3,7 @@ import { Problem } from '../domain/problem.ts';
 import type { RunSetup } from '../domain/run.ts';
 import { clip, oneLine } from '../domain/text.ts';
 import { type Section, tagged } from '../model/briefing.ts';
-import { isFor, type Memory } from './file.ts';
+import { isForRun, type Memory } from './file.ts';
 import type { Memories } from './index.ts';
 import { noteHits, profileOf, searchMemories } from './search.ts';
 
@@ -47,8 +47,8 @@ function withinBudget(profile: Memory[], relevant: Memory[], tokens: number): Ma
 export function memorySection({ memories, log }: { memories: Memories; log: Logger }): Section {
   async function brief(setup: RunSetup): Promise<string | undefined> {
     const shelf = await memories.of(setup);
-    const relevant = await searchMemories(shelf, setup.goal, isFor(setup.user), MOST_RELEVANT);
-    const profile = await profileOf(shelf, setup.user, MOST_PREFERENCES);
+    const relevant = await searchMemories(shelf, setup.goal, isForRun(setup), MOST_RELEVANT);
+    const profile = await profileOf(shelf, setup, MOST_PREFERENCES);
     const chosen = withinBudget(profile, relevant, memories.settings.tokens);
     if (chosen.size === 0) return undefined;
     await noteHits(shelf, [...chosen.keys()]);

@@ -6,6 +6,7 @@ import { invalidFile } from '../domain/problem.ts';
 import { paragraphs } from '../domain/text.ts';
 import { parseFrontMatter } from '../workspace/documents.ts';
 import { hashOf } from '../workspace/hashes.ts';
+import { audienceOf, EVERYONE, type Served } from './audience.ts';
 
 export const MEMORY_FOLDER = 'memory';
 export const ARCHIVE_FOLDER = 'archive';
@@ -29,6 +30,7 @@ const FrontMatter = z.looseObject({
   subject: Label,
   user: Label,
   source: Label,
+  audience: Label,
   created: Time.nullish(),
   rating: inAnyCase(z.enum(['good', 'bad'])),
   goal: Label,
@@ -46,6 +48,8 @@ export interface Memory {
   kind: MemoryKind;
   /** The only user whose runs may see it. */
   privateTo: string | undefined;
+  /** Set where only some runs may see it: those that `audienceOf` gives this name. */
+  audience: string | undefined;
   createdAt: string;
   /** A hash of all that search and visibility go by. */
   print: string;
@@ -55,8 +59,13 @@ export const idOf = (path: string): string => path.replace(/\.md$/, '');
 
 export const isArchived = ({ id }: Pick<Memory, 'id'>): boolean => id.startsWith(`${ARCHIVE_FOLDER}/`);
 
-export function isFor(user: string): (memory: Memory) => boolean {
+export function isForUser(user: string): (memory: Memory) => boolean {
   return ({ privateTo }) => privateTo === undefined || privateTo === user;
+}
+
+export function isForRun(run: Served): (memory: Memory) => boolean {
+  const [isUsers, own] = [isForUser(run.user), audienceOf(run)];
+  return (memory) => isUsers(memory) && (memory.audience ?? own) === own;
 }
 
 /** A comment on a run says little by itself, so it is also found by that run's goal. */
@@ -67,6 +76,19 @@ export function searchedText({ front, text }: Pick<Memory, 'front' | 'text'>): s
 /** The same for subjects that differ only in letter case, width or spacing. */
 export function subjectKey(subject: string | null | undefined): string {
   return (subject ?? '').normalize('NFKC').toLowerCase().replace(/\s+/g, ' ').trim();
+}
+
+function memoryOf(path: string, front: FrontMatter, text: string, createdAt: string): Memory {
+  const kind = front.kind ?? 'conclusion';
+  const privateTo = kind === 'preference' ? (front.user ?? OWNER.user) : undefined;
+  const audience = front.audience === EVERYONE ? undefined : (front.audience ?? undefined);
+  const facts = [kind, privateTo, front.rating, searchedText({ front, text })];
+  const print = hashOf(JSON.stringify(audience ? [...facts, audience] : facts));
+  return { id: idOf(path), path, text, front, kind, privateTo, audience, createdAt, print };
+}
+
+export function withAudience({ path, front, text, createdAt }: Memory, audience: string): Memory {
+  return memoryOf(path, { ...front, audience }, text, createdAt);
 }
 
 /** A file without `created` dates from when it was last changed. */
@@ -80,11 +102,7 @@ export function parseMemory(path: string, source: string, modified: Date): Memor
   );
   if (miscased) throw invalidFile(name, `${miscased}: write it in lower case.`);
 
-  const kind = front.kind ?? 'conclusion';
-  const privateTo = kind === 'preference' ? (front.user ?? OWNER.user) : undefined;
-  const createdAt = (front.created ? new Date(front.created) : modified).toISOString();
-  const print = hashOf(JSON.stringify([kind, privateTo, front.rating, searchedText({ front, text })]));
-  return { id: idOf(path), path, text, front, kind, privateTo, createdAt, print };
+  return memoryOf(path, front, text, (front.created ? new Date(front.created) : modified).toISOString());
 }
 
 export function formatMemory(front: FrontMatter, text: string): string {

@@ -41,8 +41,13 @@ function brokenBy(path: string, error: unknown): Broken {
   return { path: name, error: (error instanceof Problem ? error : invalidFile(name, unreadable)).message };
 }
 
-/** Follows one part of the memories in `root`. */
-export function openFolder(root: string, part: Part, log: Logger): Folder {
+/** Follows one part of the memories in `root`. `complete` adds to each what its file does not say. */
+export function openFolder(
+  root: string,
+  part: Part,
+  log: Logger,
+  complete: (memory: Memory) => Promise<Memory>,
+): Folder {
   const changes = part === 'active' ? trackChanges(root, '', ARCHIVE_FOLDER) : trackChanges(root, ARCHIVE_FOLDER);
   const index = createTextIndex();
   const memories = new Map<string, Memory>();
@@ -75,10 +80,10 @@ export function openFolder(root: string, part: Part, log: Logger): Folder {
       stamps.set(path, stampOf(stats));
       if (stats.isSymbolicLink()) throw invalidFile(name, 'it is a link, which could lead out of its scope.');
       const source = await readPinnedDocument(join(root, path), name);
-      replace(path, source === undefined ? undefined : parseMemory(path, source, stats.mtime));
+      replace(path, source === undefined ? undefined : await complete(parseMemory(path, source, stats.mtime)));
     } catch (error) {
       // The system's trouble may pass while the file stays the same.
-      if (!(error instanceof Problem)) stamps.set(path, '');
+      if (codeOf(error) !== 'invalid_file') stamps.set(path, '');
       const broken = brokenBy(path, error);
       if (broken.error !== brokenFiles.get(path)?.error) log.warn({ root }, `A memory is left out. ${broken.error}`);
       replace(path, undefined);

@@ -8,6 +8,7 @@ import type { Workspaces } from '../workspace/workspace.ts';
 import { createEmbeddings } from './embeddings.ts';
 import { MEMORY_FOLDER } from './file.ts';
 import { type Folder, openFolder, type Part } from './folder.ts';
+import { audienceTracer } from './provenance.ts';
 import { createShelf, type Shelf } from './shelf.ts';
 
 const MOST_OPEN_FOLDERS = 200;
@@ -54,7 +55,7 @@ export function createMemories(options: MemoryOptions): Memories {
   const [lasting, throwaway] = [openFolders(), openFolders()];
 
   function folderAt(folders: OpenFolders, root: string, part: Part): Folder {
-    const folder = folders.get(`${part}:${root}`) ?? openFolder(root, part, log);
+    const folder = folders.get(`${part}:${root}`) ?? openFolder(root, part, log, audienceTracer(store, root));
     folders.set(`${part}:${root}`, folder);
     return folder;
   }

@@ -15,7 +15,8 @@ import type { EventReader } from '../store/events.ts';
 import type { Store } from '../store/index.ts';
 import type { Reaction } from '../store/outbox.ts';
 import { builtInPrompt } from '../workspace/packaged.ts';
-import { isFor, type Memory } from './file.ts';
+import { audienceOf } from './audience.ts';
+import { isForRun, type Memory } from './file.ts';
 import type { Memories } from './index.ts';
 import { searchMemories } from './search.ts';
 
@@ -44,7 +45,8 @@ export async function keepRemark(
 ): Promise<Memory | undefined> {
   if (setup.trial || setup.agent.memory === false) return undefined;
   const shelf = await memories.of(setup);
-  return shelf.add({ kind: 'lesson', user, source: id, rating, goal: oneLine(setup.goal, 1000) }, text);
+  const origin = { source: id, audience: audienceOf(setup) };
+  return shelf.add({ kind: 'lesson', user, ...origin, rating, goal: oneLine(setup.goal, 1000) }, text);
 }
 
 /** The clues in the stretch of work that ended at `seq`. An earlier stretch, or a fork's source, had its own look. */
@@ -93,7 +95,7 @@ export function createReflection(
     if (await checkSpending(state)) return null;
     const { setup, standing } = state;
     const clues = (await cluesUpTo(store.events, runId, seq)).map(({ text }) => text);
-    const known = await searchMemories(await memories.of(setup), clues.join('\n'), isFor(setup.user), 10);
+    const known = await searchMemories(await memories.of(setup), clues.join('\n'), isForRun(setup), 10);
     const material = paragraphs(
       tagged('goal', clip(setup.goal, 4000)),
       tagged('events', bullets(clues)),
@@ -122,12 +124,15 @@ export function createReflection(
     const speakers = new Set((await cluesUpTo(store.events, runId, seq)).flatMap(({ speaker }) => speaker ?? []));
     const [speaker] = speakers.size === 1 ? speakers : [];
     const shelf = await memories.of(setup);
+    const origin = { user: speaker ?? setup.user, source: runId, audience: audienceOf(setup) };
 
     for (const { kind, subject, text } of lessons.slice(0, MOST_LESSONS)) {
       if (Buffer.byteLength(text.trim()) < SHORTEST_LESSON || text.length > LONGEST_LESSON) continue;
       // A preference is that of the person who spoke, so there must be just one.
       if (kind === 'preference' && !speaker) continue;
-      await shelf.add({ kind, subject: oneLine(subject) || null, user: speaker ?? setup.user, source: runId }, text);
+      // The runs of someone else who spoke, such as an approver, are outside the audience, so it is a lesson for this user's.
+      const keptAs = kind === 'preference' && speaker !== setup.user ? 'lesson' : kind;
+      await shelf.add({ kind: keptAs, subject: oneLine(subject) || null, ...origin }, text);
     }
   };
 

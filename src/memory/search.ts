@@ -1,6 +1,7 @@
 import type { MemoryView } from '../domain/memory.ts';
 import type { Use } from '../store/memories.ts';
-import { isArchived, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
+import { EVERYONE, type Served } from './audience.ts';
+import { isArchived, isForRun, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
 import type { Shelf } from './shelf.ts';
 import type { Match } from './text-index.ts';
 
@@ -53,10 +54,10 @@ export async function searchMemories(shelf: Shelf, query: string, admits: Admits
   return files.verify(memoriesIn(shortlist.sort(bestFirst).slice(0, limit)));
 }
 
-/** A user's preferences, newest first. */
-export async function profileOf(shelf: Shelf, user: string, limit: number): Promise<Memory[]> {
+/** The preferences that a run may be given, newest first. */
+export async function profileOf(shelf: Shelf, run: Served, limit: number): Promise<Memory[]> {
   const files = await shelf.read();
-  const own = [...files.memories.values()].filter(({ privateTo }) => privateTo === user);
+  const own = [...files.memories.values()].filter(({ privateTo }) => privateTo).filter(isForRun(run));
   return files.verify(own.sort(newestFirst).slice(0, limit));
 }
 
@@ -81,7 +82,7 @@ export async function noteHits(shelf: Shelf, memories: Memory[]): Promise<void> 
 
 export async function describeMemories(shelf: Shelf, memories: Memory[]): Promise<MemoryView[]> {
   const uses = await usesOf(shelf, memories);
-  return memories.map(({ id, path, text, kind, front, privateTo, createdAt }) => ({
+  return memories.map(({ id, path, text, kind, front, privateTo, audience, createdAt }) => ({
     id,
     path: `${MEMORY_FOLDER}/${path}`,
     text,
@@ -89,6 +90,7 @@ export async function describeMemories(shelf: Shelf, memories: Memory[]): Promis
     subject: front.subject ?? null,
     user: privateTo ?? front.user ?? null,
     source: front.source ?? null,
+    audience: audience ?? EVERYONE,
     rating: front.rating ?? null,
     archived: isArchived({ id }),
     createdAt,

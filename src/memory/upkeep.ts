@@ -4,6 +4,7 @@ import { clip, paragraphs } from '../domain/text.ts';
 import { tagged } from '../model/briefing.ts';
 import type { Use } from '../store/memories.ts';
 import { builtInPrompt } from '../workspace/packaged.ts';
+import { EVERYONE } from './audience.ts';
 import { isArchived, type Memory, subjectKey } from './file.ts';
 import type { Shelf } from './shelf.ts';
 
@@ -49,9 +50,10 @@ export async function ageMemories(shelf: Shelf): Promise<{ decayed: number; arch
   return { decayed: memories.length, archived: (await shelf.archive(unused, 'unused')).length };
 }
 
-/** The memories that are due for a summary, in batches. No batch mixes users or kinds. */
+/** The memories that are due for a summary, in batches. No batch mixes users, audiences or kinds. */
 export async function dueForSummary(shelf: Shelf): Promise<Memory[][]> {
-  const groupOf = ({ kind, front, privateTo }: Memory): string => JSON.stringify([kind, privateTo ?? front.user]);
+  const groupOf = ({ kind, front, privateTo, audience }: Memory): string =>
+    JSON.stringify([kind, privateTo ?? front.user, audience]);
   const due = [...(await shelf.read()).memories.values()]
     .filter(({ createdAt }) => daysSince(createdAt) > SUMMARISE_AFTER_DAYS)
     .filter(({ front, text }) => !front.summarises && text.length <= LONGEST_SUMMARISED)
@@ -112,7 +114,8 @@ export async function applySummaries(shelf: Shelf, batch: Memory[], answer: unkn
     const created = latestOf(originals.map(({ createdAt }) => createdAt));
     const usedAt = latestOf([created, ...(await shelf.records.uses(ids)).map((use) => use.usedAt)]);
 
-    const front = { kind: first.kind, subject, user, source, created, rating, summarises: ids };
+    const { kind, audience = EVERYONE } = first;
+    const front = { kind, subject, user, source, audience, created, rating, summarises: ids };
     const summary = await shelf.add(front, text);
     await shelf.records.saveUses([{ id: summary.id, print: summary.print, usedAt, strength: strengthAfter(usedAt) }]);
     // A summary that is its original word for word has no file of its own, so that one is marked instead.

@@ -1,9 +1,7 @@
 import type { DataOf } from '../domain/events.ts';
 import { Problem } from '../domain/problem.ts';
-import { ENDINGS } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import { bullets, clip, oneLine, paragraphs } from '../domain/text.ts';
-import type { RunQueries } from '../store/runs.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { readLines } from '../workspace/lines.ts';
 import { outline } from '../workspace/outline.ts';
@@ -59,19 +57,6 @@ export const contextFiles: Section = async ({ workspace, shared }) => {
 
 export const workspaceOutline: Section = async ({ workspace }) =>
   tagged('workspace', (await outline(workspace.root)).join('\n') || 'The workspace is empty.');
-
-export function recentRuns(runs: RunQueries): Section {
-  return async ({ state: { id, setup } }) => {
-    if (setup.parentId || setup.trial) return undefined;
-    const filter = { status: [...ENDINGS], scope: setup.scope, user: setup.user, parentId: null, withoutTrials: true };
-    const lines = (await runs.list(filter, { limit: 5, before: id })).map(
-      ({ id: runId, createdAt, goal, result, status }) => {
-        return `${runId}, ${createdAt.slice(0, 10)}, ${status === 'completed' ? result?.outcome : status}: ${oneLine(goal, 160)}`;
-      },
-    );
-    return lines.length > 0 ? tagged('recent_runs', bullets(lines)) : undefined;
-  };
-}
 
 function circumstances({ id, setup, limits }: RunState, now: Date): string {
   const lines = [

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { hasRole } from '../domain/actor.ts';
 import { MemoryKind, MemoryText, MemoryView, Subject } from '../domain/memory.ts';
 import { Problem } from '../domain/problem.ts';
-import { isArchived, isFor, type Memory, subjectKey } from '../memory/file.ts';
+import { EVERYONE } from '../memory/audience.ts';
+import { isArchived, isForRun, isForUser, type Memory, subjectKey } from '../memory/file.ts';
 import { type Admits, describeMemories, memoriesAbout, searchMemories } from '../memory/search.ts';
 import type { Shelf } from '../memory/shelf.ts';
 import { ageMemories } from '../memory/upkeep.ts';
@@ -16,10 +17,12 @@ const OneMemory = InScope.extend({ id: MemoryId.describe('Its path within memory
 
 const seesAll = ({ caller }: OperationContext): boolean => hasRole(caller, 'owner') && !caller.agent;
 
-/** A preference is shown to its user, and to an owner in person. Its file is as readable as any other in the scope. */
+/** A preference is shown to its user, and to an owner in person. A run gets no more than it could recall. */
 async function open(context: OperationContext, scope?: string): Promise<{ shelf: Shelf; admits: Admits }> {
   const shelf = await context.memories.of({ scope: scopeFor(context, scope) });
-  return { shelf, admits: seesAll(context) ? () => true : isFor(context.caller.user) };
+  const { user, agent } = context.caller;
+  if (agent?.runId) return { shelf, admits: isForRun((await context.store.journal.read(agent.runId)).setup) };
+  return { shelf, admits: seesAll(context) ? () => true : isForUser(user) };
 }
 
 async function viewOf(shelf: Shelf, memory: Memory): Promise<MemoryView> {
@@ -114,12 +117,13 @@ export const memoryOperations = [
   }),
   defineOperation({
     name: 'memories.update',
-    description: 'Change a long-term memory, archive it, or bring it back. A move gives it a new id.',
+    description: 'Change a long-term memory, share it, archive it, or bring it back. A move gives it a new id.',
     route: 'PATCH /v1/memories/:id',
     input: OneMemory.extend({
       text: MemoryText.optional(),
       kind: MemoryKind.optional(),
       subject: Subject.nullish(),
+      audience: z.literal(EVERYONE).optional().describe('Lets every run in the scope have a learned memory.'),
       archived: z.boolean().optional(),
     }),
     output: MemoryView,

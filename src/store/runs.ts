@@ -2,7 +2,7 @@ import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
 import type { Caller } from '../domain/actor.ts';
 import { sum } from '../domain/estimates.ts';
 import type { Budget } from '../domain/limits.ts';
-import { describeRun, type OwnRun, type Progress, type Run, type Status } from '../domain/run.ts';
+import { describeRun, type Metadata, type OwnRun, type Progress, type Run, type Status } from '../domain/run.ts';
 import { familyOf, type TreeMember, withTreeTotals } from '../domain/tree.ts';
 import { addUsage } from '../domain/usage.ts';
 import type { Database, Projection, Tables } from './schema.ts';
@@ -23,6 +23,8 @@ export interface RunFilter {
   metadata?: [name: string, value: string][];
   /** A run must have one of the pairs in each list. */
   metadataAmong?: [name: string, value: string][][];
+  /** A run must have no metadata keys but these. */
+  metadataKeys?: string[];
   /** Leaves out the runs of evaluations. */
   withoutTrials?: boolean;
   /** Leaves out what this caller may not see. */
@@ -58,12 +60,20 @@ export function heldKey({ scope, key }: { scope: string | null; key: string | nu
   return key === null ? null : JSON.stringify([scope, key]);
 }
 
+/** The entries that a run can be found by. */
+export function indexedEntries(metadata: Metadata): [name: string, value: string][] {
+  return Object.entries(metadata)
+    .map(([name, value]): [string, string] => [name, typeof value === 'string' ? value : JSON.stringify(value)])
+    .filter(([, text]) => text.length <= LONGEST_INDEXED_VALUE);
+}
+
 export const indexMetadata: Projection = (db, { id }, { type, data }) => {
   if (type !== 'run.created') return undefined;
-  const rows = Object.entries(data.metadata).flatMap(([name, value]) => {
-    const text = typeof value === 'string' ? value : JSON.stringify(value);
-    return text.length > LONGEST_INDEXED_VALUE ? [] : { run_id: id, name: quote(name), value: quote(text) };
-  });
+  const rows = indexedEntries(data.metadata).map(([name, text]) => ({
+    run_id: id,
+    name: quote(name),
+    value: quote(text),
+  }));
   return rows.length > 0 ? db.insertInto('run_metadata').values(rows).execute() : undefined;
 };
 
@@ -75,6 +85,12 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
       value !== undefined && eb(column, value === null ? 'is' : '=', value);
     const tagged = ([name, value]: [string, string]) =>
       eb.selectFrom('run_metadata').select('run_id').where('name', '=', quote(name)).where('value', '=', quote(value));
+    const otherKeys = (names: string[]) =>
+      eb
+        .selectFrom('run_metadata')
+        .select('name')
+        .whereRef('run_id', '=', 'runs.id')
+        .where('name', 'not in', names.map(quote));
     const conditions = [
       status && eb('runs.status', 'in', status),
       filter.waitsFor && eb('runs.status', '=', 'waiting'),
@@ -89,6 +105,7 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
       since && eb('runs.created_at', '>=', since),
       until && eb('runs.created_at', '<', until),
       visibleTo?.scopes && eb.or(visibleTo.scopes.map((name) => eb('runs.scope', '=', name))),
+      filter.metadataKeys && eb.not(eb.exists(otherKeys(filter.metadataKeys))),
       ...metadata.map((pair) => eb('runs.id', 'in', tagged(pair))),
       ...(filter.metadataAmong ?? []).map((pairs) => eb.or(pairs.map((pair) => eb('runs.id', 'in', tagged(pair))))),
     ];

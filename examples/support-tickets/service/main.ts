@@ -24,7 +24,8 @@ async function answer(request: IncomingMessage): Promise<object> {
     const { id, customer, text } = Ticket.parse(await json(request));
     const run = await client.call(
       'runs.create',
-      { agent: 'support', goal: text, metadata: { customer } },
+      // A scope is a wall: each customer has files and memories of their own.
+      { agent: 'support', goal: text, scope: customer, metadata: { customer } },
       { idempotencyKey: id },
     );
     return { runId: run.id };

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { MemoryKind, Subject } from '../../domain/memory.ts';
 import { count } from '../../domain/text.ts';
+import { EVERYONE } from '../../memory/audience.ts';
 import { MEMORIES_ARE_DATA, renderMemory } from '../../memory/briefing.ts';
-import { isArchived, isFor } from '../../memory/file.ts';
+import { isArchived, isForRun } from '../../memory/file.ts';
 import type { Memories } from '../../memory/index.ts';
 import { memoriesAbout, noteHits, searchMemories } from '../../memory/search.ts';
 import { fixedSource, type ToolSource } from '../catalog.ts';
@@ -15,7 +16,7 @@ function remember(memories: Memories): Tool {
   return builtIn({
     name: 'remember',
     description:
-      "Save a long-term memory for later runs: a user's preference, a conclusion or a lesson. One point each, in words that stand alone. Never logs, secrets, or what a file already says.",
+      "Save a long-term memory for later runs: a user's preference, a conclusion or a lesson. One point each, in words that stand alone. Runs for other people may be shown it, so never a customer's details, logs, secrets, or what a file already says.",
     input: z.strictObject({
       text: z.string().trim().min(1).max(LONGEST_REMEMBERED),
       subject: Subject.optional(),
@@ -25,7 +26,7 @@ function remember(memories: Memories): Tool {
     idempotent: true,
     async run({ text, subject, kind }, { state, user, runId }) {
       const shelf = await memories.of(state.setup);
-      const { id } = await shelf.add({ kind, subject, user, source: runId }, text);
+      const { id } = await shelf.add({ kind, subject, user, source: runId, audience: EVERYONE }, text);
       return { summary: `Remembered as ${id}.` };
     },
   });
@@ -40,9 +41,9 @@ function recall(memories: Memories): Tool {
       limit: z.int().min(1).max(50).default(10),
     }),
     effect: 'read',
-    async run({ query, limit }, { state, user }) {
+    async run({ query, limit }, { state }) {
       const shelf = await memories.of(state.setup);
-      const found = await searchMemories(shelf, query, isFor(user), limit);
+      const found = await searchMemories(shelf, query, isForRun(state.setup), limit);
       if (found.length === 0) return { summary: 'No memory matches. Try other words, or another language.' };
       await noteHits(shelf, found);
       return {
@@ -66,9 +67,9 @@ function forget(memories: Memories): Tool {
       .refine(({ id, subject }) => !id !== !subject, 'give either id or subject'),
     effect: 'write',
     idempotent: true,
-    async run({ id, subject }, { state, user, once }) {
+    async run({ id, subject }, { state, once }) {
       const shelf = await memories.of(state.setup);
-      const admits = isFor(user);
+      const admits = isForRun(state.setup);
       const choose = async () =>
         subject
           ? memoriesAbout(shelf, subject, admits)
