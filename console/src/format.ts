@@ -1,3 +1,4 @@
+import { stringifyJson } from '../../src/domain/json.ts';
 import { promptTokens, type Usage } from '../../src/domain/usage.ts';
 
 const compactly = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
@@ -8,7 +9,7 @@ export const compact = (amount: number): string => compactly.format(amount);
 export const shortVersion = (version: string): string => version.slice(0, 7);
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export const moment = (time: string): string => exactly.format(new Date(time));
-export const json = (value: unknown): string => JSON.stringify(value, null, 2) ?? '';
+export const json = (value: unknown): string => stringifyJson(value, 2) ?? '';
 export const sentenceCase = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1).replaceAll('_', ' ');
 
 /** Small amounts keep the digits that tell them apart. */

@@ -1,6 +1,7 @@
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
+import { stringifyJson } from '../domain/json.ts';
 import { notFound, Problem } from '../domain/problem.ts';
 import { operations } from '../operations/index.ts';
 import type { Services } from '../operations/services.ts';
@@ -38,6 +39,7 @@ export async function createApi({
   });
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, async (_: unknown, bytes: Buffer) => parseBody(bytes));
+  app.setReplySerializer((payload) => stringifyJson(payload));
   app.setErrorHandler(sendProblem);
   app.setNotFoundHandler(({ method, url }) => {
     throw notFound('route', `${method} ${url.split('?')[0]}`, 'The routes are listed at /docs.');

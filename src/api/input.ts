@@ -1,17 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyRequest } from 'fastify';
+import { DEEPEST_NESTING, isTooDeep, parseJson } from '../domain/json.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import type { Operation } from '../operations/operation.ts';
 import { jsonSchemaOf } from '../tools/tool.ts';
 
-const DEEPEST_NESTING = 100;
-
 const invalid = (message: string): Problem => new Problem('invalid_input', message);
-
-function isTooDeep(value: unknown, room = DEEPEST_NESTING): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((inner) => isTooDeep(inner, room - 1));
-}
 
 /** Every body is JSON, whatever its Content-Type says, so a bare `curl -d` works. */
 export function parseBody(bytes: Buffer): unknown {
@@ -19,7 +13,7 @@ export function parseBody(bytes: Buffer): unknown {
   const text = new TextDecoder().decode(bytes);
   let body: unknown;
   try {
-    body = text.trim() === '' ? undefined : JSON.parse(text);
+    body = text.trim() === '' ? undefined : parseJson(text);
   } catch (error) {
     throw invalid(`The body is not JSON: ${messageOf(error)}`);
   }

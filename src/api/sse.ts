@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
+import { stringifyJson } from '../domain/json.ts';
 import type { EventStream } from '../operations/operation.ts';
 
 /** Proxies cut connections that are quiet for as little as 15 seconds. */
@@ -24,7 +25,7 @@ export async function sendEvents(
   try {
     for await (const event of events) {
       const id = 'seq' in event && event.seq ? `id: ${event.seq}\n` : '';
-      if (!raw.write(`${id}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`))
+      if (!raw.write(`${id}event: ${event.type}\ndata: ${stringifyJson(event)}\n\n`))
         await once(raw, 'drain', { signal: gone });
     }
     raw.end();

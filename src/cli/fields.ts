@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseJson } from '../domain/json.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import type { Schema } from './manifest.ts';
 import { readBytes, readText } from './sources.ts';
@@ -25,9 +26,9 @@ export function simplify({ anyOf, type, ...own }: Schema): Simple {
 
 const isScalar = (schema: Schema = {}): boolean => SCALARS.includes(simplify(schema).type ?? '');
 
-function parseJson(text: string): unknown {
+function parseArgument(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch (error) {
     throw new InvalidArgumentError(`It is not JSON: ${messageOf(error)}`);
   }
@@ -45,7 +46,7 @@ function parseScalar({ type, enum: choices }: Schema, text: string): unknown {
 
 /** A JSON object, or KEY=VALUE with text as the value. Each use of the option adds to the last. */
 export function parsePairs(text: string, earlier: unknown = {}): Input {
-  if (text.trimStart().startsWith('{')) return { ...(earlier as Input), ...(parseJson(text) as Input) };
+  if (text.trimStart().startsWith('{')) return { ...(earlier as Input), ...(parseArgument(text) as Input) };
   const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (!key) throw new InvalidArgumentError('It must be KEY=VALUE, or a JSON object.');
   return { ...(earlier as Input), [key]: value };
@@ -125,7 +126,7 @@ async function fromFile(path: string, name: string, { type }: Schema, siblings: 
     return { content: (await readBytes(path)).toString('base64'), encoding: 'base64' };
   const text = await readText(path);
   try {
-    return { [name]: type === 'string' ? text : parseJson(text) };
+    return { [name]: type === 'string' ? text : parseArgument(text) };
   } catch (error) {
     throw new Problem('bad_file', `${path}: ${messageOf(error)}`);
   }

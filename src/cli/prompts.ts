@@ -2,6 +2,7 @@ import { isCancel, select, text } from '@clack/prompts';
 import type { Client } from '../client/index.ts';
 import type { Approval } from '../domain/approvals.ts';
 import type { Decision } from '../domain/events.ts';
+import { parseJson } from '../domain/json.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import type { Question } from '../domain/run.ts';
 import { asJson, paint, plain } from './terminal.ts';
@@ -17,7 +18,7 @@ async function answered(prompt: Promise<string | symbol>): Promise<string> {
 
 function invalidJson(value = ''): string | undefined {
   try {
-    JSON.parse(value);
+    parseJson(value);
     return undefined;
   } catch (error) {
     return messageOf(error);
@@ -39,7 +40,7 @@ async function chooseDecision({ tool, input, rememberable }: Approval, signal: A
     case 'edit': {
       const initialValue = asJson(input, 0);
       const edited = await answered(text({ message: 'Input, as JSON', initialValue, validate: invalidJson, signal }));
-      return { decision: 'approve', input: JSON.parse(edited) };
+      return { decision: 'approve', input: parseJson(edited) };
     }
     default: {
       const reason = await answered(text({ message: 'Why? The agent reads this.', signal }));

@@ -1,5 +1,6 @@
 import { unwrapCall } from '../domain/conversation.ts';
 import type { Block, DataOf, RunEvent } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { renderResult } from '../domain/results.ts';
 import { count } from '../domain/text.ts';
 import { type RecordedRun, stepsOf, type Trajectory } from '../domain/trajectory.ts';
@@ -25,7 +26,7 @@ function renderBlock(block: Block): string | undefined {
     return block.thinking ? paint('dim', `Thinking: ${block.thinking as string}`) : undefined;
   if (block.type !== 'tool_use') return undefined;
   const { tool, input = {} } = unwrapCall(block);
-  return titled(`Calls ${tool}`, JSON.stringify(input, null, 2));
+  return titled(`Calls ${tool}`, stringifyJson(input, 2));
 }
 
 function renderFinished(result: DataOf<'tool.finished'>, wholes: Wholes): string {
@@ -63,9 +64,7 @@ function renderRecorded(event: RunEvent, wholes: Wholes): string | undefined {
     case 'tool.finished':
       return renderFinished(data, wholes);
     case 'approval.decided':
-      return (
-        renderEvent(event) + (data.input ? `\n${titled('With this input', JSON.stringify(data.input, null, 2))}` : '')
-      );
+      return renderEvent(event) + (data.input ? `\n${titled('With this input', stringifyJson(data.input, 2))}` : '');
     case 'notice.sent':
       return titled('Told', data.text);
     case 'context.compacted':

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../domain/json.ts';
 import { clip, oneLine } from '../domain/text.ts';
 import { paint, plain } from './terminal.ts';
 
@@ -15,7 +16,7 @@ function cellOf(value: unknown): string {
   if (typeof value === 'boolean') return value ? 'yes' : 'no';
   if (typeof value === 'number') return String(rounded(value));
   if (Array.isArray(value)) return value.map(cellOf).join(',') || '-';
-  if (typeof value !== 'string') return cellOf(JSON.stringify(value));
+  if (typeof value !== 'string') return cellOf(stringifyJson(value));
   // Swedish writes local time as 2027-01-02 15:04.
   if (ISO_TIME.test(value)) return new Date(value).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' });
   return plain(oneLine(value, 300));

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { stringifyJson } from '../domain/json.ts';
 
 /** Text from a model, a tool or a file, with every character that a terminal would act on made visible instead. */
 export function plain(text: string): string {
@@ -19,5 +20,5 @@ export function paint(style: Style, text: string): string {
 
 /** JSON that parses to the same value, with every character that a terminal would act on as an escape. */
 export function asJson(value: unknown, indent = 2): string {
-  return plain(JSON.stringify(value, null, indent));
+  return plain(stringifyJson(value, indent));
 }

@@ -1,6 +1,7 @@
 // How an operation's input becomes a request, and a response becomes its output or a `Problem`.
 import { createParser } from 'eventsource-parser';
 import type { Delta, RunEvent } from '../domain/events.ts';
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import { codeOf, Problem } from '../domain/problem.ts';
 
 /** Puts each field where a route such as "GET /v1/runs/:id" wants it: in the path, and then the query or the body. */
@@ -14,7 +15,7 @@ export function toRequest(route: string, input: object): { method: string; path:
     delete fields[field];
     return value;
   });
-  if (method !== 'GET' && method !== 'DELETE') return { method, path, body: JSON.stringify(fields) };
+  if (method !== 'GET' && method !== 'DELETE') return { method, path, body: stringifyJson(fields) };
 
   const query = new URLSearchParams();
   for (const [field, value] of Object.entries(fields)) {
@@ -64,7 +65,7 @@ function brokeOff({ url }: Response, signal?: AbortSignal): (error: unknown) => 
 
 export async function jsonOf<Output>(response: Response, signal?: AbortSignal): Promise<Output> {
   await assertType(response, 'application/json');
-  return response.json().catch(brokeOff(response, signal)) as Promise<Output>;
+  return response.text().then(parseJson).catch(brokeOff(response, signal));
 }
 
 export async function* eventsOf(response: Response, signal?: AbortSignal): AsyncGenerator<RunEvent | Delta> {
@@ -80,7 +81,7 @@ export async function* eventsOf(response: Response, signal?: AbortSignal): Async
       const { done, value } = await reader.read().catch(brokeOff(response, signal));
       if (done) return;
       parser.feed(value);
-      for (const data of parsed.splice(0)) yield JSON.parse(data);
+      for (const data of parsed.splice(0)) yield parseJson(data);
     }
   } finally {
     await reader.cancel().catch(() => {});

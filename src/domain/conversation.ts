@@ -71,7 +71,7 @@ export function unwrapCall(block: Block): { tool: string; input: unknown } {
 
 /** A reply's calls, each with the input that the model gave it. */
 export function callsOf({ content, calls }: DataOf<'model.replied'>): Call[] {
-  const uses = new Map(content.map((block) => [block.id, block]));
+  const uses = new Map(content.filter(({ type }) => type === 'tool_use').map((block) => [block.id, block]));
   return calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
 }
 

@@ -24,6 +24,10 @@ export const CallPlan = z.object({
   effect: Effect,
   parallel: z.boolean().describe('Runs side by side with its neighbours.'),
   local: z.boolean().describe('Has no effect and uses no network, so it is a local activity.'),
+  flaw: z
+    .enum(['unreadable', 'secret'])
+    .optional()
+    .describe("Why the stored input is not the model's own: it was no usable JSON object, or it held a secret."),
 });
 export type CallPlan = z.infer<typeof CallPlan>;
 

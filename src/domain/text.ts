@@ -17,6 +17,11 @@ export function oneLine(text: string, length = 200): string {
   );
 }
 
+/** Whatever was given for a name, as short text with no control character: PostgreSQL cannot hold a NUL. */
+export function asName(given: unknown): string {
+  return typeof given === 'string' && given ? head(given, 200).replace(/\p{Cc}/gu, '\ufffd') : 'unnamed';
+}
+
 /** Each character with the next. Scripts with no spaces are searched by these, which needs no dictionary. */
 export function pairsIn(run: string): string[] {
   const characters = Array.from(run);

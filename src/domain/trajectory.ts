@@ -1,6 +1,7 @@
 // The trajectory file. The console reads it too, so nothing here needs Node.
 import { z } from 'zod';
 import { EventData, RunEvent } from './events.ts';
+import { parseJson, stringifyJson } from './json.ts';
 import { invalidFile, validate } from './problem.ts';
 import type { ToolResult } from './results.ts';
 import { abandonedBy } from './rewind.ts';
@@ -41,12 +42,12 @@ export function attachmentsOf({ whole, media = [] }: ToolResult): string[] {
 /** JSON allows three characters in a string at which some readers end a line. */
 export function writeLine(line: TrajectoryLine): string {
   const escaped = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(line).replace(/[\u0085\u2028\u2029]/g, escaped)}\n`;
+  return `${stringifyJson(line).replace(/[\u0085\u2028\u2029]/g, escaped)}\n`;
 }
 
-function parseJson(line: string): unknown {
+function parseLine(line: string): unknown {
   try {
-    return JSON.parse(line);
+    return parseJson(line);
   } catch {
     return undefined;
   }
@@ -54,7 +55,7 @@ function parseJson(line: string): unknown {
 
 function checkHeader(line: string | undefined, source: string): void {
   if (line === undefined) throw invalidFile(source, 'the file is empty.');
-  const header = Header.safeParse(parseJson(line)).data;
+  const header = Header.safeParse(parseLine(line)).data;
   if (!header) {
     throw invalidFile(
       source,
@@ -74,7 +75,7 @@ export function readTrajectory(text: string, source = 'The trajectory'): Traject
     .map((line, index) => ({ line: line.trim(), number: index + 1 }))
     .filter(({ line }) => line !== '');
   checkHeader(lines[0]?.line, source);
-  if (Typed.safeParse(parseJson(lines.at(-1)?.line ?? '')).data?.type !== 'end') {
+  if (Typed.safeParse(parseLine(lines.at(-1)?.line ?? '')).data?.type !== 'end') {
     throw invalidFile(source, `the file is cut short, or has more after its end, at line ${lines.at(-1)?.number}.`);
   }
 
@@ -83,7 +84,7 @@ export function readTrajectory(text: string, source = 'The trajectory'): Traject
   let seq = 0;
   for (const { line, number } of lines) {
     const where = `${source}, line ${number}`;
-    const value = parseJson(line);
+    const value = parseLine(line);
     if (value === undefined) throw invalidFile(where, 'it is not JSON.');
     const { type } = validate(Typed, value, where);
     const current = runs.at(-1);

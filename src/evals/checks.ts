@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import type { Expectations, TextCheck } from '../domain/eval-case.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { Problem } from '../domain/problem.ts';
 import type { Standing } from '../domain/run.ts';
 import { oneLine } from '../domain/text.ts';
@@ -10,7 +11,7 @@ import type { MadeCall } from './made-calls.ts';
 
 const LARGEST_CHECKED_FILE = 50_000_000;
 
-const quoted = (value: unknown): string => oneLine(JSON.stringify(value) ?? 'nothing');
+const quoted = (value: unknown): string => oneLine(stringifyJson(value) ?? 'nothing');
 const describeCall = ({ tool, input }: CallPattern): string => (input ? `${tool} ${quoted(input)}` : tool);
 
 function checkText(subject: string, text: string, { contains = [], lacks = [] }: TextCheck = {}): string[] {

@@ -1,4 +1,5 @@
 import type { DataOf } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { Problem } from '../domain/problem.ts';
 import type { RunState } from '../domain/state.ts';
 import { bullets, clip, oneLine, paragraphs } from '../domain/text.ts';
@@ -75,7 +76,7 @@ function requirementsOf({ setup: { agent } }: RunState): string | undefined {
   const { tools, data, rubric } = agent.require ?? {};
   const rules = [
     tools && `You have used these tools: ${tools.join(', ')}.`,
-    data && `\`data\` in \`complete\` fits this JSON Schema: ${JSON.stringify(data)}`,
+    data && `\`data\` in \`complete\` fits this JSON Schema: ${stringifyJson(data)}`,
     rubric && `A judge finds that the result meets this: ${rubric}`,
   ].filter((rule) => typeof rule === 'string');
   return rules.length > 0 ? `The goal counts as achieved only when:\n${bullets(rules)}` : undefined;

@@ -1,6 +1,7 @@
 import { type Call, type Conversation, type Exchange, type Note, textOf } from '../domain/conversation.ts';
 import { sum } from '../domain/estimates.ts';
 import type { DataOf } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import type { Lease } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
 import type { RunState } from '../domain/state.ts';
@@ -21,7 +22,7 @@ const tokensIn = (text = ''): number => text.length / CHARACTERS_PER_TOKEN;
 const noteTokens = (notes: Note[]): number => sum(notes.map(({ text }) => tokensIn(text)));
 const resultTokens = (calls: Call[]): number =>
   sum(calls.map(({ result }) => 50 + tokensIn(result?.text) + (result?.media?.length ?? 0) * TOKENS_PER_ATTACHMENT));
-const replyTokens = ({ heard, reply }: Exchange): number => noteTokens(heard) + tokensIn(JSON.stringify(reply));
+const replyTokens = ({ heard, reply }: Exchange): number => noteTokens(heard) + tokensIn(stringifyJson(reply));
 
 /** The API's own count of the last request and reply, and an estimate of what has been added since. */
 export function contextTokens({ tokens = 0, latest, unread }: Conversation): number {

@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { LRUCache } from 'lru-cache';
 import type { Block, Delta } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { Problem } from '../domain/problem.ts';
 import type { ScriptedReply } from '../domain/script.ts';
 import type { Usage } from '../domain/usage.ts';
@@ -11,6 +12,7 @@ import { usageOf } from './prices.ts';
 import { SCRIPTED_MODEL, scriptedFetch } from './scripted.ts';
 import type { ModelSettings } from './settings.ts';
 import { countsToBook } from './token-counts.ts';
+import { createToolInputs } from './tool-inputs.ts';
 
 export interface ModelProfile {
   window: number;
@@ -124,7 +126,9 @@ export function createModels(settings: ModelSettings, { client, missing }: Model
       // The SDK gives up on a stream that falls silent, and not on one that goes on for ever.
       const { callSeconds } = settings;
       const timer = setTimeout(cutOff, callSeconds * 1000, `The reply did not end within ${callSeconds} s.`);
+      const inputs = createToolInputs();
       stream.on('streamEvent', (event, snapshot) => {
+        inputs.hear(event, snapshot);
         reply = snapshot;
         if (event.type !== 'content_block_delta') return;
         receivedCharacters += lengthOf(event.delta);
@@ -134,7 +138,7 @@ export function createModels(settings: ModelSettings, { client, missing }: Model
         if (event.delta.type === 'thinking_delta') onDelta?.('thinking', event.delta.thinking);
       });
       const usage = (): Usage => {
-        const sent = (): string => body?.toString() ?? JSON.stringify(request);
+        const sent = (): string => body?.toString() ?? stringifyJson(request);
         const booked = reply && countsToBook(reply.usage, { sent, receivedCharacters, finished: !!reply.stop_reason });
         const priced = price(request.model, booked?.counts, performance.now() - began);
         return booked?.estimated ? { ...priced, estimated: true } : priced;
@@ -142,7 +146,7 @@ export function createModels(settings: ModelSettings, { client, missing }: Model
       try {
         const { content, stop_reason, stop_details } = await stream.finalMessage();
         const stopDetail = [stop_details?.category, stop_details?.explanation].filter(Boolean).join(': ');
-        return { usage: usage(), content: content as unknown as Block[], stopReason: String(stop_reason), stopDetail };
+        return { usage: usage(), content: inputs.fill(content), stopReason: String(stop_reason), stopDetail };
       } catch (error) {
         return { usage: usage(), fault: classify(cause ?? error) };
       } finally {

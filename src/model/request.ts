@@ -1,5 +1,6 @@
 import type { Call, Conversation, Exchange, Note } from '../domain/conversation.ts';
 import type { Block } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { renderResult } from '../domain/results.ts';
 import type { RunState } from '../domain/state.ts';
 import type { Attachments } from '../store/attachments.ts';
@@ -70,7 +71,7 @@ export function createEncoder(attachments: Attachments): (draft: Draft) => Promi
 
   return async ({ runId, request, opening, exchanges, unread }) => {
     const { messages: _, ...settings } = request;
-    const parts = [Buffer.from(`${JSON.stringify({ stream: true, ...settings }).slice(0, -1)},"messages":[`)];
+    const parts = [Buffer.from(`${stringifyJson({ stream: true, ...settings }).slice(0, -1)},"messages":[`)];
     let previous: Exchange | undefined;
     let notes: Note[] = [];
 
@@ -88,7 +89,7 @@ export function createEncoder(attachments: Attachments): (draft: Draft) => Promi
           { role: 'user', content: await userBlocks() },
           { role: 'assistant', content: exchange.reply },
         ];
-        encoded.set(exchange, Buffer.from(`${JSON.stringify(pair).slice(1, -1)},`));
+        encoded.set(exchange, Buffer.from(`${stringifyJson(pair).slice(1, -1)},`));
       }
       parts.push(encoded.get(exchange) as Buffer<ArrayBuffer>);
       [previous, notes] = [exchange, []];
@@ -97,6 +98,6 @@ export function createEncoder(attachments: Attachments): (draft: Draft) => Promi
     notes.push(...unread);
     const blocks = await userBlocks();
     const last = { role: 'user', content: blocks.with(-1, { ...(blocks.at(-1) as Block), ...CACHED }) };
-    return Buffer.concat([...parts, Buffer.from(`${JSON.stringify(last)}]}`)]);
+    return Buffer.concat([...parts, Buffer.from(`${stringifyJson(last)}]}`)]);
   };
 }

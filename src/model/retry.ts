@@ -1,3 +1,4 @@
+import { stringifyJson } from '../domain/json.ts';
 import { type Lease, RetryLater } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
 import { hasEnded } from '../domain/run.ts';
@@ -26,7 +27,7 @@ export async function callForRun(
   const pace = models.paceOf(request.model);
   if (pace.isSlowed()) await pace.awaitTurn(await lease.update((tx) => tx.state.setup.user), lease.yielding);
   const askedAt = Date.now();
-  const pending = pendingRequest(models, request, prompt ?? uncachedPrompt(JSON.stringify(request).length));
+  const pending = pendingRequest(models, request, prompt ?? uncachedPrompt(stringifyJson(request).length));
   const call = (): Promise<Answer> =>
     callWithinTimeLimit(models, lease, request, { ...options, signal: lease.yielding });
   const answer = await lease.spend(pending, call);

@@ -1,4 +1,5 @@
 import { type Exchange, textOf } from '../domain/conversation.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { renderResult } from '../domain/results.ts';
 import { clip } from '../domain/text.ts';
 
@@ -33,7 +34,7 @@ export function transcriptOf(exchanges: Exchange[], budget: number): string {
     ...heard.map((note) => note.text),
     `## Turn ${turn}\n${textOf(reply)}`,
     ...calls.flatMap(({ id, tool, input, result }) => [
-      `Call ${id}: ${tool} ${JSON.stringify(input)}`,
+      `Call ${id}: ${tool} ${stringifyJson(input)}`,
       ...(result ? [`Result: ${renderResult(result)}`] : []),
     ]),
   ]);

@@ -15,6 +15,7 @@ import { compact, contextTokens, needsCompaction } from './compaction.ts';
 import type { Fault } from './faults.ts';
 import type { ModelProfile, Models } from './models.ts';
 import { type PromptSize, uncachedPrompt } from './pending-request.ts';
+import { usableReply } from './reply.ts';
 import { createEncoder, draftRequest } from './request.ts';
 import { callForRun } from './retry.ts';
 import { nextScriptedReply } from './scripted.ts';
@@ -27,22 +28,6 @@ export interface TurnServices {
   /** The tools that a run's model sees. */
   offeredTools: (state: RunState) => ToolSpec[];
   planCall: (state: RunState, use: Block) => CallPlan;
-}
-
-/** Some servers number their calls afresh in each reply. The API, and the journal, need each id to be new. */
-function withUniqueIds(content: Block[], { conversation, turns }: RunState): Block[] {
-  const mine = new Set<unknown>();
-  const taken = (id: string): boolean =>
-    mine.has(id) || conversation.exchanges.some(({ calls }) => calls.some((call) => call.id === id));
-  return content.map((block, index) => {
-    if (block.type !== 'tool_use') return block;
-    const usable = typeof block.id === 'string' && /^[\w-]{1,128}$/.test(block.id) && !taken(block.id);
-    const id = usable ? block.id : `toolu_turn${turns + 1}_${index}`;
-    mine.add(id);
-    const input =
-      block.input !== null && typeof block.input === 'object' && !Array.isArray(block.input) ? block.input : {};
-    return { ...block, id, input };
-  });
 }
 
 /** Undefined before the first reply and after a compaction, when the API has counted nothing of the next request. */
@@ -116,8 +101,7 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
       if (answer.fault) return mend(tx, answer.fault, answer.usage);
       if (positionOf(state) !== position) return tx.emit('model.discarded', { ...paid, reason: 'duplicate' });
       if (hasEnded(state.standing.status)) return tx.emit('model.discarded', { ...paid, reason: 'interrupted' });
-      const content = withUniqueIds(answer.content, state);
-      const calls = content.filter(({ type }) => type === 'tool_use').map((use) => planCall(state, use));
+      const { content, calls } = usableReply(answer.content, state, planCall, store.redact);
       const { stopReason, stopDetail } = answer;
       const couldBeLonger = request.max_tokens < profile.maxTokens;
       recordReply(tx, { ...paid, saw, content, calls, stopReason, stopDetail, couldBeLonger });

@@ -1,4 +1,5 @@
 import type { Block } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 
 /** A finished reply of the Messages API. */
 export interface WireMessage {
@@ -15,7 +16,7 @@ function openingAndDeltas(block: Block): [Block, ...object[]] {
   if (block.type === 'tool_use') {
     return [
       { ...block, input: {} },
-      { type: 'input_json_delta', partial_json: JSON.stringify(block.input) },
+      { type: 'input_json_delta', partial_json: stringifyJson(block.input) },
     ];
   }
   if (block.type === 'thinking') {

@@ -1,8 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type Actor, actorOf, OnBehalfOf } from '../domain/actor.ts';
 import { Approval, decideApproval, heldCall } from '../domain/approvals.ts';
 import { Decision } from '../domain/events.ts';
+import { exactOf, mapLeaves } from '../domain/json.ts';
 import { notFound, Problem, validate } from '../domain/problem.ts';
+import { holdsSecret } from '../domain/redaction.ts';
 import { actOnRun, assertVisible } from './access.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import type { Services } from './services.ts';
@@ -30,6 +33,7 @@ async function checkDecision(
   if (decision.decision === 'deny' && decision.input) throw refuse('input: only an approval can change the input.');
   if (decision.decision === 'deny' && decision.remember) throw refuse('remember: only an approval can be remembered.');
   if (!decision.input) return;
+  if (holdsSecret(decision.input, store.redact)) throw refuse('input: it holds a secret, which a call cannot carry.');
   const tool = await catalog.resolve(state.setup, call.tool);
   try {
     tool.parse(decision.input);
@@ -44,6 +48,9 @@ const TEMPORAL: Actor = { kind: 'temporal', name: 'a Temporal signal' };
 export async function decideBySignal(services: Services, runId: string, signal: unknown): Promise<void> {
   const { approvalId, ...decision } = validate(DecideSignal, signal);
   if ((await services.store.approvals.find(approvalId))?.runId !== runId) throw notFound('approval', approvalId);
+  if (!isDeepStrictEqual(decision, mapLeaves(decision, exactOf))) {
+    throw new Problem('invalid_input', 'input: a signal rounds an integer above 2^53. Decide through the API.');
+  }
   await checkDecision(services, runId, approvalId, decision);
   await services.store.journal.update(runId, (tx) => decideApproval(tx, approvalId, decision, TEMPORAL));
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { z } from 'zod';
+import { stringifyJson } from '../domain/json.ts';
 import { Problem, validate } from '../domain/problem.ts';
 import { count } from '../domain/text.ts';
 import { fixedSource, type ToolSource } from '../tools/catalog.ts';
@@ -81,7 +82,7 @@ function toolOf(operation: Operation, services: Services): Tool {
     async preview(input, call) {
       // Nobody is asked about a call that the user's role would not allow.
       await invoke({ ...operation, handler: async () => undefined }, input, await contextFor(call));
-      return { text: `${description}\n\n${name} ${JSON.stringify(input, null, 2)}` };
+      return { text: `${description}\n\n${name} ${stringifyJson(input, 2)}` };
     },
 
     async run(input, call) {

@@ -1,5 +1,6 @@
 import { type Caller, reachesScope } from '../domain/actor.ts';
 import type { RunEvent } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { RetryLater } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
 import { type Webhook, type WebhookEvent, webhookEventOf } from '../domain/webhooks.ts';
@@ -43,7 +44,7 @@ async function bodyOf(
     const { by: _, ...standing } = event.data;
     data.run = viewOf(services, { ...found, ...standing });
   }
-  return JSON.stringify({ type, timestamp: event.at, data });
+  return stringifyJson({ type, timestamp: event.at, data });
 }
 
 /** The same for one event and webhook however often it is worked out, and in the order of time. */

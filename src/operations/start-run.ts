@@ -1,7 +1,7 @@
 import { monotonicFactory } from 'ulid';
 import { z } from 'zod';
 import { type Agent, ApprovalSeconds, DEFAULT_LIMITS, Limits, Name, ToolPatterns } from '../domain/agent.ts';
-import { canonicalJson } from '../domain/json.ts';
+import { canonicalJson, stringifyJson } from '../domain/json.ts';
 import { Problem } from '../domain/problem.ts';
 import { Metadata, type RunSetup } from '../domain/run.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
@@ -35,7 +35,7 @@ export const RunRequest = z.strictObject({
       (value) => Object.keys(value).every((name) => name.length <= LONGEST_METADATA_KEY),
       `keys must be ${LONGEST_METADATA_KEY} characters at most`,
     )
-    .refine((value) => JSON.stringify(value).length <= 65_536, 'must be 64 KB at most')
+    .refine((value) => stringifyJson(value).length <= 65_536, 'must be 64 KB at most')
     .default({})
     .describe('Your own data. It never changes, tools get it, and runs can be found by it. The model does not see it.'),
   scope: Scope.optional(),

@@ -1,4 +1,6 @@
 import { type Logger, pino } from 'pino';
+import { parseJson, stringifyJson } from '../domain/json.ts';
+import { redactValue } from '../domain/redaction.ts';
 import type { Redact } from '../domain/text.ts';
 import { traceIdOf } from '../domain/trace.ts';
 
@@ -8,8 +10,9 @@ const mixin = ({ runId }: { runId?: unknown }): object =>
 
 /** JSON lines on standard error, with secrets taken out. */
 export function createLog(redact: Redact, level = 'info'): Logger {
+  const streamWrite = (line: string): string => `${stringifyJson(redactValue(parseJson(line), redact))}\n`;
   return pino(
-    { level, mixin, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite: redact } },
+    { level, mixin, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, hooks: { streamWrite } },
     // A log on a full disk loses lines, and does not end the process.
     pino.destination({ fd: 2, sync: true, maxLength: 2 ** 20 }).on('error', () => {}),
   );

@@ -1,5 +1,6 @@
 import type { Approval } from '../domain/approvals.ts';
 import type { ApprovalRequest } from '../domain/events.ts';
+import { parseJson } from '../domain/json.ts';
 import { matching, type RunFilter } from './runs.ts';
 import type { Database, Projection } from './schema.ts';
 
@@ -30,7 +31,7 @@ export function createApprovalQueries(db: Database): ApprovalQueries {
     .select(['approvals.run_id', 'approvals.status', 'approvals.created_at', 'events.data']);
 
   function toApproval(row: Awaited<ReturnType<typeof described.execute>>[number]): Approval {
-    const { fingerprint: _fingerprint, saw: _saw, ...request }: ApprovalRequest = JSON.parse(row.data);
+    const { fingerprint: _fingerprint, saw: _saw, ...request }: ApprovalRequest = parseJson(row.data);
     return { ...request, runId: row.run_id, status: row.status, createdAt: row.created_at };
   }
 

@@ -1,4 +1,5 @@
 import type { Tally } from '../domain/canary.ts';
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import type { CanaryDraw, Candidate } from '../domain/version.ts';
 import type { Database, Tables } from './schema.ts';
 
@@ -25,7 +26,7 @@ export interface CandidateQueries {
 }
 
 function toCandidate({ data, status, reason, share }: Tables['candidates']): Candidate {
-  return { ...JSON.parse(data), status, reason, share };
+  return { ...parseJson(data), status, reason, share };
 }
 
 export function createCandidateQueries(db: Database): CandidateQueries {
@@ -37,7 +38,7 @@ export function createCandidateQueries(db: Database): CandidateQueries {
 
   return {
     async add(trx, { status, reason, share, ...fixed }) {
-      const row = { id: fixed.id, agent: fixed.agent, status, reason, share, data: JSON.stringify(fixed) };
+      const row = { id: fixed.id, agent: fixed.agent, status, reason, share, data: stringifyJson(fixed) };
       await trx.insertInto('candidates').values(row).execute();
     },
     find: (id) => findBy('id', id),

@@ -1,4 +1,5 @@
 import type { RunEvent } from '../domain/events.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { hasEnded } from '../domain/run.ts';
 import { progressOf, type RunState } from '../domain/state.ts';
 import { reservedUsd } from '../domain/step-claims.ts';
@@ -23,7 +24,7 @@ export interface Idempotency {
 }
 
 function progressColumns(state: RunState): Pick<Tables['runs'], 'seq' | 'updated_at' | 'progress' | 'reserved_usd'> {
-  const progress = JSON.stringify(progressOf(state));
+  const progress = stringifyJson(progressOf(state));
   const reserved = hasEnded(state.standing.status) ? undefined : reservedUsd(state);
   return { seq: state.seq, updated_at: state.updatedAt, progress, reserved_usd: reserved ?? null };
 }

@@ -1,5 +1,7 @@
 import type { EvalCase } from '../domain/eval-case.ts';
 import type { Evaluation, EvaluationPlan, Gate, TrialResult } from '../domain/evaluation.ts';
+import { parseJson } from '../domain/json.ts';
+import { storedJson } from '../domain/redaction.ts';
 import type { Progress } from '../domain/run.ts';
 import type { Redact } from '../domain/text.ts';
 import type { Database, Tables } from './schema.ts';
@@ -42,13 +44,13 @@ export interface EvaluationQueries {
 }
 
 function toEvaluation({ plan, status, gate }: Tables['evaluations']): StoredEvaluation {
-  return { ...JSON.parse(plan), status, gate: gate && JSON.parse(gate) };
+  return { ...parseJson(plan), status, gate: gate && parseJson(gate) };
 }
 
 export function createEvaluationQueries(db: Database, redact: Redact): EvaluationQueries {
   const evaluations = db.selectFrom('evaluations');
   const trialsOf = (id: string) => db.selectFrom('trials').where('evaluation_id', '=', id);
-  const json = (value: unknown): string => redact(JSON.stringify(value));
+  const json = (value: unknown): string => storedJson(value, redact);
 
   return {
     add: (plan, cases, also) =>
@@ -97,7 +99,7 @@ export function createEvaluationQueries(db: Database, redact: Redact): Evaluatio
         .where('evaluation_id', '=', id)
         .where('position', '=', position)
         .executeTakeFirstOrThrow();
-      return JSON.parse(data);
+      return parseJson(data);
     },
     async totals(id) {
       const rows = await trialsOf(id)
@@ -114,7 +116,7 @@ export function createEvaluationQueries(db: Database, redact: Redact): Evaluatio
     },
     async results(id) {
       const rows = await trialsOf(id).select(['position', 'result']).execute();
-      return new Map(rows.flatMap(({ position, result }) => (result ? [[position, JSON.parse(result)]] : [])));
+      return new Map(rows.flatMap(({ position, result }) => (result ? [[position, parseJson(result)]] : [])));
     },
     hasResult: async (id, position) =>
       !!(await trialsOf(id).select('verdict').where('position', '=', position).executeTakeFirst())?.verdict,
@@ -145,7 +147,7 @@ export function createEvaluationQueries(db: Database, redact: Redact): Evaluatio
         .where('trial_id', '=', trialId)
         .orderBy('id')
         .execute();
-      return rows.map(({ id, progress }) => ({ id, ...JSON.parse(progress) }));
+      return rows.map(({ id, progress }) => ({ id, ...parseJson(progress) }));
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { EventType, RunEvent } from '../domain/events.ts';
+import { parseJson } from '../domain/json.ts';
 import type { Database } from './schema.ts';
 
 export interface EventQuery<Types extends EventType> {
@@ -36,7 +37,7 @@ export function createEventReader(db: Database): EventReader {
       .orderBy('seq', newestFirst ? 'desc' : 'asc')
       .limit(limit ?? PAGE)
       .execute();
-    return rows.map((row) => ({ ...row, data: JSON.parse(row.data) })) as never;
+    return rows.map((row) => ({ ...row, data: parseJson(row.data) })) as never;
   };
 
   return {

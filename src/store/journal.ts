@@ -1,7 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type { DataOf, EventType, RunEvent } from '../domain/events.ts';
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import { syncStatus } from '../domain/lifecycle.ts';
 import { notFound } from '../domain/problem.ts';
+import { storedJson } from '../domain/redaction.ts';
 import { abandonedBy } from '../domain/rewind.ts';
 import type { RunSetup } from '../domain/run.ts';
 import { advance, newState, type RunState, type Transaction } from '../domain/state.ts';
@@ -43,9 +45,6 @@ export interface Journal {
   forget(runId: string): void;
 }
 
-const LONE_SURROGATE = /\\ud[89a-f]/;
-const wellFormed = (_: string, value: unknown): unknown => (typeof value === 'string' ? value.toWellFormed() : value);
-
 export function createJournal(
   { shared, transact, feed }: Backend,
   events: EventReader,
@@ -58,10 +57,8 @@ export function createJournal(
 
   /** The event is parsed back from what is stored, so a cached state never differs from one read afresh. */
   function entryOf<Type extends EventType>(seq: number, now: number, type: Type, data: DataOf<Type>): Entry {
-    const plain = JSON.stringify(data);
-    // The Messages API refuses a whole request over one lone surrogate.
-    const json = redact(LONE_SURROGATE.test(plain) ? JSON.stringify(data, wellFormed) : plain);
-    return { json, event: { seq, type, at: new Date(now).toISOString(), data: JSON.parse(json) } as RunEvent };
+    const json = storedJson(data, redact);
+    return { json, event: { seq, type, at: new Date(now).toISOString(), data: parseJson(json) } as RunEvent };
   }
 
   function transactionOn(state: RunState, entries: Entry[]): Transaction {
@@ -114,7 +111,7 @@ export function createJournal(
   async function isStored(runId: string, entries: Entry[]): Promise<boolean> {
     const mine = entries.map(({ event }) => event);
     const theirs = await events.page(runId, { after: (mine[0]?.seq ?? 1) - 1, limit: mine.length });
-    return JSON.stringify(theirs) === JSON.stringify(mine);
+    return stringifyJson(theirs) === stringifyJson(mine);
   }
 
   /** `doubtful` gathers the commits that got no answer, any of which may have gone through. */

@@ -1,4 +1,5 @@
 import type { ProposedCase } from '../domain/evaluation.ts';
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import { matching, type RunFilter } from './runs.ts';
 import type { Database } from './schema.ts';
 
@@ -17,7 +18,7 @@ export interface ProposedCaseQueries {
 export function createProposedCaseQueries(db: Database): ProposedCaseQueries {
   return {
     async propose(proposal) {
-      const data = JSON.stringify(proposal);
+      const data = stringifyJson(proposal);
       await db
         .insertInto('proposed_cases')
         .values({ run_id: proposal.runId, status: 'open', data })
@@ -31,7 +32,7 @@ export function createProposedCaseQueries(db: Database): ProposedCaseQueries {
         .where('status', '=', 'open')
         .where('run_id', 'in', db.selectFrom('runs').select('id').where(matching(filter)));
       if (before) query = query.where('run_id', '<', before);
-      return (await query.orderBy('run_id', 'desc').limit(limit).execute()).map(({ data }) => JSON.parse(data));
+      return (await query.orderBy('run_id', 'desc').limit(limit).execute()).map(({ data }) => parseJson(data));
     },
     async settle(runId) {
       const { numUpdatedRows } = await db

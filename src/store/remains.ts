@@ -1,3 +1,4 @@
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import { conflict } from '../domain/problem.ts';
 import { hasEnded, type RunSetup } from '../domain/run.ts';
 import type { Database } from './schema.ts';
@@ -37,7 +38,7 @@ export function removeRuns(db: Database, runs: Omit<Remains, 'contents'>[]): Pro
       const remains = { ...run, contents: rows.map(({ hash }) => hash) };
       await trx
         .insertInto('remains')
-        .values({ id: run.id, data: JSON.stringify(remains) })
+        .values({ id: run.id, data: stringifyJson(remains) })
         .execute();
       left.push(remains);
     }
@@ -46,7 +47,7 @@ export function removeRuns(db: Database, runs: Omit<Remains, 'contents'>[]): Pro
 }
 
 export async function listRemains(db: Database): Promise<Remains[]> {
-  return (await db.selectFrom('remains').select('data').execute()).map(({ data }) => JSON.parse(data));
+  return (await db.selectFrom('remains').select('data').execute()).map(({ data }) => parseJson(data));
 }
 
 export async function forgetRemains(db: Database, id: string): Promise<void> {

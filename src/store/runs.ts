@@ -1,6 +1,7 @@
 import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
 import type { Caller } from '../domain/actor.ts';
 import { sum } from '../domain/estimates.ts';
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import type { Budget } from '../domain/limits.ts';
 import { describeRun, type Metadata, type OwnRun, type Progress, type Run, type Status } from '../domain/run.ts';
 import { familyOf, type TreeMember, withTreeTotals } from '../domain/tree.ts';
@@ -63,7 +64,7 @@ export function heldKey({ scope, key }: { scope: string | null; key: string | nu
 /** The entries that a run can be found by. */
 export function indexedEntries(metadata: Metadata): [name: string, value: string][] {
   return Object.entries(metadata)
-    .map(([name, value]): [string, string] => [name, typeof value === 'string' ? value : JSON.stringify(value)])
+    .map(([name, value]): [string, string] => [name, typeof value === 'string' ? value : stringifyJson(value)])
     .filter(([, text]) => text.length <= LONGEST_INDEXED_VALUE);
 }
 
@@ -119,7 +120,7 @@ export function createRunQueries(db: Database): RunQueries {
     .innerJoin('events', (join) => join.onRef('events.run_id', '=', 'runs.id').on('events.seq', '=', 1))
     .select(['runs.id', 'runs.seq', 'runs.created_at', 'runs.progress', 'events.data']);
   const toRun = (row: Awaited<ReturnType<typeof described.execute>>[number]): OwnRun =>
-    describeRun({ ...row, createdAt: row.created_at, setup: JSON.parse(row.data) }, JSON.parse(row.progress));
+    describeRun({ ...row, createdAt: row.created_at, setup: parseJson(row.data) }, parseJson(row.progress));
   const treeOf = (id: string) => runs.where('root_id', '=', runs.select('root_id').where('id', '=', id));
   const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 

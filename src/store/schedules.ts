@@ -1,4 +1,6 @@
 import type { Caller } from '../domain/actor.ts';
+import { parseJson } from '../domain/json.ts';
+import { storedJson } from '../domain/redaction.ts';
 import type { Launch } from '../domain/schedule.ts';
 import type { Store } from './index.ts';
 
@@ -25,7 +27,7 @@ export function scheduleQueries<Schedule extends Stored>({ db, redact }: Store):
   const schedules = db.selectFrom('schedules').select('data');
   const launchesOf = (id: string) =>
     db.selectFrom('schedule_launches').where('schedule_id', '=', id).orderBy('at', 'desc');
-  const parsed = <Value>(rows: { data: string }[]): Value[] => rows.map(({ data }) => JSON.parse(data));
+  const parsed = <Value>(rows: { data: string }[]): Value[] => rows.map(({ data }) => parseJson(data));
 
   return {
     find: async (id) => parsed<Schedule>(await schedules.where('id', '=', id).execute())[0],
@@ -37,7 +39,7 @@ export function scheduleQueries<Schedule extends Stored>({ db, redact }: Store):
       return parsed(await (limit ? query.limit(limit) : query).execute());
     },
     async save(schedule) {
-      const row = { id: schedule.id, scope: schedule.scope, data: redact(JSON.stringify(schedule)) };
+      const row = { id: schedule.id, scope: schedule.scope, data: storedJson(schedule, redact) };
       await db
         .insertInto('schedules')
         .values(row)
@@ -50,7 +52,7 @@ export function scheduleQueries<Schedule extends Stored>({ db, redact }: Store):
     async recordLaunch(id, launch) {
       await db
         .insertInto('schedule_launches')
-        .values({ schedule_id: id, at: launch.at, data: redact(JSON.stringify(launch)) })
+        .values({ schedule_id: id, at: launch.at, data: storedJson(launch, redact) })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
       const newestDropped = launchesOf(id).select('at').limit(1).offset(LAUNCHES_KEPT);

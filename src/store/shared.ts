@@ -1,6 +1,7 @@
 // The feed and the locks of a store that several processes share.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import { createFeed, type Feed, type News } from './feed.ts';
 import { createLocks, type Locks } from './locks.ts';
 
@@ -26,7 +27,7 @@ const LOCK_POLL_MS = 30;
 /** The same news in parts that fit a message. Events that are too long are left for the listener to read. */
 function inParts(news: News): News[] {
   const { runId, delta } = news;
-  if (Buffer.byteLength(JSON.stringify(news)) <= LONGEST_NEWS) return [news];
+  if (Buffer.byteLength(stringifyJson(news)) <= LONGEST_NEWS) return [news];
   if (!delta) return [{ runId }];
   const pieces = delta.data.text.match(DELTA_PIECE) ?? [];
   return pieces.map((text) => ({ runId, delta: { ...delta, data: { ...delta.data, text } } }));
@@ -40,7 +41,7 @@ export function shareFeed(channel: Channel): Feed {
   let sending = false;
 
   channel.listen((message) => {
-    if (!message.startsWith(self)) local.publish(JSON.parse(message.slice(message.indexOf('{'))));
+    if (!message.startsWith(self)) local.publish(parseJson(message.slice(message.indexOf('{'))));
   });
 
   async function send(): Promise<void> {
@@ -48,7 +49,7 @@ export function shareFeed(channel: Channel): Feed {
     while (backlog.length > 0) {
       // Numbered, because PostgreSQL drops a notification that equals another in its batch.
       const batch = backlog.splice(0).flatMap(inParts);
-      await channel.send(batch.map((news, index) => `${self} ${index} ${JSON.stringify(news)}`)).catch(() => {});
+      await channel.send(batch.map((news, index) => `${self} ${index} ${stringifyJson(news)}`)).catch(() => {});
     }
     sending = false;
   }

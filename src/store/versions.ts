@@ -1,3 +1,4 @@
+import { parseJson, stringifyJson } from '../domain/json.ts';
 import type { AgentVersion } from '../domain/version.ts';
 import type { Database } from './schema.ts';
 
@@ -18,13 +19,13 @@ export function createVersionQueries(db: Database): VersionQueries {
       if (await versions.select('id').where('id', '=', id).executeTakeFirst()) return;
       await db
         .insertInto('agent_versions')
-        .values({ id, agent, created_at: createdAt, data: JSON.stringify(version) })
+        .values({ id, agent, created_at: createdAt, data: stringifyJson(version) })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     },
     async find(id) {
       const row = await versions.select('data').where('id', '=', id).executeTakeFirst();
-      return row && JSON.parse(row.data);
+      return row && parseJson(row.data);
     },
     async list(agent, { limit, before }) {
       let query = versions.select('data').orderBy('created_at', 'desc').orderBy('id', 'desc').limit(limit);
@@ -32,7 +33,7 @@ export function createVersionQueries(db: Database): VersionQueries {
       if (before) {
         query = query.where((eb) => eb(eb.refTuple('created_at', 'id'), '<', eb.tuple(before.createdAt, before.id)));
       }
-      return (await query.execute()).map(({ data }) => JSON.parse(data));
+      return (await query.execute()).map(({ data }) => parseJson(data));
     },
     async remove(id) {
       await db.deleteFrom('agent_versions').where('id', '=', id).execute();

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Asking } from '../domain/approvals.ts';
 import { type Call, openCalls } from '../domain/conversation.ts';
 import { sum } from '../domain/estimates.ts';
+import { stringifyJson } from '../domain/json.ts';
 import type { RunState } from '../domain/state.ts';
 import { clip, count, paragraphs } from '../domain/text.ts';
 import { hashOf } from '../workspace/hashes.ts';
@@ -19,7 +20,7 @@ interface Candidate extends Reviewed {
 /** What a person would be asked about one call. */
 async function askingFor(candidate: Candidate): Promise<Asking & { fingerprint: string }> {
   const { tool, input, context, ahead, binding, routine } = candidate;
-  const plain = `${tool.name} ${JSON.stringify(context.call.input, null, 2)}`;
+  const plain = `${tool.name} ${stringifyJson(context.call.input, 2)}`;
   const showing = (async () => (await tool.preview?.(input, context)) ?? { text: plain })();
   const shown = await (ahead ? showing.catch(() => undefined) : showing);
   return {

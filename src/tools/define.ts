@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { bigIntAsText, exactOf, integerOf, mapLeaves } from '../domain/json.ts';
 import { codeOf, messageOf, Problem, validate } from '../domain/problem.ts';
 import { Effect } from '../domain/results.ts';
 import { oneLine } from '../domain/text.ts';
@@ -116,6 +117,22 @@ function bounded<Result>(
   return unlessAborted(either, () => work(call)).finally(() => clearTimeout(timer));
 }
 
+/** JSON has one kind of number. An integer above 2^53 is a bigint, unless the schema wants the other kind and no digit changes. */
+function parseIntegers(schema: z.ZodType, given: unknown): unknown {
+  const input = mapLeaves(given, exactOf);
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  for (const issue of parsed.error.issues) {
+    if (issue.code !== 'invalid_type') continue;
+    const key = issue.path.at(-1) ?? '';
+    const holder = issue.path.slice(0, -1).reduce((outer, step) => Object(outer[step]), Object(input));
+    const value: unknown = holder[key];
+    if (issue.expected === 'bigint' && Number.isSafeInteger(value)) holder[key] = BigInt(value as number);
+    if (issue.expected === 'number' && typeof value === 'bigint') holder[key] = integerOf(String(value));
+  }
+  return validate(schema, input);
+}
+
 /** A definition as the catalog holds it. */
 export function toolFrom(definition: ToolDefinition): Tool {
   const { name, description, effect, idempotent, examples, output, timeoutSeconds = 60 } = defineTool(definition);
@@ -138,7 +155,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
   async function report(result: unknown, input: unknown, context: CallContext): Promise<ToolOutput> {
     try {
       const checked = output ? validate(output, result) : result;
-      const data = typeof checked === 'string' ? checked : JSON.stringify(checked, bigIntAsText);
+      const data = typeof checked === 'string' ? checked : JSON.stringify(checked, (_, leaf) => bigIntAsText(leaf));
       const unmet = await bounded(context, timeoutSeconds, (call) => postcondition?.(result, input, call));
       if (unmet) return { error: 'postcondition_failed', summary: `${name} ran, but: ${unmet}`, data };
       return { summary: `${name} succeeded.`, data };
@@ -159,7 +176,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
     inputSchema: jsonSchemaOf(definition.input),
     details: { examples, output: output && jsonSchemaOf(output), timeoutSeconds },
     asksSometimes: approval !== undefined,
-    parse: (input) => validate(definition.input, input),
+    parse: (input) => parseIntegers(definition.input, input),
     approval: (input, context) => before(context, (call) => review(input, call)),
     preview: preview && (async (input, context) => ({ text: await before(context, (call) => preview(input, call)) })),
     async run(input, context) {
@@ -167,8 +184,4 @@ export function toolFrom(definition: ToolDefinition): Tool {
       return report(await running.catch((error) => Promise.reject(faultOf(error))), input, context);
     },
   };
-}
-
-function bigIntAsText(_: string, value: unknown): unknown {
-  return typeof value === 'bigint' ? String(value) : value;
 }

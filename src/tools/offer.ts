@@ -2,7 +2,7 @@ import { unwrapCall } from '../domain/conversation.ts';
 import type { Block, CallPlan, ToolSpec } from '../domain/events.ts';
 import { ALWAYS_OFFERED, isAllowed } from '../domain/policy.ts';
 import type { RunState } from '../domain/state.ts';
-import { oneLine } from '../domain/text.ts';
+import { asName, oneLine } from '../domain/text.ts';
 import type { Catalog } from './catalog.ts';
 import type { Tool } from './tool.ts';
 
@@ -25,7 +25,7 @@ export function offeredTools(catalog: Catalog, { setup }: RunState): ToolSpec[] 
 
 /** The tool and its first plain argument, which is enough to tell calls apart at a glance. */
 export function labelOf(tool: string, input: unknown): string {
-  const subject = Object.values(input ?? {}).find((value) => typeof value === 'string' || typeof value === 'number');
+  const subject = Object.values(input ?? {}).find((value) => ['string', 'number', 'bigint'].includes(typeof value));
   return oneLine(`${tool} ${subject ?? ''}`, 100);
 }
 
@@ -34,7 +34,7 @@ export function planCall(catalog: Catalog, state: RunState, use: Block): CallPla
   const tool = catalog.peek(name);
   return {
     id: String(use.id),
-    tool: name,
+    tool: tool?.name ?? asName(name),
     label: labelOf(name, input),
     effect: tool?.effect ?? 'read',
     parallel: tool?.parallel ?? (tool?.effect === 'read' && !tool.effectOf),

@@ -1,5 +1,7 @@
 import type { Call } from '../domain/conversation.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { codeOf, messageOf, Problem } from '../domain/problem.ts';
+import { redactValue } from '../domain/redaction.ts';
 import { OUTCOME_UNKNOWN, problemResult, SHOWN_LENGTH, shorten, type ToolResult } from '../domain/results.ts';
 import { clip, oneLine, paragraphs } from '../domain/text.ts';
 import type { Store } from '../store/index.ts';
@@ -33,7 +35,7 @@ export async function storeOutput(
   output: ToolOutput,
 ): Promise<ToolResult> {
   const { summary, data, error, saw, changes } = output;
-  const whole = redact(typeof data === 'string' ? data : (JSON.stringify(data) ?? ''));
+  const whole = typeof data === 'string' ? redact(data) : (stringifyJson(redactValue(data, redact)) ?? '');
   const keep = async ({ mediaType, bytes }: Media) => ({
     mediaType,
     attachment: await attachments.put(runId, bytes),
@@ -55,6 +57,6 @@ export async function storeOutput(
 export function notingApproval(result: ToolResult, { approval, edited, input }: Call): ToolResult {
   if (!approval?.approved) return result;
   if (!edited) return { ...result, summary: `${result.summary} The call was approved first.` };
-  const note = `The approver changed the input first. What ran: ${clip(JSON.stringify(input), SHOWN_LENGTH / 2)}`;
+  const note = `The approver changed the input first. What ran: ${clip(stringifyJson(input), SHOWN_LENGTH / 2)}`;
   return { ...result, text: paragraphs(note, result.text) };
 }

@@ -1,5 +1,9 @@
+import type { Call } from '../domain/conversation.ts';
+import { DEEPEST_NESTING, rounded } from '../domain/json.ts';
 import { reasonsToAsk } from '../domain/policy.ts';
+import { Problem } from '../domain/problem.ts';
 import type { Effect } from '../domain/results.ts';
+import { REDACTED } from '../domain/text.ts';
 import { hashOf } from '../workspace/hashes.ts';
 import { unlessAborted } from './abort.ts';
 import type { Catalog } from './catalog.ts';
@@ -28,7 +32,21 @@ export function grantKeyOf({ tool, input }: Pick<Reviewed, 'tool' | 'input'>): s
 
 /** Changes when a tool becomes something else under the same name. */
 export function toolPrintOf({ tool, effect }: Pick<Reviewed, 'tool' | 'effect'>): string {
-  return hashOf(JSON.stringify([tool.description, tool.inputSchema, effect]));
+  return hashOf(JSON.stringify([tool.description, rounded(tool.inputSchema), effect]));
+}
+
+/** A call runs with its input as the journal has it. Where that is not what the model wrote, it would do something else. */
+function assertIntact({ flaw }: Call, { name, own, effect }: Tool): void {
+  if (flaw === 'unreadable') {
+    const message = `The input is not a JSON object, or is nested more than ${DEEPEST_NESTING} deep. Nothing was done.`;
+    throw new Problem('invalid_input', message);
+  }
+  // What stays with Dogged, such as a summary or a memory, is meant to lose its secrets.
+  if (flaw === 'secret' && (own || effect === 'external' || name.includes('/'))) {
+    throw new Problem('secret_in_input', `The input held a secret, shown as ${REDACTED}, so nothing was sent.`, {
+      hint: 'A call cannot carry a secret. Do without it, or tell the user.',
+    });
+  }
 }
 
 /** Finds a call's tool, checks its input and asks the policy. A call that cannot work throws, so nobody is asked about it. */
@@ -37,6 +55,7 @@ export async function review({ catalog, grantFor }: ReviewServices, context: Cal
   // The tool may have changed while a person decided.
   if (call.approval?.approved) catalog.doubt(call.tool, Date.parse(state.updatedAt));
   const tool = await unlessAborted(context.lease.yielding, () => catalog.resolve(state.setup, call.tool));
+  assertIntact(call, tool);
   const input = tool.parse(call.input);
   if (call.started) return { tool, input, effect: call.started.effect, binding: [], routine: [] };
 

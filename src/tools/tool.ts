@@ -103,7 +103,8 @@ export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
     io: 'input',
     unrepresentable: 'any',
     // zod bounds every integer by the largest safe one, and spells out each format. Neither tells a reader anything.
-    override({ jsonSchema }) {
+    override({ jsonSchema, zodSchema }) {
+      if (zodSchema._zod.def.type === 'bigint') jsonSchema.type = 'integer';
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       if (jsonSchema.format?.startsWith('date')) delete jsonSchema.pattern;
     },

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { parseDocument } from 'yaml';
 import type { z } from 'zod';
+import { integerOf } from '../domain/json.ts';
 import { invalidFile, messageOf, type Problem, validate } from '../domain/problem.ts';
 import { ifMissing } from './paths.ts';
 import { pinned } from './pinned.ts';
@@ -41,7 +42,7 @@ function fenceLeftIn(name: string, lineIndex: number): Problem {
 }
 
 export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string, name: string): z.output<Schema> {
-  const document = parseDocument(text);
+  const document = parseDocument(text, { intAsBigInt: true });
   const [fault] = [...document.errors, ...document.warnings];
   if (fault) {
     const fence = text.split('\n').findIndex((line) => CODE_FENCE.test(line));
@@ -51,7 +52,7 @@ export function parseYaml<Schema extends z.ZodType>(schema: Schema, text: string
   }
   let value: unknown;
   try {
-    value = document.toJS();
+    value = document.toJS({ reviver: (_, leaf) => (typeof leaf === 'bigint' ? integerOf(String(leaf)) : leaf) });
   } catch (error) {
     throw invalidFile(name, `${messageOf(error)}. Put quotes around a value that starts with "*".`);
   }

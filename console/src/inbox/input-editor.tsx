@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { parseJson } from '../../../src/domain/json.ts';
 import { Problem } from '../../../src/domain/problem.ts';
 import { json } from '../format.ts';
 import { type Fields, TextArea } from '../ui/form.tsx';
@@ -11,7 +12,7 @@ const fieldsOf = (input: unknown): [string, unknown][] => Object.entries(input ?
 
 function parseField(name: string, text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     throw new Problem('invalid_input', `${name}: this is not valid JSON.`);
   }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { NOTHING_FOUND } from '../../domain/discovery.ts';
+import { stringifyJson } from '../../domain/json.ts';
 import { isAllowed, reasonsToAsk } from '../../domain/policy.ts';
 import type { RunState } from '../../domain/state.ts';
 import { bullets, clip, count, oneLine, paragraphs } from '../../domain/text.ts';
@@ -32,12 +33,12 @@ export function findTools(catalog: Catalog): Tool {
 
   function entryOf(tool: Tool, query: string, state: RunState): string {
     const { name, description, effect, idempotent, inputSchema, details, refusal } = tool;
-    if (refusal) return JSON.stringify({ name, description, unavailable: refusal.message });
+    if (refusal) return stringifyJson({ name, description, unavailable: refusal.message });
     const facts = { effect, asksApproval: asks(tool, state), idempotent };
-    const whole = JSON.stringify({ name, description, ...facts, input: inputSchema, ...details });
+    const whole = stringifyJson({ name, description, ...facts, input: inputSchema, ...details });
     if (whole.length <= LONGEST_ENTRY || isNamed(tool, query)) return whole;
     const more = 'Too long to show here. Search for its exact name to get all of it.';
-    return JSON.stringify({
+    return stringifyJson({
       name: clip(name, LONGEST_BRIEF),
       description: clip(description, LONGEST_BRIEF),
       ...facts,
