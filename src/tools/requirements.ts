@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { stringifyJson } from '../domain/json.ts';
 import { matchesPattern } from '../domain/policy.ts';
 import type { RunResult } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
@@ -13,6 +14,8 @@ import { compileSchema } from './json-schema.ts';
 const LONGEST_EVIDENCE = 200_000;
 
 export const NO_VERDICT = 'The judge gave no verdict on the rubric.';
+
+const TOO_SLOW = 'it takes too long to check. Most likely a text in it does not match its `pattern`.';
 
 const Verdict = z.strictObject({ reason: z.string(), passed: z.boolean() });
 
@@ -29,7 +32,7 @@ export async function rubricAside(
     tagged('rubric', rubric),
     tagged('goal', clip(setup.goal, budget >> 2)),
     tagged('work', paragraphs(conversation.recap, transcriptOf(conversation.exchanges, budget))),
-    tagged('result', clip(JSON.stringify(result), budget >> 2)),
+    tagged('result', clip(stringifyJson(result), budget >> 2)),
   );
   return { model, instructions: builtInPrompt('judge'), material, schema: Verdict };
 }
@@ -44,8 +47,9 @@ export function readVerdict(answer: string): string[] | undefined {
 export function missedRequirements({ setup, conduct }: RunState, result: RunResult): string[] {
   const { tools = [], data } = setup.agent.require ?? {};
   const unused = tools.filter((pattern) => ![...conduct.succeeded].some((name) => matchesPattern(pattern, name)));
+  const faults = data ? (compileSchema(data)(result.data) ?? [TOO_SLOW]) : [];
   return [
     ...unused.map((pattern) => `${pattern} has not been used successfully.`),
-    ...(data ? compileSchema(data)(result.data).map((fault) => `data: ${fault}`) : []),
+    ...faults.map((fault) => `data: ${fault}`),
   ];
 }
