@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { json, text as textOf } from 'node:stream/consumers';
 import { afterAll, expect, test } from '@jest/globals';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
@@ -11,6 +11,7 @@ import { createAwkwardServer, LONG_NAME } from './support/awkward-server.mjs';
 import { eventually } from './support/helpers.ts';
 import { call, callTool, complete } from './support/model.ts';
 import { createModernServer } from './support/modern-server.mjs';
+import { answerTo, ID } from './support/raw-server.mjs';
 
 const SECRET = 'mcp-secret-"0123456789"';
 const node = (...args) => ({ command: process.execPath, args });
@@ -39,10 +40,21 @@ async function serveRemote(request, response) {
   response.writeHead(answer ? 200 : 202, headers).end(JSON.stringify(answer));
 }
 
+/** The raw server, with JSON at /json and with an event stream, which can be resumed, at /events. */
+async function serveRaw(request, response) {
+  const answer = request.method === 'POST' && answerTo(await textOf(request));
+  if (!answer) return response.writeHead(request.method === 'POST' ? 202 : 405).end();
+  if (request.url === '/json') return response.writeHead(200, { 'content-type': 'application/json' }).end(answer);
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).write(`id: ${ID}\r\ndata:\r\n\r\ndata: `);
+  response.write(answer.slice(0, 55));
+  response.end(`${answer.slice(55)}\r\n\r\n`);
+}
+
 const serveModern = toNodeHandler(createMcpHandler(createModernServer));
 let lateIsUp = false;
 const http = createServer((request, response) => {
   if (request.url === '/late' && !lateIsUp) return response.writeHead(503).end('Starting.');
+  if (['/json', '/events'].includes(request.url)) return serveRaw(request, response);
   return ['/modern', '/late'].includes(request.url) ? serveModern(request, response) : serveRemote(request, response);
 });
 afterAll(() => http.close().closeAllConnections());
@@ -52,7 +64,7 @@ const app = useApp(async () => {
   const base = `http://127.0.0.1:${http.address().port}`;
   const awkward = node(resolve('test/support/awkward-server.mjs'), 'sent.jsonl');
   return {
-    env: { MCP_SECRET: SECRET },
+    env: { MCP_SECRET: SECRET, ACCOUNT: '123456789012' },
     files: { 'docs/a.txt': 'From the folder.' },
     settings: {
       mcpServers: {
@@ -61,6 +73,9 @@ const app = useApp(async () => {
         remote: { url: `${base}/old`, headers: { authorization: 'Bearer ${MCP_SECRET}' }, startSeconds: 60 },
         again: { url: `${base}/old` },
         modern: { url: `${base}/modern` },
+        json: { url: `${base}/json` },
+        events: { url: `${base}/events` },
+        stdio: { ...node(resolve('test/support/raw-server.mjs')), env: { ACCOUNT: '${ACCOUNT}' }, startSeconds: 60 },
         late: { url: `${base}/late` },
         newest: { ...node(resolve('test/support/modern-server.mjs')), startSeconds: 60 },
         everything: { ...node(official('everything')), startSeconds: 60 },
@@ -74,6 +89,7 @@ const app = useApp(async () => {
         '*/*': { approval: 'never' },
         'everything/resources.read': { approval: 'always' },
         'remote/send': { approval: 'always' },
+        'json/*': { idempotent: true },
         'again/send': { idempotent: true },
       },
     },
@@ -154,6 +170,61 @@ test('awkward names, schemas and results work, and wrong input is not sent', asy
     /^error \(tool_failed\)/,
   ];
   expect(heard).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+});
+
+test.each(['stdio', 'json', 'events'])(
+  'over %s, an answer that is too large costs its call, and ids stay exact',
+  async (server) => {
+    const echo = (id) => callTool(`${server}/echo`, { id });
+    const { requests } = await app.run([callTool(`${server}/huge`), echo(ID), echo(ID + 1n), ...giveUp]);
+    expect(requests.slice(1).map(({ results: [{ text }] }) => text)).toEqual([
+      expect.stringMatching(/^unknown.*answered with more than 64 MB/),
+      `ok: ${server}/echo answered.\n\n{"id":${ID}}`,
+      expect.stringContaining(`id must be <= ${ID}`),
+    ]);
+    expect(requests[2].raw).toContain(`"input":{"id":${ID}}`);
+  },
+);
+
+test("a 64-bit id is exact in a preview, an approver's edit, the result, the stream, a trajectory and a fork", async () => {
+  app.write('agents/careful.md', '---\nask: [stdio/echo]\n---\nTake care.');
+  const steps = [call('find_tools', { query: 'stdio/echo' }), callTool('stdio/echo', { id: ID })];
+  const run = await app.begin([...steps, complete('Done.', 'achieved', { data: ID })], {
+    agent: 'careful',
+    metadata: { ID },
+  });
+  const [approval] = await app.approvals(run);
+  expect(approval).toMatchObject({ input: { id: ID }, preview: expect.stringContaining(`"id": ${ID}`) });
+  await expect(app.approve(approval, { input: { id: 123456789012 } })).rejects.toThrow(/holds a secret/);
+  await app.cli(['approvals', 'decide', approval.id, '--decision', 'approve', '--input', `{"id":${ID - 1n}}`], {
+    reject: true,
+  });
+  expect(await app.until(run, 'completed')).toMatchObject({ metadata: { ID }, result: { data: ID } });
+  expect(run.requests[1].heard).toContain(`"maximum":${ID}`);
+  expect(run.requests[2].heard.endsWith(`{"id":${ID - 1n}}\n`)).toBe(true);
+
+  const fork = await app.call('runs.fork', { id: run.id, afterTurn: 2 });
+  await app.until(fork, 'completed');
+  expect(run.requests.at(-1).raw).toContain(`"input":{"id":${ID}}`);
+  for (const view of ['stream', 'trajectory']) {
+    const { text } = await app.http('GET', `/v1/runs/${fork.id}/${view}`);
+    expect(text).toContain(`"input":{"id":${ID}}`);
+    expect(text).not.toContain(`${Number(ID)}`);
+  }
+});
+
+test('input that cannot be kept as it was written is not sent, and other odd input is', async () => {
+  const deep = JSON.parse(`${'['.repeat(200)}${']'.repeat(200)}`);
+  const to = 'accountspayable.northernregion.invoices2027@example.co.uk';
+  const odd = `{"of":{"__proto__":{"a":"\\u0000"}},"to":"${to}"}`;
+  const inputs = [{ id: 123456789012 }, { note: SECRET }, { deep }, JSON.parse(odd)];
+  expect(await texts(...inputs.map((input) => callTool('stdio/echo', input)), callTool('stdio\0'))).toEqual([
+    expect.stringMatching(/^error \(secret_in_input\)/),
+    expect.stringMatching(/^error \(secret_in_input\)/),
+    expect.stringMatching(/^error \(invalid_input\).*nested more than 100 deep/),
+    `ok: stdio/echo answered.\n\n${odd}`,
+    expect.stringMatching(/^error \(unknown_tool\)/),
+  ]);
 });
 
 test('a tool that a server adds is found and called', async () => {

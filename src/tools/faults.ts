@@ -11,6 +11,9 @@ export class TryAgain extends Error {}
 /** Thrown by a tool whose call went out and got no answer, such as on a timeout or a lost connection. */
 export class OutcomeUnknown extends Error {}
 
+/** The call was answered, but with more than can be read. Another attempt would get the same. */
+export class AnswerTooLarge extends OutcomeUnknown {}
+
 /** An MCP server no longer knows the session, and so did not look at the request. */
 export class SessionExpired extends TryAgain {}
 
@@ -43,7 +46,7 @@ export function retrying(tool: Tool): Tool['run'] {
         if (error instanceof OutcomeUnknown) doubt = error;
         const passing = error instanceof OutcomeUnknown || error instanceof TryAgain;
         const delay = RETRY_DELAYS_MS[attempt];
-        if (!passing || delay === undefined) throw doubt ?? error;
+        if (!passing || error instanceof AnswerTooLarge || delay === undefined) throw doubt ?? error;
         await sleep(delay, undefined, { signal: context.signal });
       }
     }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text as textOf } from 'node:stream/consumers';
 import { framesOf } from '../../src/model/wire.ts';
 import { blocksIn, checkRequest, Refused } from './api-rules.ts';
 
@@ -51,7 +51,7 @@ export async function startModel({ window = 1_000_000 } = {}) {
     },
   };
 
-  async function replyTo(body, response) {
+  async function replyTo(body, raw, response) {
     const opening = blocksIn(body.messages[0].content);
     const script =
       body.tools && opening.map(({ text }) => scripts.get(text) ?? scripts.get(text?.split('\n')[0])).find(Boolean);
@@ -70,7 +70,7 @@ export async function startModel({ window = 1_000_000 } = {}) {
       .map((block) => ({ ...block, text: wordsIn(block.content) }));
     const attempt = script.requests.filter((earlier) => earlier.step === step).length + 1;
     const heard = [...results.map(({ text }) => text), wordsIn(news)].join('\n');
-    const request = { step, attempt, body, results, heard, at: Date.now(), closed: once(response, 'close') };
+    const request = { step, attempt, body, raw, results, heard, at: Date.now(), closed: once(response, 'close') };
     script.requests.push(request);
     const planned = Array.isArray(script.steps)
       ? (script.steps[step] ?? complete('The script ran out.', 'blocked'))
@@ -85,8 +85,9 @@ export async function startModel({ window = 1_000_000 } = {}) {
     const refuse = ({ status, error, headers }) => send(status, { type: 'error', error }, headers);
     if (request.method === 'GET') return send(200, { type: 'model', max_input_tokens: window, max_tokens: 128_000 });
 
-    const body = await json(request);
-    const tokens = Math.ceil(JSON.stringify(body).length / 4);
+    const raw = await textOf(request);
+    const body = JSON.parse(raw);
+    const tokens = Math.ceil(raw.length / 4);
     if (tokens > window) return refuse(apiError(400, 'invalid_request_error', `prompt is too long: ${tokens} tokens`));
     let signature;
     try {
@@ -97,7 +98,7 @@ export async function startModel({ window = 1_000_000 } = {}) {
       return refuse(apiError(400, 'invalid_request_error', error.message));
     }
 
-    const reply = await replyTo(body, response);
+    const reply = await replyTo(body, raw, response);
     if (reply.error) return refuse(reply);
     const { text, calls = [], stop, usage, hold, drop } = reply;
     const content = reply.content ?? [

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock, ReadResourceResult } from '@modelcontextprotocol/client';
+import { DEEPEST_NESTING, isTooDeep, parseJson, stringifyJson, unmarkValue } from '../../domain/json.ts';
 import { messageOf } from '../../domain/problem.ts';
 import { oneLine, paragraphs } from '../../domain/text.ts';
 import { imageForModel } from '../media.ts';
@@ -45,19 +46,24 @@ function gather(parts: Part[]): { data: string; media?: Media[] } {
 
 function spells(block: ContentBlock, value: unknown): boolean {
   try {
-    return block.type === 'text' && isDeepStrictEqual(JSON.parse(block.text), value);
+    return block.type === 'text' && isDeepStrictEqual(parseJson(block.text), value);
   } catch {
     return false;
   }
 }
 
+/** Servers are meant to repeat a structured result as text, and not all do. */
+function structuredParts(marked: unknown, content: ContentBlock[]): Part[] {
+  if (isTooDeep(marked))
+    return [`[The structured result is nested more than ${DEEPEST_NESTING} deep, and is not shown.]`];
+  const value = unmarkValue(marked);
+  return content.some((block) => spells(block, value)) ? [] : [stringifyJson(value)];
+}
+
 export async function outputOfCall(tool: string, result: CallToolResult): Promise<ToolOutput> {
   const { content, structuredContent, isError } = result;
   const parts = (await Promise.all(content.map(partsOf))).flat();
-  // Servers are meant to repeat a structured result as text, and not all do.
-  if (structuredContent !== undefined && !content.some((block) => spells(block, structuredContent))) {
-    parts.push(JSON.stringify(structuredContent));
-  }
+  if (structuredContent !== undefined) parts.push(...structuredParts(structuredContent, content));
   const { data, media } = gather(parts);
   if (!isError) return { summary: data || media ? `${tool} answered.` : `${tool} answered with nothing.`, data, media };
   // The API takes no image in a failed result.

@@ -2,27 +2,24 @@ import {
   type CallToolResult,
   Client,
   type Tool as Definition,
-  isJSONRPCRequest,
   ProtocolError,
   type RequestOptions,
   SdkHttpError,
-  StreamableHTTPClientTransport,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { z } from 'zod';
+import { isTooDeep, unmarkValue } from '../../domain/json.ts';
 import { codeOf, messageOf, Problem } from '../../domain/problem.ts';
 import { oneLine } from '../../domain/text.ts';
 import { VERSION } from '../../workspace/packaged.ts';
-import { causeOf, neverConnected, OutcomeUnknown, SessionExpired, TryAgain } from '../faults.ts';
+import { AnswerTooLarge, causeOf, neverConnected, OutcomeUnknown, SessionExpired, TryAgain } from '../faults.ts';
+import { HttpTransport } from './http-transport.ts';
+import { CUT_OFF, TOO_LARGE } from './messages.ts';
 import type { Address } from './settings.ts';
+import { stdioTransport } from './stdio-transport.ts';
 
-const LARGEST_MESSAGE = 64 * 2 ** 20;
 const MOST_PAGES = 2000;
 const KEPT_COMPLAINT = 500;
-
-/** An error code of our own, for a response stream that ended with no response. */
-const CUT_OFF = -31_999;
 
 /** One connection to a server, from its handshake to its end. */
 export interface Session {
@@ -47,21 +44,12 @@ interface SessionOptions {
   onClose(): void;
 }
 
-/** The SDK leaves a request whose stream has broken to wait for its timeout. This fails it at once. */
-class HttpTransport extends StreamableHTTPClientTransport {
-  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
-    if (!isJSONRPCRequest(message) || options?.onRequestStreamEnd) return super.send(message, options);
-    const error = { code: CUT_OFF, message: 'the connection was lost' };
-    const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error });
-    return super.send(message, { ...options, onRequestStreamEnd });
-  }
-}
-
 /** The SDK's own schema would refuse a whole list for one odd tool in it. */
 const ToolPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 function faultOf(error: unknown, transport: Transport | undefined): Error {
   const cause = causeOf(error);
+  if (error instanceof ProtocolError && error.code === TOO_LARGE) return new AnswerTooLarge(`${cause}.`);
   if (error instanceof ProtocolError && error.code !== CUT_OFF) return new Problem('tool_failed', cause);
   if (neverConnected(error)) return new TryAgain(`The server cannot be reached, so nothing was sent: ${cause}`);
   if (error instanceof SdkHttpError && error.status < 500) {
@@ -82,7 +70,7 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onToolsChanged } },
       },
     );
-  // To probe a program's generation, the SDK starts it twice. So a program is first greeted in the older way.
+  // Some older programs exit on the newer greeting, so a program is first greeted in the older way.
   let client = newClient('url' in address ? 'auto' : 'legacy');
   let transport: Transport | undefined;
   let complaint = '';
@@ -90,14 +78,8 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
   let retired = false;
 
   function newTransport(): Transport {
-    if ('url' in address)
-      return new HttpTransport(new URL(address.url), {
-        requestInit: { headers: address.headers },
-        fetch: address.fetch,
-      });
-    const program = new StdioClientTransport({ ...address, stderr: 'pipe', maxBufferSize: LARGEST_MESSAGE });
-    program.stderr?.on('data', (chunk) => (complaint = `${complaint}${chunk}`.slice(0, 20 * KEPT_COMPLAINT)));
-    return program;
+    if ('url' in address) return new HttpTransport(address);
+    return stdioTransport(address, (text) => (complaint = `${complaint}${text}`.slice(0, 20 * KEPT_COMPLAINT)));
   }
 
   async function handshake(): Promise<void> {
@@ -152,7 +134,7 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
         const page = await client.request(request, ToolPage, { signal, timeout }).catch((error) => {
           throw new Error(`It does not list its tools: ${messageOf(error)}`);
         });
-        pages.push(page.tools);
+        pages.push(page.tools.filter((tool) => !isTooDeep(tool)).map(unmarkValue));
         if (!page.nextCursor) return pages.flat();
         cursor = page.nextCursor;
       }

@@ -5,7 +5,7 @@ import { createFetch } from '../../network/dispatcher.ts';
 import { proxyVariables } from '../../network/proxies.ts';
 
 /** YAML reads `8080` and `true` as a number and a boolean, where people mean text. */
-const Text = z.union([z.string(), z.number(), z.boolean()], 'must be text').transform(String);
+const Text = z.union([z.string(), z.number(), z.bigint(), z.boolean()], 'must be text').transform(String);
 const Seconds = z.number().positive().max(86_400);
 
 const McpServer = z

@@ -1,6 +1,7 @@
 import type { Tool as Definition } from '@modelcontextprotocol/client';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { stringifyJson } from '../../domain/json.ts';
 import { messageOf, Problem } from '../../domain/problem.ts';
 import type { ToolSource } from '../catalog.ts';
 import { OutcomeUnknown, SessionExpired, TryAgain } from '../faults.ts';
@@ -76,7 +77,7 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
         const patience = { timeout, onprogress() {}, resetTimeoutOnProgress: true, maxTotalTimeout: LONGEST_CALL_MS };
         const result = await withSession((session) => {
           // A server that has restarted since the call was reviewed may mean something else by the name.
-          if (definitions.get(listed.name) !== JSON.stringify(listed)) {
+          if (definitions.get(listed.name) !== stringifyJson(listed)) {
             const hint = 'Look at it again with find_tools, then call it anew.';
             throw new Problem('tool_changed', `${fullName} has just changed, so nothing was sent.`, { hint });
           }
@@ -89,7 +90,7 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
 
   function adopt(found: unknown[], session: Session): void {
     const hasResources = session.hasResources();
-    const latest = JSON.stringify([found, hasResources]);
+    const latest = stringifyJson([found, hasResources]);
     if (latest === listing) return;
     listing = latest;
     const listed = found.flatMap((entry) => Listed.safeParse(entry).data ?? []);
@@ -97,7 +98,7 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
     const readers = hasResources
       ? resourceTools(name, (request) => withSession(({ send }) => send(request)), timeout)
       : [];
-    definitions = new Map(listed.map((each) => [each.name, JSON.stringify(each)]));
+    definitions = new Map(listed.map((each) => [each.name, stringifyJson(each)]));
     tools = new Map([...readers, ...listed.map(toolOf)].map((tool) => [tool.name, tool]));
   }
 
