@@ -10,6 +10,7 @@ import {
   type Tool,
 } from '@modelcontextprotocol/server';
 import { type Caller, hasRole } from '../domain/actor.ts';
+import { bigIntAsText, mapLeaves, markValue, stringifyJson, unmarkValue } from '../domain/json.ts';
 import { problemResult, renderResult } from '../domain/results.ts';
 import { invokeForModel } from '../operations/as-tools.ts';
 import { operations } from '../operations/index.ts';
@@ -24,14 +25,30 @@ export interface McpEndpoint {
   close(): Promise<void>;
 }
 
-/** A tool answers once, so a stream has no place here. `runs.wait` and `runs.events` follow a run instead. */
-const served = new Map(operations.filter(({ output }) => output !== EventStream).map((each) => [each.name, each]));
+/** Some clients refuse a dot in a tool's name, so `runs.create` is `runs_create` here. */
+const toolNameOf = (operation: string): string => operation.replaceAll('.', '_');
+
+/** A tool answers once, so a stream has no place here. `runs_wait` and `runs_events` follow a run instead. */
+const served = new Map(
+  operations.filter(({ output }) => output !== EventStream).map((each) => [toolNameOf(each.name), each]),
+);
+
+const OPERATION_NAME = new RegExp(
+  `(?<![\\w./"-])(${operations.map(({ name }) => name.replaceAll('.', '\\.')).join('|')})(?!\\.?[\\w/-])`,
+  'g',
+);
+
+/** Descriptions and hints name operations, which a caller here knows only as tools. */
+const inToolNames = (text: string): string => text.replace(OPERATION_NAME, toolNameOf);
+
+const renameInDescriptions = (key: string, value: unknown): unknown =>
+  key === 'description' && typeof value === 'string' ? inToolNames(value) : value;
 
 function describe({ name, description, input, effect }: Operation): Tool {
   return {
-    name,
-    description,
-    inputSchema: jsonSchemaOf(input) as Tool['inputSchema'],
+    name: toolNameOf(name),
+    description: inToolNames(description),
+    inputSchema: JSON.parse(JSON.stringify(jsonSchemaOf(input)), renameInDescriptions) as Tool['inputSchema'],
     annotations: { readOnlyHint: effect === 'read', destructiveHint: effect === 'external' },
   };
 }
@@ -43,11 +60,13 @@ async function callTool(params: CallToolRequestParams, context: OperationContext
   const key = meta?.['dogged/idempotencyKey'];
   try {
     const idempotencyKey = typeof key === 'string' ? key : undefined;
-    const output = await invokeForModel(operation, input, { ...context, idempotencyKey });
+    const output = await invokeForModel(operation, unmarkValue(input), { ...context, idempotencyKey });
     if (typeof output === 'string') return { content: [{ type: 'text', text: output }] };
-    return { content: [{ type: 'text', text: JSON.stringify(output) }], structuredContent: output };
+    // Most clients would round a long integer as they parse the structured result, so there it is text.
+    const structuredContent = mapLeaves(output, bigIntAsText);
+    return { content: [{ type: 'text', text: stringifyJson(output) }], structuredContent };
   } catch (error) {
-    const text = renderResult(problemResult(problemOf(error as Error, context.log)));
+    const text = inToolNames(renderResult(problemResult(problemOf(error as Error, context.log))));
     return { content: [{ type: 'text', text }], isError: true };
   }
 }
@@ -76,7 +95,7 @@ export function createMcpEndpoint(services: Services): McpEndpoint {
     close: handler.close,
     serve(caller, request, response, body) {
       const auth = { token: '', clientId: caller.user, scopes: [], extra: { caller } };
-      return handle(Object.assign(request, { auth }), response, body);
+      return handle(Object.assign(request, { auth }), response, markValue(body));
     },
   };
 }
