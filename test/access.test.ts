@@ -1,11 +1,12 @@
 // Generated from the list of operations, so that a new one is held to the same rules without anyone remembering to.
-import { beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { hasRole, Role } from '../src/domain/actor.ts';
 import { matchesAny } from '../src/domain/policy.ts';
 import { operations } from '../src/operations/index.ts';
+import { locateDatabase, openDatabase } from '../src/runtime/database.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
-import { complete } from './support/model.ts';
+import { callTool, complete } from './support/model.ts';
 import { entityFor, FILES, inputFor, namesEntity, nounOf, receiver, SEEDS, seedNameOf } from './support/seeds.ts';
 import { addUser, signIn } from './support/users.ts';
 
@@ -181,5 +182,75 @@ describe('as each role', () => {
       const { status, text } = await attempt(users[role], operation, input);
       expect(outcomes.includes(status) || `${role}: ${text}`).toBe(true);
     }
+  });
+});
+
+describe('with an Idempotency-Key', () => {
+  const ALSO_MAKE = ['runs.message', 'runs.feedback', 'webhooks.rotate'];
+  const makers = operations.filter(({ name, status }) => status === 201 || ALSO_MAKE.includes(name));
+  const world = () => ({ app, user: users.owner, scope: 'keyed', words: 'plain' });
+  const send = (name, input, idempotencyKey, user = users.owner) => user.client.call(name, input, { idempotencyKey });
+  const identityOf = ({ id, name, token, secret, at }) => ({ id, name, token, secret, at });
+
+  let backend;
+  beforeAll(async () => {
+    backend = await openDatabase(locateDatabase(app.home, app.env));
+  });
+  afterAll(() => backend.close());
+  const receipts = () => backend.db.selectFrom('receipts').selectAll().execute();
+  /** Leaves the store as a crash between the effect and the answer does. */
+  const loseAnswers = () => backend.db.updateTable('receipts').set({ answer: null, run_id: null }).execute();
+
+  each(makers)('%s makes one thing, for requests at once and after a crash', async (name, operation) => {
+    const entity = namesEntity(operation) && (await entityFor(operation, world()));
+    const input = inputFor(operation, { scope: 'keyed', ...entity });
+    const answers = await Promise.all([1, 2, 3].map(() => send(name, input, name)));
+    await loseAnswers();
+    answers.push(await send(name, input, name), await send(name, input, name));
+    const first = identityOf(answers[0]);
+    expect(answers.map(identityOf)).toEqual(answers.map(() => first));
+    const type = { 'runs.message': 'message.received', 'runs.feedback': 'feedback.given' }[name];
+    if (type) expect(await app.events(entity, type)).toHaveLength(1);
+    await expect(send('tokens.create', { label: 'another' }, name)).rejects.toMatchObject({ status: 422 });
+    const secret = first.token ?? first.secret;
+    if (secret) expect(JSON.stringify(await receipts())).not.toContain(secret);
+  });
+
+  test('whatever an agent can make, a run may repeat after a crash', () => {
+    const usable = makers.filter(({ humanOnly, agentUses }) => !humanOnly && !agentUses);
+    expect(usable.filter(({ recall }) => !recall).map(({ name }) => name)).toEqual([]);
+  });
+
+  test("an agent's call has a key, which its preview does not use up", async () => {
+    const goal = 'Made by an agent.';
+    const run = await app.begin([callTool('schedules.create', { cron: '0 0 1 1 *', goal }), complete()]);
+    await app.approve((await app.approvals(run))[0]);
+    await app.until(run, 'completed');
+    expect((await app.call('schedules.list')).data.filter((each) => each.goal === goal)).toHaveLength(1);
+    expect((await receipts()).filter(({ run_id }) => run_id === run.id)).toHaveLength(1);
+  });
+
+  test("keys are each user's own, and a refusal leaves its key free", async () => {
+    await expect(send('tokens.create', { user: 'nobody' }, 'mine')).rejects.toMatchObject({ status: 404 });
+    const made = await Promise.all([users.owner, users.member].map((user) => send('tokens.create', {}, 'mine', user)));
+    expect(made.map(({ user }) => user)).toEqual(['some-owner', 'some-member']);
+  });
+
+  test('a token is shown again only to the credential that asked, and is not made again once revoked', async () => {
+    const { id } = await send('tokens.create', {}, 'token');
+    const sibling = await signIn(app, { user: 'some-owner' });
+    await expect(send('tokens.create', {}, 'token', sibling)).rejects.toMatchObject({ code: 'already_done' });
+    await app.call('tokens.delete', { id });
+    await expect(send('tokens.create', {}, 'token')).rejects.toMatchObject({ code: 'already_done' });
+  });
+
+  test('any other change gets its first answer again, which is stored encrypted and goes with its run', async () => {
+    const run = await SEEDS.runs(world());
+    const undone = await send('runs.undo', run, 'undo');
+    expect([undone.total, await send('runs.undo', run, 'undo')]).toEqual([1, undone]);
+    const [{ key, answer }] = (await receipts()).filter(({ run_id }) => run_id === run.id);
+    expect(Buffer.from(answer, 'base64').includes(undone.paths[0])).toBe(false);
+    expect(await send('runs.delete', run, 'delete')).toEqual(await send('runs.delete', run, 'delete'));
+    expect((await receipts()).map((receipt) => receipt.key)).not.toContain(key);
   });
 });

@@ -102,8 +102,10 @@ describe('dogged run', () => {
     running.stderr.on('data', (chunk) => (advice += chunk));
     const [, approval] = await eventually('advice', () => /\+New\.[^]*dogged deny (\S+)/.exec(advice));
     await app.cli(['deny', approval, '--reason', 'Not now.']);
-    const [, asker] = await eventually('advice', () => /Which one\?[^]*dogged say (\S+)/.exec(advice));
-    await app.cli(['say', asker, 'The second.']);
+    const saying = /Which one\?[^]*dogged say (\S+) "TEXT" (--question-id) (\S+)\n/;
+    const [, asker, ...naming] = await eventually('advice', () => saying.exec(advice));
+    const say = () => app.cli(['say', asker, 'The second.', ...naming, '--idempotency-key', 'second']);
+    expect([(await say()).exitCode, (await say()).exitCode]).toEqual([0, 0]);
     expect((await running).exitCode).toBe(1);
     expect(child.requests.map(({ heard }) => heard).join()).toMatch(/Not now\.[^]*The second\./);
   });

@@ -11,10 +11,18 @@ const stream = (...events) =>
 const status = (seq, name) => ({ seq, type: 'run.status', data: { status: name } });
 
 const server = await useReceiver({
-  '/v1': json({ routes: { 'runs.get': 'GET /v1/runs/:id', 'runs.stream': 'GET /v1/runs/:id/stream' } }),
+  '/v1': json({
+    routes: {
+      'runs.message': 'POST /v1/runs/:id/messages',
+      'runs.get': 'GET /v1/runs/:id',
+      'runs.stream': 'GET /v1/runs/:id/stream',
+    },
+  }),
   '/website/v1': answer('text/html', '<h1>Sign in</h1>'),
   '/v1/runs/cut': (response) =>
     response.writeHead(200, { 'content-type': 'application/json' }).write('{"id":', () => response.destroy()),
+  '/v1/runs/away/messages': (response) => response.writeHead(503).end(),
+  '/v1/runs/there/messages': json({}),
   '/v1/runs/proxied': json({ status: 'completed', seq: 2 }),
   '/v1/runs/proxied/stream': (response, { url }) => {
     const after = Number(url.split('after=')[1]);
@@ -22,6 +30,16 @@ const server = await useReceiver({
   },
 });
 const client = createClient({ url: server.url, token: 'token' });
+
+test('an automatic key is kept only for the retry of a change that got no answer', async () => {
+  const keyed = createClient({ url: server.url, token: 'token', automaticKeys: true });
+  for (const id of ['away', 'away', 'there', 'there', 'away'])
+    await keyed.call('runs.message', { id, text: 'Hello.' }).catch(() => {});
+  const keysAt = (id) => server.at(`/v1/runs/${id}/messages`).map(({ headers }) => headers['idempotency-key']);
+  const [first, retry, ...others] = [...keysAt('away'), ...keysAt('there')];
+  expect(retry).toBe(first);
+  expect(new Set([first, ...others]).size).toBe(4);
+});
 
 test('a stream that is closed early, however cleanly, is taken up again', async () => {
   const heard = async (after) => {

@@ -121,6 +121,13 @@ if (needs('PostgreSQL', hasPostgres)) {
       expect([outside.timesSent(text), run.requests[1].heard]).toEqual([1, expect.stringMatching(/^ok/)]);
     }
 
+    test('one Idempotency-Key sent to both APIs at once makes one token', async () => {
+      const send = ({ client }) => client.call('tokens.create', { label: 'twice' }, { idempotencyKey: 'twice' });
+      const [first, ...rest] = await Promise.all([...cluster.apis, ...cluster.apis].map(send));
+      expect(rest).toEqual([first, first, first]);
+      expect((await cluster.app.call('tokens.list')).data.filter(({ label }) => label === 'twice')).toHaveLength(1);
+    });
+
     test('one API streams, live, a run that the other took', () => expectLiveText(app, cluster.apis[1].client));
 
     test('runs that edit one file from both workers lose no edit', async () => {

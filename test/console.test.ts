@@ -147,6 +147,85 @@ suite('the console', () => {
     await page.setViewportSize({ width: 1280, height: 800 });
   });
 
+  test('a tap in the inbox never lands on a card that has slid under the finger', async () => {
+    await page.setViewportSize({ width: 375, height: 700 });
+    await visit('/inbox');
+    await page.sees('Nothing needs you');
+    const watchArrival = (resolve) =>
+      new MutationObserver(() => {
+        const button = document.querySelector('.request button');
+        if (button) resolve(button.matches(':disabled'));
+      }).observe(document.body, { childList: true, subtree: true });
+    const isHeldOnArrival = page.evaluate(`new Promise(${watchArrival})`);
+    for (const path of ['a.md', 'b.md', 'c.md'])
+      await app.approvals(
+        await app.begin([call('write_file', { path, content: 'A' }), complete()], { agent: 'careful' }),
+      );
+    expect(await isHeldOnArrival).toBe(true);
+    await page.button('Approve').nth(2).waitFor();
+    const gaps = page.getByText('This request has left the list.');
+    const open = async () => (await app.call('approvals.list')).data;
+    async function aim() {
+      await page.button('Approve').first().click({ trial: true });
+      const { x, y } = await page.button('Approve').first().boundingBox();
+      return () => page.mouse.click(x + 10, y + 10);
+    }
+
+    const tap = await aim();
+    await tap();
+    await gaps.waitFor();
+    await tap();
+    const lateTap = await aim();
+    const [decidedElsewhere] = await open();
+    await app.deny(decidedElsewhere);
+    await gaps.nth(1).waitFor();
+    await lateTap();
+    expect(await accessibilityFaults(page)).toEqual([]);
+    expect(await open()).toHaveLength(1);
+    await page.button('Approve').click({ trial: true });
+    const isHeldOnMoving = page
+      .button('Close the gaps')
+      .first()
+      .evaluate(async (button) => {
+        await button.click();
+        return document.querySelector('.request button').matches(':disabled');
+      });
+    expect(await isHeldOnMoving).toBe(true);
+    await app.deny((await open())[0]);
+    await page.setViewportSize({ width: 1280, height: 800 });
+  });
+
+  test('an answer is for the question that was on show when its typing began', async () => {
+    const run = await app.begin([
+      ...['Keep?', 'Delete?'].map((question) => call('ask_user', { question })),
+      complete(),
+    ]);
+    await visit(`/runs/${run.id}`);
+    await page.getByLabel('Type an answer').fill('Yes');
+    await app.call('runs.message', { id: run.id, text: 'No' });
+    await page.sees('Delete?');
+    const [request] = await Promise.all([page.waitForRequest(/messages$/), page.button('Send').click()]);
+    expect(request.headers()['idempotency-key']).toMatch(/\w{10}/);
+    await page.sees('That question is no longer open');
+    forgive(/409/);
+    await page.button('Send').click();
+    await app.until(run, 'completed');
+  });
+
+  test('limits and a scope still hold once Options is closed', async () => {
+    await visit('/');
+    await page.getByLabel('Goal').fill(app.model.script([complete()]).goal);
+    await page.button('Options').click();
+    await page.getByLabel('Most turns').fill('7');
+    await page.getByLabel('Scope').fill('north');
+    await page.button('Options').click();
+    await page.sees('Most turns: 7 · Scope: north');
+    await page.button('Start').click();
+    await page.waitForURL(/runs\//);
+    const run = await app.until({ id: page.url().split('/').at(-1) }, 'completed');
+    expect(run).toMatchObject({ scope: 'north', limits: { turns: 7 } });
+  });
+
   test('steers, pauses, resumes, cancels, rates and forks a run', async () => {
     const run = await app.begin([callTool('sleep', { seconds: 900 }), callTool('sleep', { seconds: 800 })]);
     await visit(`/runs/${run.id}`);

@@ -22,7 +22,11 @@ const guardsOf = async (run) =>
 test('a question waits for its answer, and an unattended run is told to decide', async () => {
   const steps = [call('ask_user', { question: 'Which quarter?', options: ['Q3', 'Q4'] }), complete()];
   const run = await app.begin(steps);
-  expect((await app.until(run, 'waiting')).question).toEqual({ text: 'Which quarter?', options: ['Q3', 'Q4'] });
+  expect((await app.until(run, 'waiting')).question).toEqual({
+    id: expect.any(String),
+    text: 'Which quarter?',
+    options: ['Q3', 'Q4'],
+  });
   await say(run, 'Q3');
   await app.until(run, 'completed');
   expect(run.requests[1].results[0].text).toMatch(/answered\.\n\nQ3$/);

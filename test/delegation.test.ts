@@ -90,6 +90,33 @@ test("a grandchild's question is asked and answered at the root", async () => {
   expect(grandchild.requests[1].heard).toContain('1999');
 });
 
+test("a sub-agent's question is answered by its id through a paused root, and a late answer is refused", async () => {
+  const child = app.model.script([...['One?', 'Two?'].map((question) => call('ask_user', { question })), complete()]);
+  const { id } = await app.begin([delegate(child), complete()]);
+  const asked = (text) =>
+    eventually(text, async () => {
+      const { question } = await app.call('runs.get', { id });
+      return question?.text === text && question;
+    });
+  const first = await asked('One?');
+  await app.call('runs.pause', { id });
+  await app.until({ id: first.from }, 'paused');
+  expect((await app.call('runs.message', { id, text: 'Be brief.' })).question).toEqual(first);
+
+  const answer = { id, text: 'Yes', questionId: first.id };
+  await app.client.call('runs.message', answer, { idempotencyKey: 'first' });
+  await app.call('runs.resume', { id });
+  const second = await asked('Two?');
+  await app.client.call('runs.message', answer, { idempotencyKey: 'first' });
+  await expect(app.call('runs.message', answer)).rejects.toMatchObject({ status: 409 });
+  await app.call('runs.message', { id, text: 'No', questionId: second.id });
+  await app.until({ id }, 'completed');
+  expect((await app.events({ id: first.from }, 'message.received')).map(({ data }) => data.text)).toEqual([
+    'Yes',
+    'No',
+  ]);
+});
+
 test('depth and breadth are limited', async () => {
   const leaf = () => app.model.script([complete()]);
   const deepest = app.model.script([delegate(leaf()), complete('No.', 'blocked')]);

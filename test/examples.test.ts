@@ -168,6 +168,7 @@ describe('support tickets, copied out of the package', () => {
     expect(await get(runId)).toEqual({
       status: 'completed',
       approvals: [],
+      question: null,
       answer: { resolution: 'refunded', reply: 'Sorry.', refunded: 40 },
     });
     expect(readdirSync(join(root, 'support/scopes'))).toEqual(['c-1']);
@@ -175,6 +176,18 @@ describe('support tickets, copied out of the package', () => {
     expect(requests[1].heard).not.toContain('A-102');
     expect(requests[2].heard).toContain('has no order A-102');
     expect(requests[3].heard).toContain('{"refundedInAll":40}');
+  });
+
+  test('a reply answers the question that it names, and may be posted twice', async () => {
+    const { runId, requests } = await post('T-3', [call('ask_user', { question: 'Which order?' }), resolved(0)]);
+    const { question } = await get(runId);
+    const reply = async (id) => {
+      const body = JSON.stringify({ id, questionId: question.id, text: 'The lamp.' });
+      return (await fetch(`${tickets}/${runId}`, { method: 'POST', body })).status;
+    };
+    expect([await reply('R-1'), await reply('R-1'), await reply('R-2')]).toEqual([200, 200, 409]);
+    expect((await get(runId)).status).toBe('completed');
+    expect(requests[1].heard).toContain('The lamp.');
   });
 
   test('a refund above 100 waits for a person, who signs in by the printed link', async () => {

@@ -38,6 +38,19 @@ async function tokenOf(name, more) {
   return { authorization: `Bearer ${(await app.call('tokens.create', { user: name })).token}` };
 }
 
+test('a run that waits after plain replies announces its question once', async () => {
+  const { id, secret } = await hook('/plain', { events: ['question.asked'] });
+  const run = await app.begin([{ text: 'One.' }, { text: 'Two.' }, { text: 'Shall I go on?' }, complete()]);
+  const { question } = verified(secret, (await posts('/plain', 1))[0]).data;
+  expect(question.text).toContain('Shall I go on?');
+  expect((await app.call('runs.pause', { id: run.id })).question).toEqual(question);
+  await app.call('runs.resume', { id: run.id });
+  await app.call('runs.message', { id: run.id, text: 'Yes.', questionId: question.id });
+  await app.until(run, 'completed');
+  expect(await settled({ id })).toHaveLength(1);
+  await app.call('webhooks.delete', { id });
+});
+
 test('approvals, questions and endings arrive whole and signed', async () => {
   const { id, secret } = await hook('/all');
   const run = await app.begin([protectedWrite, call('ask_user', { question: 'Which one?' }), complete('All done.')]);

@@ -19,7 +19,7 @@ function contentOf({ output }: Operation): object {
 }
 
 function describe(operation: Operation): object {
-  const { name, description, route, role, effect, humanOnly, idempotent, status = 200 } = operation;
+  const { name, description, route, role, effect, humanOnly, status = 200 } = operation;
   const {
     properties = {},
     required = [],
@@ -39,7 +39,7 @@ function describe(operation: Operation): object {
     properties: Object.fromEntries(inBody.map((field) => [field.name, field.schema])),
     required: inBody.filter((field) => field.required).map((field) => field.name),
   };
-  const idempotency = idempotent ? [{ name: 'Idempotency-Key', in: 'header', schema: { type: 'string' } }] : [];
+  const idempotency = effect === 'read' ? [] : [{ name: 'Idempotency-Key', in: 'header', schema: { type: 'string' } }];
   return {
     operationId: name,
     tags: [name.split('.')[0]],

@@ -44,7 +44,8 @@ export function routeOperation(
     async handler(request, reply) {
       const gone = whenGone(reply);
       const idempotencyKey = request.headers['idempotency-key']?.toString() || undefined;
-      const context = { ...services, caller: callerOf(request), signal: gone, idempotencyKey };
+      const credential = request.headers.authorization;
+      const context = { ...services, caller: callerOf(request), signal: gone, idempotencyKey, credential };
       const output = await invoke(operation, inputOf(request), context);
       if (operation.output === EventStream) return sendEvents(reply, output as z.infer<typeof EventStream>, gone);
       if (operation.output === Download) return sendDownload(reply, output as z.infer<typeof Download>);

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import { type Client, isPassing } from '../client/index.ts';
 import type { Approval } from '../domain/approvals.ts';
 import { Problem } from '../domain/problem.ts';
@@ -33,14 +32,14 @@ function approvalMatter(client: Client, approval: Approval, rootId: string, inVi
   };
 }
 
-function questionMatter(client: Client, { id, seq }: Run, question: Question): Matter {
+function questionMatter(client: Client, { id }: Run, question: Question): Matter {
   const { from, text } = question;
   return {
-    key: `${id} ${seq}`,
+    key: question.id,
     news: from && paint('yellow', `? The sub-agent ${from} asks: ${text}`),
-    advice: `Waiting for an answer: dogged say ${id} "TEXT"`,
-    prompt: ({ promptForAnswer }, signal) => promptForAnswer(client, from ?? id, question, signal),
-    isOpen: async () => isDeepStrictEqual((await client.call('runs.get', { id })).question, question),
+    advice: `Waiting for an answer: dogged say ${id} "TEXT" --question-id ${question.id}`,
+    prompt: ({ promptForAnswer }, signal) => promptForAnswer(client, id, question, signal),
+    isOpen: async () => (await client.call('runs.get', { id: from ?? id })).question?.id === question.id,
   };
 }
 

@@ -3,6 +3,7 @@ import { Problem } from '../domain/problem.ts';
 import { addField, type Input, kebab, simplify } from './fields.ts';
 import { type Described, readManifest } from './manifest.ts';
 import { homeOption } from './options.ts';
+import { keyOption } from './repeatable.ts';
 
 interface Shortcut {
   operation: string;
@@ -48,6 +49,7 @@ function define(command: Command, operation: Described, preset: Input = {}): voi
     .filter((field) => !route.includes(`/:${field}`) && !(field in preset))
     .map((field) => addField(command, field, properties));
 
+  if (!route.startsWith('GET ')) command.addOption(keyOption());
   if (answer === 'page') command.option('--all', 'Fetch every page.');
   if (answer === 'download')
     command.option('-o, --output <file>', 'Save it there. By default it goes to standard output.');

@@ -46,5 +46,9 @@ export function serverUrl(): string {
 
 /** A client of the running server. */
 export function connect({ home }: { home: string }): Client {
-  return createClient({ url: serverUrl(), token: process.env.DOGGED_TOKEN?.trim() || tokenFrom(home) });
+  return createClient({
+    url: serverUrl(),
+    token: process.env.DOGGED_TOKEN?.trim() || tokenFrom(home),
+    automaticKeys: true,
+  });
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createWriteStream } from 'node:fs';
 import { lstat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import type { Client, InputOf, OutputOf } from '../client/index.ts';
+import type { Client, InputOf, OutputOf, RequestOptions } from '../client/index.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
 import { replaceAtomically } from '../workspace/atomic.ts';
 import { ifMissing } from '../workspace/paths.ts';
@@ -10,6 +10,7 @@ import type { Input } from './fields.ts';
 import type { Described } from './manifest.ts';
 import { connect } from './options.ts';
 import { present } from './present.ts';
+import { sendRepeatably } from './repeatable.ts';
 import { asJson, plain } from './terminal.ts';
 import { createPrinter, openStream } from './watch.ts';
 
@@ -18,6 +19,7 @@ interface Options {
   json?: boolean;
   all?: boolean;
   output?: string;
+  idempotencyKey?: string;
 }
 
 interface Page {
@@ -81,7 +83,8 @@ export async function perform(operation: Described, input: Input, given: object)
   if (answer === 'download') return download(await client.request(name, input as never), options);
   if (answer === 'page') return showPages(client, operation, input, options);
 
-  const output = await client.call(name, input as never);
+  const call = (keyed?: RequestOptions): Promise<unknown> => client.call(name, input as never, keyed);
+  const output = await (operation.route.startsWith('GET ') ? call() : sendRepeatably(options, call));
   if (options.json) console.log(asJson(output));
   else await present(name, output);
   // The one operation that succeeds in order to report a failure.

@@ -63,7 +63,7 @@ export async function promptForDecision(client: Client, approval: Approval, sign
 export async function promptForAnswer(
   client: Client,
   id: string,
-  { options = [] }: Question,
+  { id: questionId, options = [] }: Question,
   signal: AbortSignal,
 ): Promise<void> {
   const choices = [...options.map((value) => ({ value, label: plain(value) })), { value: '', label: 'Something else' }];
@@ -71,6 +71,7 @@ export async function promptForAnswer(
   const validate = (value = ''): string | undefined => (value.trim() ? undefined : 'Type an answer.');
   await client.call('runs.message', {
     id,
+    questionId,
     text: chosen || (await answered(text({ message: 'Your answer', validate, signal }))),
   });
 }

@@ -6,6 +6,7 @@ import { Problem } from '../domain/problem.ts';
 import { type Input, parsePairs } from './fields.ts';
 import { connect, homeOption, positiveNumber } from './options.ts';
 import { renderEnding } from './render.ts';
+import { keyOption, sendRepeatably } from './repeatable.ts';
 import { readBytes, readText } from './sources.ts';
 import { asJson, paint } from './terminal.ts';
 import { watchRun } from './watch.ts';
@@ -29,6 +30,7 @@ interface RunOptions extends WatchOptions {
   key?: string;
   unattended?: boolean;
   detach?: boolean;
+  idempotencyKey?: string;
 }
 
 async function goalFrom(argument: string | undefined): Promise<string> {
@@ -58,7 +60,8 @@ async function run(argument: string | undefined, options: RunOptions): Promise<v
   const client = connect(options);
   const [goal, files] = [await goalFrom(argument), await uploadsFrom(options.file ?? [])];
   const limits = { turns, usd, seconds };
-  const created = await client.call('runs.create', { goal, agent, limits, files, metadata, scope, key, unattended });
+  const request = { goal, agent, limits, files, metadata, scope, key, unattended };
+  const created = await sendRepeatably(options, (keyed) => client.call('runs.create', request, keyed));
   if (detach) return console.log(json ? asJson(created) : created.id);
 
   if (!json) console.log(paint('dim', [created.id, created.temporalUrl].filter(Boolean).join('  ')));
@@ -81,6 +84,7 @@ export function addRunCommand(program: Command): void {
     .option('--metadata <pair>', 'your own data: KEY=VALUE, repeated, or a JSON object', parsePairs)
     .option('--scope <name>', 'work in scopes/NAME/')
     .option('--key <key>', 'refuse to start while an unfinished run holds this key')
+    .addOption(keyOption())
     .option('--unattended', 'never wait for a person: deny approvals, and answer no questions')
     .option('--detach', "print the run's id and leave")
     .option('--json', 'print only the final run, as JSON')

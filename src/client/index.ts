@@ -3,11 +3,12 @@ import type { Delta, RunEvent } from '../domain/events.ts';
 import { Problem } from '../domain/problem.ts';
 import type { Ending, Status } from '../domain/run.ts';
 import type { Operations } from '../operations/index.ts';
-import { eventsOf, headersOf, jsonOf, refusalOf, toRequest, unreachable } from './wire.ts';
+import { createKeyKeeper } from './keys.ts';
+import { eventsOf, headersOf, isPassing, jsonOf, refusalOf, toRequest, unreachable } from './wire.ts';
 
 export type { Approval } from '../domain/approvals.ts';
 export type { Run } from '../domain/run.ts';
-export { type Delta, Problem, type RunEvent };
+export { type Delta, isPassing, Problem, type RunEvent };
 
 export type OperationName = keyof Operations;
 export type InputOf<Name extends OperationName> = z.input<Operations[Name]['input']>;
@@ -16,6 +17,8 @@ export type OutputOf<Name extends OperationName> = z.output<Operations[Name]['ou
 export interface ClientOptions {
   url: string;
   token: string;
+  /** For a person's client: `call` gives each change an idempotency key, and keeps it for a retry that follows. */
+  automaticKeys?: boolean;
 }
 
 export interface RequestOptions {
@@ -37,13 +40,9 @@ const RECONNECT_MS = 1000;
 /** The domain's own list would bring zod into every program that uses the client. */
 const ENDINGS: Status[] = ['completed', 'failed', 'cancelled'] satisfies Ending[];
 
-/** Whether a call failed because the server is away or busy, so that it may succeed later. */
-export function isPassing(error: unknown): boolean {
-  return error instanceof Problem && (error.status >= 500 || error.status === 429);
-}
-
-export function createClient({ url, token }: ClientOptions): Client {
+export function createClient({ url, token, automaticKeys }: ClientOptions): Client {
   const base = url.replace(/\/+$/, '');
+  const sendKeyed = createKeyKeeper();
   let routes: Record<string, string> | undefined;
 
   async function send(path: string, { idempotencyKey, ...init }: RequestInit & RequestOptions): Promise<Response> {
@@ -71,8 +70,13 @@ export function createClient({ url, token }: ClientOptions): Client {
     return send(path, { method, body, signal, idempotencyKey });
   };
 
-  const call: Client['call'] = async (name, input, options) =>
-    jsonOf(await request(name, input, options), options?.signal);
+  const call: Client['call'] = async (name, input, { signal, idempotencyKey } = {}) => {
+    const { path, method, body } = toRequest(await routeOf(name, signal), input);
+    const attempt = async (key?: string): Promise<OutputOf<typeof name>> =>
+      jsonOf(await send(path, { method, body, signal, idempotencyKey: key }), signal);
+    const needsKey = automaticKeys && method !== 'GET' && idempotencyKey === undefined;
+    return needsKey ? sendKeyed(`${method} ${path} ${body}`, attempt) : attempt(idempotencyKey);
+  };
 
   const follow: Client['follow'] = async function* (id, { after = 0, signal } = {}) {
     let seq = after;

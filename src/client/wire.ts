@@ -43,6 +43,11 @@ export function unreachable(what: string, error: unknown): Problem {
   return new Problem('unreachable', code ? `${what} (${code}).` : `${what}.`, { status: 503 });
 }
 
+/** Whether a call failed because the server is away or busy, so that it may succeed later. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof Problem && (error.status >= 500 || error.status === 429);
+}
+
 export async function refusalOf(response: Response): Promise<Problem> {
   const { status } = response;
   const document = (await response.json().catch(() => undefined)) as { code?: string; detail?: string } | undefined;

@@ -68,6 +68,9 @@ export const PendingRequest = z.object({
 });
 export type PendingRequest = z.infer<typeof PendingRequest>;
 
+/** The events of version 0.1.0 name no question. */
+const AskedQuestion = Question.partial({ id: true });
+const requestId = z.string().optional().describe('Tells a request that is sent again from a new one.');
 const ofCall = { callId: z.string(), tool: z.string() };
 const paid = { model: z.string(), usage: Usage };
 
@@ -129,7 +132,7 @@ export const EventData = {
   'tool.waiting': z.object({
     ...ofCall,
     reason: z.enum(['answer', 'timer', 'child']),
-    question: Question.optional(),
+    question: AskedQuestion.optional(),
     until: z.string().optional(),
     childId: z.string().optional(),
     agent: z.string().optional(),
@@ -146,13 +149,15 @@ export const EventData = {
       .enum(['approval', 'answer'])
       .nullable()
       .describe('What a sub-agent needs from a person; null once it has it.'),
-    question: Question.nullable(),
+    question: AskedQuestion.nullable(),
   }),
+  'question.asked': z.object({ question: Question }).describe('The run waits for an answer to a reply with no call.'),
   'signal.refused': z.object({ cause: z.string() }),
   'message.received': z.object({
     text: z.string(),
     by: Actor,
     answers: z.string().optional().describe('The ask_user call that it answers.'),
+    requestId,
   }),
   'notice.sent': z.object({ text: z.string(), kind: z.enum(['reminder', 'absence']).optional() }),
   'plan.updated': z.object({ steps: z.array(PlanStep) }),
@@ -161,7 +166,7 @@ export const EventData = {
     action: z.enum(['notice', 'pause', 'send_back', 'restrict']),
     text: z.string(),
   }),
-  'feedback.given': z.object({ rating: z.enum(['good', 'bad']), comment: z.string().optional(), by: Actor }),
+  'feedback.given': z.object({ rating: z.enum(['good', 'bad']), comment: z.string().optional(), by: Actor, requestId }),
   'alert.raised': z.object({ code: z.string(), text: z.string() }),
 };
 

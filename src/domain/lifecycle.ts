@@ -2,10 +2,11 @@ import { accountOf } from './account.ts';
 import type { Actor } from './actor.ts';
 import type { Limits } from './agent.ts';
 import { abandonCall, finishCall, withdrawApproval } from './calls.ts';
-import { openCalls } from './conversation.ts';
+import { type Call, openCalls } from './conversation.ts';
 import type { DataOf } from './events.ts';
 import { type Budget, limitReached } from './limits.ts';
-import { conflict, type Problem } from './problem.ts';
+import { conflict, Problem } from './problem.ts';
+import { askingCall, ownQuestion } from './questions.ts';
 import { hasEnded, type RunError, type Status } from './run.ts';
 import type { Transaction } from './state.ts';
 import { nextStep } from './steps.ts';
@@ -77,13 +78,37 @@ export function resumeRun(tx: Transaction, by: Actor, limits?: Partial<Limits>):
   setStatus(tx, status === 'paused' && tx.state.execution ? 'running' : 'queued', { by });
 }
 
+interface Addressing {
+  /** The question that the message answers, or null for none. Left out, it is the open one, unless the run is paused. */
+  questionId?: string | null;
+  requestId?: string;
+}
+
+/** The ask_user call that a message answers, if any. */
+function callAnswered({ state }: Transaction, by: Actor, { questionId }: Addressing): Call | undefined {
+  const question = ownQuestion(state);
+  const call = question ? askingCall(state) : undefined;
+  if (questionId === null) return undefined;
+  if (questionId === undefined) return by.kind === 'agent' || state.standing.status === 'paused' ? undefined : call;
+  if (question?.id !== questionId) {
+    throw conflict('question_closed', 'That question is no longer open, so the answer was not sent.', {
+      hint: 'See what the run asks now.',
+    });
+  }
+  if (call && by.kind === 'agent')
+    throw new Problem('human_only', 'Only a person may answer this question.', { status: 403 });
+  return call;
+}
+
 /** A message answers an open question, ends a sleep, continues a completed run, or waits for the next turn. */
-export function receiveMessage(tx: Transaction, text: string, by: Actor): void {
-  const { standing, conversation, cancelling } = tx.state;
+export function receiveMessage(tx: Transaction, text: string, by: Actor, addressing: Addressing = {}): void {
+  const { standing, conversation, cancelling, requests } = tx.state;
+  const { requestId } = addressing;
+  if (requestId && requests.has(requestId)) return;
   if (cancelling || standing.status === 'cancelled') throw wrongStatus(tx, 'take a message', 'Fork it instead.');
   const open = openCalls(conversation);
-  const asking = by.kind === 'agent' ? undefined : open.find(({ waiting }) => waiting?.reason === 'answer');
-  tx.emit('message.received', { text, by, answers: asking?.id });
+  const asking = callAnswered(tx, by, addressing);
+  tx.emit('message.received', { text, by, answers: asking?.id, requestId });
   if (asking) finishCall(tx, asking, { status: 'ok', summary: `The user (${by.name}) answered.`, text });
   for (const call of open.filter(({ waiting }) => waiting?.reason === 'timer')) {
     finishCall(tx, call, { status: 'ok', summary: `Woken early by a message, at ${new Date(tx.now).toISOString()}.` });

@@ -52,6 +52,7 @@ export const PlanStep = z.strictObject({
 export type PlanStep = z.infer<typeof PlanStep>;
 
 export const Question = z.object({
+  id: z.string().describe('Send it as `questionId` with the answer.'),
   text: z.string(),
   options: z.array(z.string()).optional(),
   from: z.string().optional().describe('The sub-agent that asks.'),
@@ -117,7 +118,7 @@ export const Progress = Standing.extend({
   usage: Usage,
   limits: Limits,
   plan: z.array(PlanStep),
-  question: Question.nullable().describe('What the run waits to be told. A message answers it.'),
+  question: Question.nullable().describe('What the run waits to be told, even while it is paused.'),
   cancelling: z.boolean(),
   updatedAt: z.string(),
 });

@@ -1,23 +1,9 @@
 import type { Limits } from './agent.ts';
 import { advanceConduct, type Conduct, newConduct } from './conduct.ts';
-import {
-  advanceConversation,
-  type Conversation,
-  keepMessage,
-  newConversation,
-  openCalls,
-  textOf,
-} from './conversation.ts';
+import { advanceConversation, type Conversation, keepMessage, newConversation } from './conversation.ts';
 import type { DataOf, EventType, RunEvent } from './events.ts';
-import {
-  describeRun,
-  hasEnded,
-  type OwnRun,
-  type Progress,
-  type Question,
-  type RunSetup,
-  type Standing,
-} from './run.ts';
+import { openQuestion } from './questions.ts';
+import { describeRun, hasEnded, type OwnRun, type Progress, type RunSetup, type Standing } from './run.ts';
 import { advanceStepClaims, noStepClaims, type StepClaims } from './step-claims.ts';
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';
 
@@ -54,6 +40,8 @@ export interface RunState {
   conduct: Conduct;
   /** The sub-agents, at any depth, that wait for a person. Only a root has any. */
   waitingChildren: Map<string, DataOf<'child.waiting'>>;
+  /** When each message or rating that came with an idempotency key was stored, by its request's id. */
+  requests: Map<string, string>;
   conversation: Conversation;
 }
 
@@ -84,6 +72,7 @@ export function newState(id: string, { at, data: setup }: RunEvent<'run.created'
     setbacks: noSetbacks(),
     conduct: newConduct(setup),
     waitingChildren: new Map(),
+    requests: new Map(),
     conversation: newConversation(),
   };
 }
@@ -132,6 +121,10 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       if (event.data.reason) state.waitingChildren.set(event.data.childId, event.data);
       else state.waitingChildren.delete(event.data.childId);
       break;
+    case 'message.received':
+    case 'feedback.given':
+      if (event.data.requestId) state.requests.set(event.data.requestId, event.at);
+      break;
     case 'files.restoring':
       state.restoring = event;
       break;
@@ -160,15 +153,6 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       break;
     default:
   }
-}
-
-/** The run's own question, or else that of a sub-agent which it waits for. */
-export function openQuestion({ standing, conversation, waitingChildren }: RunState): Question | null {
-  if (standing.reason !== 'answer') return null;
-  const open = openCalls(conversation);
-  if (open.length === 0) return { text: textOf(conversation.latest?.reply ?? []) };
-  const questions = [...open.map(({ waiting }) => waiting), ...waitingChildren.values()].map((each) => each?.question);
-  return questions.find(Boolean) ?? null;
 }
 
 export function progressOf(state: RunState): Progress {

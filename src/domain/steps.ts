@@ -1,4 +1,4 @@
-import { type Call, openCalls } from './conversation.ts';
+import { type Call, type Conversation, openCalls } from './conversation.ts';
 import type { Step, StepOf, WaitReason } from './protocol.ts';
 import { hasEnded } from './run.ts';
 import type { RunState } from './state.ts';
@@ -9,6 +9,11 @@ const MOST_SIDE_BY_SIDE = 32;
 
 export function awaitsApproval({ approval, result }: Call): boolean {
   return approval !== undefined && approval.approved === undefined && !result;
+}
+
+/** The latest reply made no call, and nothing has been said to the model since. */
+export function awaitsReply({ latest, unread }: Conversation): boolean {
+  return latest?.calls.length === 0 && unread.length === 0;
 }
 
 export function positionOf({ conversation }: RunState): number {
@@ -65,6 +70,5 @@ export function nextStep(state: RunState): Step {
     };
   }
 
-  const nothingToSay = conversation.latest?.calls.length === 0 && conversation.unread.length === 0;
-  return nothingToSay ? wait('answer') : { at, kind: 'think', turn: state.turns + 1 };
+  return awaitsReply(conversation) ? wait('answer') : { at, kind: 'think', turn: state.turns + 1 };
 }

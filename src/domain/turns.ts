@@ -4,6 +4,7 @@ import type { Block, DataOf } from './events.ts';
 import { findRepeat } from './guards.ts';
 import { failRun, pauseRun } from './lifecycle.ts';
 import { type Budget, limitReached, ownOrShared } from './limits.ts';
+import { ownQuestion } from './questions.ts';
 import type { Transaction } from './state.ts';
 import { nextStep } from './steps.ts';
 
@@ -49,6 +50,8 @@ function nudge(tx: Transaction, text: string): void {
   else if (tx.state.setup.unattended) {
     failRun(tx, { code: 'stalled', message: 'The model stopped calling tools, and an unattended run cannot wait.' });
   }
+  const question = ownQuestion(tx.state);
+  if (question) tx.emit('question.asked', { question });
 }
 
 /** Stores a reply, and reacts to why it stopped. Calls run only where it stopped in order to make them. */

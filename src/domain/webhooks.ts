@@ -47,7 +47,8 @@ export interface DeliveryActivities {
 /** What an event is to a webhook, if anything. Nobody is called to an unattended run, which waits for nobody. */
 export function webhookEventOf({ type, data }: RunEvent, { trial, unattended }: RunSetup): WebhookEvent | undefined {
   if (trial) return undefined;
-  if (type === 'alert.raised' || (type === 'approval.requested' && !unattended)) return type;
+  if (type === 'alert.raised' || type === 'question.asked' || (type === 'approval.requested' && !unattended))
+    return type;
   if (type === 'tool.waiting' && data.reason === 'answer') return 'question.asked';
   if (type === 'run.status' && (data.status === 'paused' || hasEnded(data.status))) return `run.${data.status}`;
   return undefined;

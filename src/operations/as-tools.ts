@@ -6,7 +6,14 @@ import { count } from '../domain/text.ts';
 import { fixedSource, type ToolSource } from '../tools/catalog.ts';
 import { type CallContext, jsonSchemaOf, type Tool } from '../tools/tool.ts';
 import { asAgent } from './as-agent.ts';
-import { Download, humanOnlyProblem, invoke, type Operation, type OperationContext } from './operation.ts';
+import {
+  assertMayInvoke,
+  Download,
+  humanOnlyProblem,
+  invoke,
+  type Operation,
+  type OperationContext,
+} from './operation.ts';
 import type { Services } from './services.ts';
 
 const LARGEST_DOWNLOAD = 20_000_000;
@@ -48,7 +55,7 @@ function refusalOf(operation: Operation): Problem | undefined {
 }
 
 function toolOf(operation: Operation, services: Services): Tool {
-  const { name, description, effect, idempotent, input: schema } = operation;
+  const { name, description, effect, recall, input: schema } = operation;
   const refusal = refusalOf(operation);
   let inputSchema: Tool['inputSchema'] | undefined;
 
@@ -65,7 +72,7 @@ function toolOf(operation: Operation, services: Services): Tool {
     description,
     // A refused call does nothing, so it must not count as a change that failed.
     effect: refusal ? 'read' : effect,
-    idempotent,
+    idempotent: recall && true,
     refusal,
     // Made on first use: there are many operations, and start-up needs none of their schemas.
     get inputSchema() {
@@ -81,7 +88,7 @@ function toolOf(operation: Operation, services: Services): Tool {
 
     async preview(input, call) {
       // Nobody is asked about a call that the user's role would not allow.
-      await invoke({ ...operation, handler: async () => undefined }, input, await contextFor(call));
+      assertMayInvoke(operation, (await contextFor(call)).caller);
       return { text: `${description}\n\n${name} ${stringifyJson(input, 2)}` };
     },
 

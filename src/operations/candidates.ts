@@ -9,12 +9,21 @@ import { findAgentFile } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { versionOf } from '../workspace/hashes.ts';
 import { currentVersion, ifBroken, isOutdated, stillAsTested, versionFrom } from './choose-version.ts';
-import { concludeEvaluation, Effort, planEvaluation, saveBaseline, startCanary } from './evaluating.ts';
+import {
+  concludeEvaluation,
+  Effort,
+  newEvaluationId,
+  planEvaluation,
+  saveBaseline,
+  startCanary,
+} from './evaluating.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { assertUnscoped, saveAgentSource } from './versions.ts';
 
 const OPEN: Candidate['status'][] = ['evaluating', 'passed', 'canary'];
 const GOES_LIVE = "It decides which prompt and rules people's runs get.";
+
+const candidateIdOf = (evaluationId: string): string => evaluationId.replace('eval_', 'cand_');
 
 const OneCandidate = z.strictObject({ id: Id });
 
@@ -101,7 +110,7 @@ export const candidateOperations = [
       if (proposed.version.id === base.id) throw conflict('no_change', 'source: this is the current version.');
       const { plan, cases } = await planEvaluation(context, proposed, effort);
       const candidate: Candidate = {
-        id: plan.id.replace('eval_', 'cand_'),
+        id: candidateIdOf(plan.id),
         agent: base.agent,
         version: proposed.version.id,
         baseVersion: base.id,
@@ -122,6 +131,10 @@ export const candidateOperations = [
       );
       await evaluator.launch(plan);
       return describe(context, candidate);
+    },
+    async recall(_, context) {
+      const id = candidateIdOf(newEvaluationId(context));
+      return (await context.store.candidates.find(id)) && describeById(context, id);
     },
   }),
   defineOperation({

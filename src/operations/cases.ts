@@ -172,6 +172,14 @@ export const caseOperations = [
       await context.store.proposedCases.settle(input.id);
       return { ...saved, caveats };
     },
+    async recall({ name, ...input }, context) {
+      const { agent, source, caveats } = await draftFrom(context, input);
+      const file = await findCase(context, agent, name ?? input.id);
+      // Unless the request is known to have succeeded, a file with another text is someone else's.
+      if (!file || (context.receipt?.answer === null && (await file.read()) !== source)) return undefined;
+      await context.store.proposedCases.settle(input.id);
+      return { ...(await describe(context, agent, file)), caveats };
+    },
   }),
   defineOperation({
     name: 'cases.proposed',

@@ -37,7 +37,7 @@ async function bodyOf(
   if (!found) return undefined;
   const data: Record<string, unknown> = { run: viewOf(services, found) };
   if (event.type === 'approval.requested') data.approval = await store.approvals.find(event.data.id);
-  if (event.type === 'tool.waiting') data.question = event.data.question;
+  if (event.type === 'tool.waiting' || event.type === 'question.asked') data.question = event.data.question;
   if (event.type === 'alert.raised') data.alert = event.data;
   if (event.type === 'run.status') {
     // The run may have been resumed since, and the body is about how it stopped.

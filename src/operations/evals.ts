@@ -6,7 +6,7 @@ import { conflict, notFound } from '../domain/problem.ts';
 import { mixOf, scoreCases, trialCount } from '../evals/scores.ts';
 import type { StoredEvaluation } from '../store/evaluations.ts';
 import { currentVersion } from './choose-version.ts';
-import { concludeEvaluation, Effort, planEvaluation, Selection, saveBaseline } from './evaluating.ts';
+import { concludeEvaluation, Effort, newEvaluationId, planEvaluation, Selection, saveBaseline } from './evaluating.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { assertUnscoped } from './versions.ts';
 
@@ -43,6 +43,10 @@ export const evalOperations = [
       await context.store.evaluations.add(plan, cases);
       await context.evaluator.launch(plan);
       return describe(context, plan.id);
+    },
+    async recall(_, context) {
+      const id = newEvaluationId(context);
+      return (await context.store.evaluations.find(id)) && describe(context, id);
     },
   }),
   defineOperation({

@@ -1,4 +1,3 @@
-import { ulid } from 'ulid';
 import { z } from 'zod';
 import type { EvalCase } from '../domain/eval-case.ts';
 import { Budget, Repeats } from '../domain/eval-settings.ts';
@@ -23,6 +22,7 @@ import { fingerprintOf } from '../workspace/fingerprints.ts';
 import { assertWithinAllowance } from './allowance.ts';
 import { isOutdated, type VersionedAgent } from './choose-version.ts';
 import { saveFile } from './files.ts';
+import { requestIdOf } from './idempotency.ts';
 import { unknownTool } from './load-agent.ts';
 import type { OperationContext } from './operation.ts';
 import { stopTrial } from './run-trial.ts';
@@ -58,6 +58,10 @@ async function readCases(services: Services, files: CaseFile[]): Promise<(EvalCa
   return cases;
 }
 
+export function newEvaluationId(context: OperationContext): string {
+  return `eval_${requestIdOf(context).toLowerCase()}`;
+}
+
 /** Fixes all that an evaluation depends on, so that files may change while it runs. Nothing is spent on a refusal. */
 export async function planEvaluation(
   context: OperationContext,
@@ -83,7 +87,7 @@ export async function planEvaluation(
   if (cases.some(({ replies }) => !replies)) models.assertReachable();
 
   const plan: EvaluationPlan = {
-    id: `eval_${ulid().toLowerCase()}`,
+    id: newEvaluationId(context),
     agent,
     version: version.id,
     model: version.model,

@@ -7,8 +7,9 @@ import type { DataOf } from '../domain/events.ts';
 import { reportOf } from '../domain/findings.ts';
 import { pauseRun, requestCancel, resumeRun } from '../domain/lifecycle.ts';
 import { limitReached } from '../domain/limits.ts';
+import { ownQuestion } from '../domain/questions.ts';
 import { hasEnded } from '../domain/run.ts';
-import { openQuestion, type RunState, type Transaction } from '../domain/state.ts';
+import type { RunState, Transaction } from '../domain/state.ts';
 import { spentByTree } from '../domain/tree.ts';
 import type { Reaction } from '../store/outbox.ts';
 import { storeOutput } from '../tools/result.ts';
@@ -19,10 +20,9 @@ const isCancelled = ({ standing, cancelling }: RunState): boolean => cancelling 
 
 /** What a sub-agent needs from a person. */
 function needOf(child: RunState): DataOf<'child.waiting'> {
-  const { reason } = child.standing;
-  const question = openQuestion(child);
-  const need = reason === 'approval' || reason === 'answer' ? reason : null;
-  return { childId: child.id, reason: need, question: question && { ...question, from: child.id } };
+  const question = ownQuestion(child);
+  if (question) return { childId: child.id, reason: 'answer', question: { ...question, from: child.id } };
+  return { childId: child.id, reason: child.standing.reason === 'approval' ? 'approval' : null, question: null };
 }
 
 /** Keeps a tree of runs in step. Each reaction goes by how the runs stand now, so a late or repeated one does no harm. */

@@ -17,10 +17,11 @@ import { findTurn, type TurnBounds } from '../store/turns.ts';
 import { assertMay, getRun, RunView } from './access.ts';
 import { admit } from './allowance.ts';
 import { bindToParent } from './children.ts';
+import { idempotencyOf } from './idempotency.ts';
 import { defineOperation, Id, type OperationContext } from './operation.ts';
 import { finishRestore, planRestore, standingChanges, withRunFiles } from './restore.ts';
 import { assertMaySetLimits, OneRun } from './runs.ts';
-import { earlierRun, idempotencyOf, newRunId, Words } from './start-run.ts';
+import { earlierRun, newRunId, runOfKey, Words } from './start-run.ts';
 
 const ForkRequest = OneRun.extend({
   afterTurn: z.int().min(0).describe('The last turn to keep. 0 keeps only the goal.'),
@@ -119,6 +120,12 @@ async function storeFork(context: OperationContext, request: ForkRequest): Promi
   return id;
 }
 
+async function launchFork(context: OperationContext, id: string): Promise<RunView> {
+  await withRunFiles(context, id, () => finishRestore(context, id));
+  await context.engine.wake(id);
+  return getRun(context, id);
+}
+
 export const forkOperations = [
   defineOperation({
     name: 'runs.fork',
@@ -129,14 +136,14 @@ export const forkOperations = [
     input: ForkRequest,
     output: RunView,
     effect: 'external',
-    idempotent: true,
     role: 'member',
     async handler(request, context) {
       await assertMay(context, request.id, request.restoreFiles ? 'steer' : 'see');
-      const id = await withRunFiles(context, request.id, () => storeFork(context, request));
-      await withRunFiles(context, id, () => finishRestore(context, id));
-      await context.engine.wake(id);
-      return getRun(context, id);
+      return launchFork(context, await withRunFiles(context, request.id, () => storeFork(context, request)));
+    },
+    async recall(_, context) {
+      const id = await runOfKey(context);
+      return id ? launchFork(context, id) : undefined;
     },
   }),
 ] as const;

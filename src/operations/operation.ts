@@ -3,6 +3,8 @@ import { type Caller, hasRole, type Role } from '../domain/actor.ts';
 import type { Delta, RunEvent } from '../domain/events.ts';
 import { forbidden, Problem, validate } from '../domain/problem.ts';
 import type { Effect } from '../domain/results.ts';
+import type { Receipt } from '../store/receipts.ts';
+import { handleOnce } from './idempotency.ts';
 import type { Services } from './services.ts';
 
 export interface OperationContext extends Services {
@@ -10,6 +12,10 @@ export interface OperationContext extends Services {
   /** Aborts when the caller has gone. */
   signal: AbortSignal;
   idempotencyKey?: string;
+  /** The token that an HTTP request came with. */
+  credential?: string;
+  /** Set by `invoke`, for a change that has an idempotency key. */
+  receipt?: Receipt;
 }
 
 /** One thing that a user can do. The routes, the OpenAPI document, the client and the agent's tools are made from these. */
@@ -27,8 +33,6 @@ export interface Operation<
   input: Input;
   output: Output;
   effect: Effect;
-  /** Whether it honours `idempotencyKey`, so that a run may repeat it after a crash. */
-  idempotent?: boolean;
   /** The least role that may do it. */
   role: Role;
   /** Why no agent may do it. */
@@ -36,6 +40,11 @@ export interface Operation<
   /** The tool by which an agent does the same, where that keeps a guarantee (approval, undo) that this would not. */
   agentUses?: string;
   handler(input: z.output<Input>, context: OperationContext): Promise<z.output<Output>>;
+  /**
+   * For an operation that makes something: answers with what an earlier attempt under the same idempotency key made, if
+   * that exists. No answer is then stored, and a run may repeat the operation after a crash.
+   */
+  recall?(input: z.output<Input>, context: OperationContext): Promise<z.output<Output> | undefined>;
 }
 
 export function defineOperation<const Name extends string, Input extends z.ZodObject, Output extends z.ZodType>(
@@ -99,10 +108,14 @@ export function humanOnlyProblem({ name, humanOnly }: Operation): Problem {
   });
 }
 
+export function assertMayInvoke(operation: Operation, caller: Caller): void {
+  const { name, humanOnly, role } = operation;
+  if (humanOnly && caller.agent) throw humanOnlyProblem(operation);
+  if (!hasRole(caller, role)) throw forbidden(`${name} needs the role ${role}.`);
+}
+
 /** The one way in, whoever calls: checks the caller's rights and the input, then runs the handler. */
 export async function invoke(operation: Operation, input: unknown, context: OperationContext): Promise<unknown> {
-  const { name, humanOnly, role } = operation;
-  if (humanOnly && context.caller.agent) throw humanOnlyProblem(operation);
-  if (!hasRole(context.caller, role)) throw forbidden(`${name} needs the role ${role}.`);
-  return operation.handler(validate(operation.input, input), context);
+  assertMayInvoke(operation, context.caller);
+  return handleOnce(operation, validate(operation.input, input), context);
 }

@@ -36,9 +36,11 @@ export const reportOperations = [
       await assertVisible(context, id);
       const { journal, redact } = context.store;
       const given = { rating, comment: comment?.trim() ? redact(comment) : undefined, by: actorOf(context.caller) };
+      const requestId = context.receipt?.id;
       const [run, at] = await journal.update(id, (tx) => {
-        tx.emit('feedback.given', given);
-        return [tx.state, tx.state.updatedAt] as const;
+        const earlier = requestId && tx.state.requests.get(requestId);
+        if (!earlier) tx.emit('feedback.given', { ...given, requestId });
+        return [tx.state, earlier || tx.state.updatedAt] as const;
       });
       const memory = given.comment
         ? await keepRemark(context.memories, run, { user: context.caller.user, rating, text: given.comment })

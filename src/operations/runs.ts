@@ -3,12 +3,14 @@ import { actorOf, OnBehalfOf } from '../domain/actor.ts';
 import { Limits } from '../domain/agent.ts';
 import { pauseRun, receiveMessage, requestCancel, resumeRun } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
+import { askerOf } from '../domain/questions.ts';
 import { Status } from '../domain/run.ts';
 import { LONGEST_INDEXED_VALUE, type RunFilter } from '../store/runs.ts';
 import { actOnRun, assertMay, getRun, RunView, Scope, viewOf } from './access.ts';
 import { assertWithinAllowance } from './allowance.ts';
+import { requestIdOf } from './idempotency.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
-import { LONGEST_METADATA_KEY, RunRequest, startRun, Words } from './start-run.ts';
+import { LONGEST_METADATA_KEY, RunRequest, runOfKey, startRun, Words } from './start-run.ts';
 
 const Time = z.union(
   [z.iso.datetime({ offset: true }), z.iso.date()],
@@ -78,6 +80,14 @@ async function raiseSharedLimits(context: OperationContext, id: string, limits: 
   });
 }
 
+/** The run that a message is for: the one that it was sent to, or the sub-agent whose question it answers. */
+async function recipientOf(context: OperationContext, id: string, questionId?: string | null): Promise<string> {
+  const { status, question } = await getRun(context, id);
+  if (questionId) return (await context.store.runs.family(id)).find((each) => each === askerOf(questionId)) ?? id;
+  const isAnswer = questionId === undefined && !context.caller.agent && status !== 'paused';
+  return (isAnswer && question?.from) || id;
+}
+
 export const OneRun = z.strictObject({ id: Id });
 
 export const runOperations = [
@@ -89,10 +99,13 @@ export const runOperations = [
     input: RunRequest,
     output: RunView,
     effect: 'write',
-    idempotent: true,
     role: 'member',
     handler: async (request, context) =>
       getRun(context, await startRun(context, withoutChosenMetadata(context, request))),
+    async recall(_, context) {
+      const id = await runOfKey(context);
+      return id ? getRun(context, id) : undefined;
+    },
   }),
   defineOperation({
     name: 'runs.list',
@@ -122,16 +135,29 @@ export const runOperations = [
     name: 'runs.message',
     description: 'Send a run a message. It steers a live run, answers its question, or continues a completed one.',
     route: 'POST /v1/runs/:id/messages',
-    input: OneRun.extend({ text: Words, onBehalfOf: OnBehalfOf }),
+    input: OneRun.extend({
+      text: Words,
+      questionId: Id.nullish().describe(
+        'The `question.id` that this answers. It is refused if that question is no longer open. With null, it answers none.',
+      ),
+      onBehalfOf: OnBehalfOf,
+    }),
     output: RunView,
     effect: 'external',
     role: 'member',
-    async handler({ id, text, onBehalfOf }, context) {
-      const asker = context.caller.agent ? undefined : (await getRun(context, id)).question?.from;
-      const run = await actOnRun(context, asker ?? id, (tx) =>
-        receiveMessage(tx, text, actorOf(context.caller, onBehalfOf)),
+    async handler({ id, text, questionId, onBehalfOf }, context) {
+      const recipient = await recipientOf(context, id, questionId);
+      const run = await actOnRun(context, recipient, (tx) =>
+        receiveMessage(tx, text, actorOf(context.caller, onBehalfOf), { questionId, requestId: context.receipt?.id }),
       );
-      return asker ? getRun(context, id) : run;
+      return recipient === id ? run : getRun(context, id);
+    },
+    async recall({ id }, context) {
+      const { runs, journal } = context.store;
+      const run = await getRun(context, id);
+      for (const member of await runs.family(id))
+        if ((await journal.read(member)).requests.has(requestIdOf(context))) return run;
+      return undefined;
     },
   }),
   defineOperation({

@@ -1,16 +1,18 @@
-import { ulid } from 'ulid';
 import { z } from 'zod';
 import { hasRole, reachesScope } from '../domain/actor.ts';
 import { forbidden, notFound, Problem } from '../domain/problem.ts';
 import { type Bounds, joinBounds, Launch } from '../domain/schedule.ts';
 import { getRun, RunView, scopeFor } from './access.ts';
 import { assertWithinAllowance } from './allowance.ts';
+import { requestIdOf } from './idempotency.ts';
 import { Schedule, ScheduleRequest, schedulesIn, startScheduled, withSchedule } from './launch.ts';
 import { loadAgent } from './load-agent.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
-import { assertKnownTools } from './start-run.ts';
+import { assertKnownTools, runOfKey } from './start-run.ts';
 
 const LAUNCHES_SHOWN = 10;
+
+const newScheduleId = (context: OperationContext): string => `sch_${requestIdOf(context).toLowerCase()}`;
 
 const OneSchedule = z.strictObject({ id: Id });
 
@@ -101,8 +103,9 @@ function setPaused(context: OperationContext, id: string, paused: boolean): Prom
   );
 }
 
-async function trigger(context: OperationContext, id: string): Promise<RunView> {
-  const runId = await startScheduled(context, await findSchedule(context, id), new Date().toISOString());
+async function trigger(context: OperationContext, id: string, started?: string): Promise<RunView> {
+  const schedule = await findSchedule(context, id);
+  const runId = started ?? (await startScheduled(context, schedule, new Date().toISOString()));
   const run = await getRun(context, runId);
   await schedulesIn(context).recordLaunch(id, { at: run.createdAt, outcome: 'started', runId, reason: null });
   return run;
@@ -119,10 +122,14 @@ export const scheduleOperations = [
     ...CHANGING,
     input: ScheduleRequest,
     async handler(request, context) {
-      const id = `sch_${ulid().toLowerCase()}`;
+      const id = newScheduleId(context);
       const scope = scopeFor(context, request.scope);
       const schedule = await define(context, { id, ...request, scope, createdAt: new Date().toISOString() });
       return withSchedule(context, id, () => save(context, schedule));
+    },
+    async recall(_, context) {
+      const id = newScheduleId(context);
+      return (await schedulesIn(context).find(id)) && viewOf(context, await findSchedule(context, id));
     },
   }),
   defineOperation({
@@ -196,6 +203,10 @@ export const scheduleOperations = [
     ...CHANGING,
     output: RunView,
     handler: ({ id }, context) => withSchedule(context, id, () => trigger(context, id)),
+    async recall({ id }, context) {
+      const runId = await runOfKey(context);
+      return runId ? withSchedule(context, id, () => trigger(context, id, runId)) : undefined;
+    },
   }),
   defineOperation({
     name: 'schedules.delete',

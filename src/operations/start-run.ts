@@ -1,18 +1,18 @@
 import { monotonicFactory } from 'ulid';
 import { z } from 'zod';
 import { type Agent, ApprovalSeconds, DEFAULT_LIMITS, Limits, Name, ToolPatterns } from '../domain/agent.ts';
-import { canonicalJson, stringifyJson } from '../domain/json.ts';
+import { stringifyJson } from '../domain/json.ts';
 import { Problem } from '../domain/problem.ts';
 import { Metadata, type RunSetup } from '../domain/run.ts';
 import { SCRIPTED_MODEL } from '../model/scripted.ts';
 import type { Idempotency } from '../store/commit.ts';
 import { isUniqueViolation, StoreUnavailable } from '../store/errors.ts';
-import { hashOf } from '../workspace/hashes.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
 import { admit } from './allowance.ts';
 import { bindToParent } from './children.ts';
 import { chooseVersion } from './choose-version.ts';
 import { demoFor } from './demo.ts';
+import { idempotencyOf, keyMismatch } from './idempotency.ts';
 import { unknownTool } from './load-agent.ts';
 import { Id, type OperationContext } from './operation.ts';
 import { removeUploadFolder, saveUploads, Uploads } from './uploads.ts';
@@ -63,12 +63,10 @@ export function newRunId(): string {
   return `run_${nextUlid().toLowerCase()}`;
 }
 
-export function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: object): Idempotency | undefined {
-  if (idempotencyKey === undefined) return undefined;
-  return {
-    key: hashOf(JSON.stringify([caller.user, idempotencyKey])),
-    requestHash: hashOf(canonicalJson(request)),
-  };
+/** The run that an earlier attempt under the same idempotency key started. */
+export async function runOfKey(context: OperationContext): Promise<string | undefined> {
+  const once = idempotencyOf(context, {});
+  return once && (await context.store.runs.byIdempotencyKey(once.key))?.id;
 }
 
 export async function earlierRun(
@@ -77,9 +75,7 @@ export async function earlierRun(
 ): Promise<string | undefined> {
   const earlier = once && (await store.runs.byIdempotencyKey(once.key));
   if (!earlier || earlier.requestHash === once.requestHash) return earlier?.id;
-  throw new Problem('idempotency_mismatch', 'This Idempotency-Key was already used with another request.', {
-    status: 422,
-  });
+  throw keyMismatch();
 }
 
 export function assertKnownTools(context: OperationContext, request: Pick<RunRequest, 'tools' | 'ask'>): void {

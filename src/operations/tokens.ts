@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { type Caller, hasRole } from '../domain/actor.ts';
 import { forbidden, notFound } from '../domain/problem.ts';
 import { Token } from '../domain/users.ts';
+import { newToken, newTokenId } from '../store/tokens.ts';
+import { alreadyDone, requestIdOf, requestSecretOf } from './idempotency.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 import { getUser, UserName } from './users.ts';
 
@@ -22,6 +24,10 @@ async function getToken({ store, caller }: OperationContext, id: string): Promis
   const token = await store.tokens.find(id);
   if (!token || !manages(caller, token.user)) throw notFound('token', store.redact(id), 'tokens.list shows the ids.');
   return token;
+}
+
+function mint(context: OperationContext): { id: string; token: string } {
+  return { id: newTokenId(requestIdOf(context)), token: newToken(requestSecretOf(context)) };
 }
 
 export const tokenOperations = [
@@ -55,7 +61,14 @@ export const tokenOperations = [
       await getUser(context, user);
       // Otherwise an expiry would bind nobody.
       const notAfter = caller.tokenId ? (await getToken(context, caller.tokenId)).expiresAt : null;
-      return store.tokens.issue({ user, label: store.redact(label), notAfter, ...rest });
+      return store.tokens.issue({ ...mint(context), user, label: store.redact(label), notAfter, ...rest });
+    },
+    async recall(_, context) {
+      const { id, token } = mint(context);
+      if (!(await context.store.tokens.find(id))) return undefined;
+      // With another credential than the first attempt's, the token comes out differently.
+      if (!(await context.store.tokens.holderOf(token))) throw alreadyDone();
+      return { ...(await getToken(context, id)), token };
     },
   }),
   defineOperation({

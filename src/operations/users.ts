@@ -5,6 +5,7 @@ import { conflict, notFound, Problem } from '../domain/problem.ts';
 import { User } from '../domain/users.ts';
 import { isUniqueViolation } from '../store/errors.ts';
 import { Scope } from './access.ts';
+import { requestTimeOf } from './idempotency.ts';
 import { schedulesIn } from './launch.ts';
 import { defineOperation, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
 
@@ -78,13 +79,17 @@ export const userOperations = [
     role: 'owner',
     humanOnly,
     async handler(input, context) {
-      const user = { ...input, createdAt: new Date().toISOString() };
+      const user = { ...input, createdAt: requestTimeOf(context) };
       assertCoherent(user);
       await assertNothingToInherit(context, user.name);
       await context.store.users.add(user).catch((error) => {
         throw isUniqueViolation(error) ? conflict('name_taken', `There is already a user ${user.name}.`) : error;
       });
       return user;
+    },
+    async recall({ name }, context) {
+      const user = await context.store.users.find(name);
+      return user?.createdAt === requestTimeOf(context) ? user : undefined;
     },
   }),
   defineOperation({

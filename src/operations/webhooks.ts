@@ -1,4 +1,3 @@
-import { ulid } from 'ulid';
 import { z } from 'zod';
 import { type Caller, hasRole, reachesScope } from '../domain/actor.ts';
 import { conflict, notFound, Problem } from '../domain/problem.ts';
@@ -7,6 +6,7 @@ import { destinationOf } from '../network/addresses.ts';
 import { WebAddress } from '../network/request.ts';
 import { newSecret, post } from '../webhooks/post.ts';
 import { Scope, scopeFor } from './access.ts';
+import { requestIdOf, requestSecretOf } from './idempotency.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageFrom, pageOf, toPage } from './operation.ts';
 
 /** For one user. Each one costs every run's end a little. */
@@ -42,6 +42,14 @@ async function getWebhook(
   return found;
 }
 
+/** What an agent is told goes into a journal and to a model, so it gets no secret. */
+function withSecret(
+  { agent }: Caller,
+  { webhook, secret }: { webhook: Webhook; secret: string },
+): z.infer<typeof WithSecret> {
+  return { ...webhook, secret: agent ? null : secret };
+}
+
 async function screenUrl({ webhookGate }: OperationContext, url: string): Promise<void> {
   await webhookGate.screen(destinationOf(new URL(url))).catch((error) => {
     throw error instanceof Problem ? new Problem(error.code, `url: ${error.message}`, { hint: error.hint }) : error;
@@ -67,11 +75,14 @@ export const webhookOperations = [
       if ((await store.webhooks.list()).filter(({ user }) => user === caller.user).length >= MOST_WEBHOOKS) {
         throw conflict('too_many_webhooks', `A user can have ${MOST_WEBHOOKS} webhooks. Delete one first.`);
       }
-      const webhook = { id: ulid(), url, events, description, enabled, ...owned };
-      const secret = newSecret();
+      const webhook = { id: requestIdOf(context), url, events, description, enabled, ...owned };
+      const secret = newSecret(requestSecretOf(context));
       await store.webhooks.create(webhook, secret);
-      // What an agent is told goes into a journal and to a model.
-      return { ...webhook, secret: caller.agent ? null : secret };
+      return withSecret(caller, { webhook, secret });
+    },
+    async recall(_, context) {
+      const id = requestIdOf(context);
+      return (await context.store.webhooks.find(id)) && withSecret(context.caller, await getWebhook(context, id));
     },
   }),
   defineOperation({
@@ -137,9 +148,13 @@ export const webhookOperations = [
     humanOnly: 'A secret that an agent saw would be in its journal.',
     async handler({ id }, context) {
       const { webhook } = await getWebhook(context, id);
-      const secret = newSecret();
+      const secret = newSecret(requestSecretOf(context));
       await context.store.webhooks.update(webhook, secret);
       return { ...webhook, secret };
+    },
+    async recall({ id }, context) {
+      const { webhook, secret } = await getWebhook(context, id);
+      return secret === newSecret(requestSecretOf(context)) ? { ...webhook, secret } : undefined;
     },
   }),
   defineOperation({
@@ -153,7 +168,7 @@ export const webhookOperations = [
     async handler({ id }, context) {
       const { webhook, secret } = await getWebhook(context, id);
       const body = JSON.stringify({ type: 'webhook.test', timestamp: new Date().toISOString(), data: {} });
-      const message = { id: `msg_${ulid()}`, url: webhook.url, secret, body };
+      const message = { id: `msg_${requestIdOf(context)}`, url: webhook.url, secret, body };
       const { responseStatus, error } = await post(context.webhookGate, message, context.signal);
       return { responseStatus, error };
     },

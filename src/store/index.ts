@@ -10,6 +10,7 @@ import { createGrants, type Grants, indexGrants } from './grants.ts';
 import { createJournal, type Journal } from './journal.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
 import { createProposedCaseQueries, type ProposedCaseQueries } from './proposed-cases.ts';
+import { createReceipts, type Receipts } from './receipts.ts';
 import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
 import { createSpendQueries, indexSpend, type SpendQueries } from './spend.ts';
 import { createStatisticsQueries, type StatisticsQueries } from './statistics.ts';
@@ -30,6 +31,7 @@ export interface Store extends Backend {
   runs: RunQueries;
   users: Users;
   tokens: Tokens;
+  receipts: Receipts;
   approvals: ApprovalQueries;
   attachments: Attachments;
   grants: Grants;
@@ -61,6 +63,7 @@ export function createStore(backend: Backend, redact: Redact): Store {
     runs: createRunQueries(backend.db),
     users: createUsers(backend.db),
     tokens: createTokens(backend.db),
+    receipts: createReceipts(backend.db),
     approvals: createApprovalQueries(backend.db),
     attachments: createAttachments(backend.db),
     stats: createStatisticsQueries(backend.db),

@@ -7,6 +7,7 @@ import type { RunState } from '../domain/state.ts';
 import type { HistoryTables } from './history-tables.ts';
 import type { MemoryTables } from './memories.ts';
 import type { QualityTables } from './quality-tables.ts';
+import type { ReceiptTables } from './receipts.ts';
 import type { StatisticsTables } from './statistics.ts';
 import type { WebhookTables } from './webhooks.ts';
 
@@ -14,7 +15,13 @@ import type { WebhookTables } from './webhooks.ts';
  * The tables. JSON is stored as text, because the prompt cache depends on the order of keys, and times as
  * ISO 8601 text, so that SQLite and PostgreSQL run the same queries.
  */
-export interface Tables extends HistoryTables, MemoryTables, QualityTables, StatisticsTables, WebhookTables {
+export interface Tables
+  extends HistoryTables,
+    MemoryTables,
+    QualityTables,
+    ReceiptTables,
+    StatisticsTables,
+    WebhookTables {
   /** The journal: the only record. `runs`, `run_metadata` and `approvals` are written with it, as indexes. */
   events: { run_id: string; seq: number; type: EventType; call_id: string | null; at: string; data: string };
   runs: {

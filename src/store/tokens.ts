@@ -7,8 +7,10 @@ import { toUser } from './users.ts';
 
 /** An expired token is treated as one that does not exist. */
 export interface Tokens {
-  /** Makes a token. Only its hash is stored, so this is the one time that it can be seen. */
+  /** Only the token's hash is stored. */
   issue(request: {
+    id?: string;
+    token?: string;
     user: string;
     label: string;
     agent?: boolean;
@@ -25,8 +27,12 @@ export interface Tokens {
   revoke(id: string): Promise<void>;
 }
 
-export function newToken(): string {
-  return `dgd_${randomBytes(24).toString('base64url')}`;
+export function newTokenId(unique: string = ulid()): string {
+  return `tok_${unique.toLowerCase()}`;
+}
+
+export function newToken(random: Buffer = randomBytes(24)): string {
+  return `dgd_${random.toString('base64url', 0, 24)}`;
 }
 
 /** A token is 192 random bits, so it needs no salt and no slow hash. */
@@ -43,11 +49,11 @@ export function createTokens(db: Database): Tokens {
     db.selectFrom('tokens').where((eb) => eb('expires_at', 'is', null).or('expires_at', '>', new Date().toISOString()));
 
   return {
-    async issue({ user, label, agent, seconds, notAfter = null }) {
-      const [token, now] = [newToken(), new Date()];
+    async issue({ id = newTokenId(), token = newToken(), user, label, agent, seconds, notAfter = null }) {
+      const now = new Date();
       const asked = seconds ? new Date(now.getTime() + seconds * 1000).toISOString() : null;
       const row: Tables['tokens'] = {
-        id: `tok_${ulid().toLowerCase()}`,
+        id,
         hash: hashOfToken(token),
         user_name: user,
         label,

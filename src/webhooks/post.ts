@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { Webhook as Signer } from 'standardwebhooks';
 import { Problem } from '../domain/problem.ts';
 import { oneLine } from '../domain/text.ts';
@@ -24,7 +23,7 @@ export interface Receipt {
   retryAfterMs?: number;
 }
 
-export const newSecret = (): string => `whsec_${randomBytes(32).toString('base64')}`;
+export const newSecret = (random: Buffer): string => `whsec_${random.toString('base64')}`;
 
 /** Retry-After is a number of seconds or a date. */
 function delayOf(retryAfter: string): number | undefined {

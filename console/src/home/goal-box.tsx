@@ -1,4 +1,5 @@
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useRef, useState } from 'react';
+import { flushSync } from 'react-dom';
 import { useLocation } from 'wouter';
 import { useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
@@ -9,12 +10,19 @@ import { Button, FileButton } from '../ui/button.tsx';
 import { type Fields, Form, numberIn, submitOnEnter } from '../ui/form.tsx';
 import { Failure } from '../ui/states.tsx';
 
+function describeFilled(box: HTMLElement | null): string {
+  const filled = [...(box?.querySelectorAll<HTMLInputElement>('[name]') ?? [])].filter(({ value }) => value !== '');
+  return filled.map(({ labels, value }) => `${labels?.[0]?.textContent}: ${value}`).join(' · ');
+}
+
 export function GoalBox(): ReactNode {
   const { client, me } = useSession();
   const [, navigate] = useLocation();
   const [goal, setGoal] = useState('');
   const [files, setFiles] = useState<File[]>([]);
   const [showsOptions, setShowsOptions] = useState((me.scopes?.length ?? 0) > 1);
+  const options = useRef<HTMLDivElement>(null);
+  const [chosen, setChosen] = useState('');
   const isBlank = goal.trim() === '';
 
   const start = useTask(
@@ -30,6 +38,11 @@ export function GoalBox(): ReactNode {
     },
     ({ id }) => navigate(runPath(id)),
   );
+
+  function toggleOptions(): void {
+    setChosen(describeFilled(options.current));
+    setShowsOptions(!showsOptions);
+  }
 
   const attach = (added: File[]): void =>
     setFiles([...files.filter(({ name }) => !added.some((file) => file.name === name)), ...added]);
@@ -61,18 +74,23 @@ export function GoalBox(): ReactNode {
             ))}
           </div>
         )}
-        {showsOptions && (
-          <div className="fields">
-            <LimitFields />
-            <ScopeField />
-          </div>
-        )}
+        {/* Hidden and not removed, so that what was set still holds. A browser can only report an error on show. */}
+        <div
+          ref={options}
+          className="fields"
+          hidden={!showsOptions}
+          onInvalid={() => flushSync(() => setShowsOptions(true))}
+        >
+          <LimitFields />
+          <ScopeField />
+        </div>
+        {!showsOptions && chosen && <p className="muted small">{chosen}</p>}
         <div className="actions">
           <select name="agent" aria-label="Agent">
             <AgentOptions />
           </select>
           <FileButton kind="quiet" icon="attach" label="Attach files" multiple onFiles={attach} />
-          <Button kind="quiet" aria-expanded={showsOptions} onClick={() => setShowsOptions(!showsOptions)}>
+          <Button kind="quiet" aria-expanded={showsOptions} onClick={toggleOptions}>
             Options
           </Button>
           <span className="pushed" />

@@ -1,15 +1,16 @@
-import type { ReactNode } from 'react';
+import type { ReactElement, ReactNode } from 'react';
 import { Page } from '../ui/page.tsx';
 import { Empty, Listed } from '../ui/states.tsx';
 import { ApprovalCard } from './approval-card.tsx';
 import { QuestionCard } from './question-card.tsx';
+import { RequestList } from './request-list.tsx';
 import { type Inbox, useInbox } from './use-inbox.ts';
 
-function cardsOf({ data }: Inbox): ReactNode[] | undefined {
+function cardsOf({ data }: Inbox): ReactElement[] | undefined {
   if (!data) return undefined;
   return [
     ...data.approvals.map((approval) => <ApprovalCard key={approval.id} approval={approval} />),
-    ...data.questions.map((run) => <QuestionCard key={run.id} run={run} />),
+    ...data.questions.map((run) => <QuestionCard key={run.question?.id} run={run} />),
   ];
 }
 
@@ -25,7 +26,7 @@ export function InboxPage(): ReactNode {
           </Empty>
         }
       >
-        {(cards) => <div className="stack">{cards}</div>}
+        {(cards) => <RequestList cards={cards} />}
       </Listed>
     </Page>
   );

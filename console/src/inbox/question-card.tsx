@@ -8,9 +8,9 @@ import { Failure, Needs } from '../ui/states.tsx';
 import { Markdown } from '../ui/text.tsx';
 import { Origin, RequestHeading } from './request-heading.tsx';
 
-/** `within` is the run whose page this is on, which has a message box already. */
+/** `within` is the run whose page this is on. That has a message box already, which only steers while it is paused. */
 export function QuestionCard({ run, within }: { run: Run; within?: string }): ReactNode {
-  const { id, goal, question, updatedAt } = run;
+  const { id, goal, question, status, updatedAt } = run;
   const answer = useAction('runs.message');
   if (!question) return null;
   return (
@@ -24,13 +24,19 @@ export function QuestionCard({ run, within }: { run: Run; within?: string }): Re
         {!!question.options?.length && (
           <div className="actions">
             {question.options.map((text, index) => (
-              <Button key={index} disabled={answer.isPending} onClick={() => answer.mutate({ id, text })}>
+              <Button
+                key={index}
+                disabled={answer.isPending || answer.isSuccess}
+                onClick={() => answer.mutate({ id, text, questionId: question.id })}
+              >
                 {text}
               </Button>
             ))}
           </div>
         )}
-        {id !== within && <MessageBox runId={id} prompt="Type an answer" />}
+        {(id !== within || status === 'paused') && (
+          <MessageBox runId={id} questionId={question.id} prompt="Type an answer" />
+        )}
       </Needs>
     </div>
   );

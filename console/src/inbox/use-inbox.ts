@@ -13,7 +13,7 @@ export function useInbox(): Inbox {
   const approvals = useList('approvals.list', { limit: 25 }, { live: true });
   const asking = useList('runs.list', { status: ['waiting'], waitsFor: 'answer', limit: 25 }, { live: true });
   // A sub-agent's question shows on the runs above it too.
-  const questions = asking.data?.filter(({ question }) => !question?.from);
+  const questions = asking.data?.filter(({ question }) => question && !question.from);
   const data = approvals.data && questions && { approvals: approvals.data, questions };
   return {
     data,

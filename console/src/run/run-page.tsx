@@ -5,6 +5,7 @@ import { useList, useRead } from '../api/queries.ts';
 import { useRole } from '../api/session.ts';
 import { ApprovalCard } from '../inbox/approval-card.tsx';
 import { QuestionCard } from '../inbox/question-card.tsx';
+import { RequestList } from '../inbox/request-list.tsx';
 import { runPath } from '../paths.ts';
 import { Icon } from '../ui/icon.tsx';
 import { Tabs } from '../ui/page.tsx';
@@ -37,23 +38,25 @@ function usePaced<Value>(value: Value): Value {
   return paced.value;
 }
 
-function promptFor({ status, question }: Run): string {
-  if (question) return 'Type an answer';
-  return status === 'completed' ? 'Ask for more' : 'Steer the agent';
+function RunMessageBox({ run: { id, status, question } }: { run: Run }): ReactNode {
+  if (question && status !== 'paused')
+    return <MessageBox runId={id} questionId={question.id} prompt="Type an answer" />;
+  return (
+    <MessageBox runId={id} questionId={null} prompt={status === 'completed' ? 'Ask for more' : 'Steer the agent'} />
+  );
 }
 
 function Requests({ run }: { run: Run }): ReactNode {
-  const { id, status, reason } = run;
+  const { id, status, reason, question } = run;
   const approvals = useList('approvals.list', { runId: id }, { live: true, asOf: `${status} ${reason}` });
+  const cards = (approvals.data ?? []).map((approval) => (
+    <ApprovalCard key={approval.id} approval={approval} within={id} />
+  ));
+  if (question) cards.push(<QuestionCard key={question.id} run={run} within={id} />);
   return (
-    <>
-      {approvals.data && (
-        <Listed list={approvals} empty={null}>
-          {(open) => open.map((approval) => <ApprovalCard key={approval.id} approval={approval} within={id} />)}
-        </Listed>
-      )}
-      <QuestionCard run={run} within={id} />
-    </>
+    <Listed list={{ ...approvals, data: cards }} empty={null}>
+      {(open) => <RequestList cards={open} followsEnd />}
+    </Listed>
   );
 }
 
@@ -76,7 +79,7 @@ function Activity({ run, timeline }: { run: Run; timeline: Timeline }): ReactNod
       {run.status !== 'cancelled' && (
         <div className="column run-footer">
           <Needs role="member" to="steer a run">
-            <MessageBox runId={run.id} prompt={promptFor(run)} />
+            <RunMessageBox run={run} />
           </Needs>
         </div>
       )}

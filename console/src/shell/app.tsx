@@ -14,7 +14,9 @@ import { SignIn } from './sign-in.tsx';
 const RIGHTS_MS = 15_000;
 
 function SignedIn({ credentials, onEnd }: { credentials: Credentials; onEnd(cause?: Error): void }): ReactNode {
-  const [client] = useState(() => createClient({ url: location.origin, token: credentials.token }));
+  const [client] = useState(() =>
+    createClient({ url: location.origin, token: credentials.token, automaticKeys: true }),
+  );
   const [queries] = useState(() =>
     createQueryClient(() => onEnd(new Error('Your token has expired or was revoked. Sign in again.'))),
   );

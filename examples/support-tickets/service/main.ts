@@ -18,6 +18,7 @@ const dogged = await startServer({
 const client = createClient({ url: dogged.url as string, token: dogged.token });
 
 const Ticket = z.object({ id: z.string(), customer: z.string(), text: z.string() });
+const Reply = z.object({ id: z.string(), questionId: z.string(), text: z.string() });
 
 async function answer(request: IncomingMessage): Promise<object> {
   if (request.method === 'POST' && request.url === '/tickets') {
@@ -30,8 +31,14 @@ async function answer(request: IncomingMessage): Promise<object> {
     );
     return { runId: run.id };
   }
-  const { status, approvals, result } = await client.call('runs.wait', { id: request.url?.split('/')[2] ?? '' });
-  return { status, approvals, answer: result?.data };
+  const runId = request.url?.split('/')[2] ?? '';
+  if (request.method === 'POST') {
+    const { id, questionId, text } = Reply.parse(await json(request));
+    await client.call('runs.message', { id: runId, questionId, text }, { idempotencyKey: `${runId} ${id}` });
+    return { runId };
+  }
+  const { status, approvals, question, result } = await client.call('runs.wait', { id: runId });
+  return { status, approvals, question, answer: result?.data };
 }
 
 const service = createServer(async (request, response) => {

@@ -13,6 +13,7 @@ import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
 import { runFilters } from './011-run-filters.ts';
 import { workers } from './012-workers.ts';
+import { answers } from './014-answers.ts';
 
 /** The one column type that the two databases spell differently. */
 export interface ColumnTypes {
@@ -33,6 +34,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '010-vitals': vitals,
     '011-run-filters': runFilters,
     '012-workers': workers,
+    '014-answers': answers,
   };
 }
 

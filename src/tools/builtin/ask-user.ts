@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { finishCall, suspendCall } from '../../domain/calls.ts';
+import { questionIdOf } from '../../domain/questions.ts';
 import { builtIn } from '../tool.ts';
 
 export const askUser = builtIn({
@@ -25,8 +26,8 @@ export const askUser = builtIn({
   run:
     ({ question, options }) =>
     (tx, call) => {
-      if (!tx.state.setup.unattended)
-        return suspendCall(tx, call, { reason: 'answer', question: { text: question, options } });
+      const asked = { id: questionIdOf(tx.state, call), text: question, options };
+      if (!tx.state.setup.unattended) return suspendCall(tx, call, { reason: 'answer', question: asked });
       const summary = 'Nobody is there to answer. Decide, and note it in your summary.';
       finishCall(tx, call, { status: 'ok', summary });
     },
