@@ -17,14 +17,18 @@ function npm(...args) {
 // `npm ci` would empty the folder that a link leads to, which belongs to another checkout.
 const isBorrowed = lstatSync('node_modules', { throwIfNoEntry: false })?.isSymbolicLink();
 // npm prepares at the end of an install, and again for `npx dogged` and `npm link`, when a server may be using dist/.
-const isInstalled = isBorrowed || process.env.npm_lifecycle_event === 'prepare';
-if (!isInstalled && isStale('node_modules/.package-lock.json', ['package-lock.json'])) npm('ci', '--include=dev');
+const isPreparing = process.env.npm_lifecycle_event === 'prepare';
+// The one install script that matters is SQLite's, which is run below, in the same way under every npm.
+if (!isBorrowed && !isPreparing && isStale('node_modules/.package-lock.json', ['package-lock.json']))
+  npm('ci', '--include=dev', '--ignore-scripts');
 
 const sources = ['src', 'console', 'scripts', 'tsconfig.json', 'package.json', 'package-lock.json'];
 if (isStale('dist/workflows.bundle.js', sources)) npm('run', 'build');
 
-const { ensureSqlite } = await import('../dist/runtime/sqlite-addon.js');
-await ensureSqlite(process.env, console.error).catch(({ message, hint }) => {
-  console.error(message, hint);
-  process.exit(1);
-});
+if (!isPreparing) {
+  const { ensureSqlite } = await import('../dist/runtime/sqlite-addon.js');
+  await ensureSqlite(process.env, console.error).catch(({ message, hint }) => {
+    console.error(message, hint);
+    process.exit(1);
+  });
+}

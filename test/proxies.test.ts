@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { redactor } from '../src/domain/text.ts';
 import { HostRules, mayReachByName } from '../src/network/addresses.ts';
 import { createGate } from '../src/network/gate.ts';
-import { proxiesOf, proxySecrets, proxyVariables } from '../src/network/proxies.ts';
+import { assertProxiesUsable, proxiesOf, proxySecrets, proxyVariables } from '../src/network/proxies.ts';
 import { clientOptions, DIRECT, withProxy } from '../src/runtime/temporal/route.ts';
 
 const both = { http_proxy: 'http://plain.test:1', https_proxy: 'http://secure.test:2' };
@@ -38,7 +38,9 @@ test.each([
 });
 
 test.each(['socks5://ada:hunter2@a.test', 'http://ada:hunter#2@a.test'])('%s is refused, and not quoted', (value) => {
-  expect(() => proxiesOf({ https_proxy: value })).toThrow(/^https_proxy [^@]*$/);
+  const env = { https_proxy: value };
+  expect(() => assertProxiesUsable(env)).toThrow(/^https_proxy [^@]*$/);
+  expect(wayTo('https://localhost', env)).toBe('direct');
 });
 
 test("no spelling of a proxy's password is shown", () => {

@@ -1,6 +1,5 @@
 import type { Client } from '../client/index.ts';
 import { messageOf } from '../domain/problem.ts';
-import { useProxyForFetch } from '../network/dispatcher.ts';
 import { examine, type Finding } from '../runtime/doctor.ts';
 import { connect, serverUrl } from './options.ts';
 import { asJson, paint, plain } from './terminal.ts';
@@ -15,14 +14,9 @@ interface DoctorOptions {
   json?: boolean;
 }
 
-async function askHealth(url: string, signal: AbortSignal): Promise<Response> {
-  useProxyForFetch(process.env);
-  return fetch(`${url}/healthz`, { signal });
-}
-
 async function findServer(options: DoctorOptions): Promise<{ running: boolean; client?: Client; finding: Finding }> {
   const [check, url, signal] = ['server', serverUrl(), AbortSignal.timeout(PATIENCE_MS)];
-  const health = await askHealth(url, signal).catch(() => undefined);
+  const health = await fetch(`${url}/healthz`, { signal }).catch(() => undefined);
   if (!health) {
     const mend = 'Start it with `dogged serve`, or set DOGGED_URL.';
     return { running: false, finding: { check, status: 'warning', detail: `None answers at ${url}.`, mend } };
@@ -45,9 +39,7 @@ async function findServer(options: DoctorOptions): Promise<{ running: boolean; c
 function render({ check, status, detail, mend }: Finding, width: number): string {
   const [colour, mark] = MARKS[status];
   const line = `${paint(colour, `${mark} ${check.padEnd(width)}`)}  ${plain(detail)}`;
-  if (!mend) return line;
-  // The lines after the first are commands, which must stay fit to paste.
-  return `${line}\n${' '.repeat(width + 4)}${paint('dim', mend)}`;
+  return mend ? `${line}\n${' '.repeat(width + 4)}${paint('dim', mend)}` : line;
 }
 
 export async function doctor(options: DoctorOptions): Promise<void> {

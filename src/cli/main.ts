@@ -23,12 +23,8 @@ addEvalCommand(program);
 addSetupCommands(program);
 addOperationCommands(program);
 
-// For the way to a remote server, and for the `fetch` of the operator's own tools. `doctor` reports a bad proxy itself.
-program.hook('preAction', async (_, command) => {
-  if (!hasProxy(process.env) || command.name() === 'doctor') return;
-  const { useProxyForFetch } = await import('../network/dispatcher.ts');
-  useProxyForFetch(process.env);
-});
+// For the way to a remote server, and for the `fetch` of the operator's own tools.
+if (hasProxy(process.env)) (await import('../network/dispatcher.ts')).useProxyForFetch(process.env);
 
 // A reader such as `head` has seen enough.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

@@ -1,4 +1,4 @@
-import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
+import Anthropic from '@anthropic-ai/sdk';
 import { loadConfig } from '@anthropic-ai/sdk/core/credentials';
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../domain/problem.ts';
@@ -40,7 +40,7 @@ export async function openModelApi(env: NodeJS.ProcessEnv, dispatcher: Dispatche
   const baseURL = read(env, 'ANTHROPIC_BASE_URL') ?? null;
   const custom = customHeaders(env);
 
-  function open(headers: ClientOptions['defaultHeaders'] & object, missing?: string): ModelApi {
+  function open(headers: Record<string, string | null | undefined>, missing?: string): ModelApi {
     const client = new Anthropic({
       apiKey,
       authToken,

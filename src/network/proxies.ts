@@ -26,6 +26,10 @@ export function proxyIn(env: NodeJS.ProcessEnv, name: ProxyVariable): URL | unde
   });
 }
 
+export function assertProxiesUsable(env: NodeJS.ProcessEnv): void {
+  for (const name of PROXY_VARIABLES) proxyIn(env, name);
+}
+
 /** An entry of no_proxy is `*`, a range of addresses, or a host with all that is under it. A host may have a port. */
 function exempts(entry: string, { host, port }: Destination): boolean {
   if (entry === '*') return true;
@@ -43,8 +47,6 @@ function exempts(entry: string, { host, port }: Destination): boolean {
 
 /** Loopback is never sent to a proxy, where it would mean the proxy's own machine. */
 export function proxiesOf(env: NodeJS.ProcessEnv): ProxyFor {
-  const plain = proxyIn(env, 'http_proxy');
-  const secure = proxyIn(env, 'https_proxy') ?? plain;
   const exemptions =
     read(env, 'no_proxy')
       .toLowerCase()
@@ -52,7 +54,7 @@ export function proxiesOf(env: NodeJS.ProcessEnv): ProxyFor {
   return (url) => {
     const destination = destinationOf(url);
     if (isLoopback(destination.host) || exemptions.some((entry) => exempts(entry, destination))) return undefined;
-    return url.protocol === 'https:' ? secure : plain;
+    return (url.protocol === 'https:' ? proxyIn(env, 'https_proxy') : undefined) ?? proxyIn(env, 'http_proxy');
   };
 }
 

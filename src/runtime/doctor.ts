@@ -77,7 +77,7 @@ async function checkProxy(name: string, proxy: URL, { env }: Patient): Promise<F
   socket.destroy();
   if (cause) return fault(name, `${proxy.origin} does not answer: ${cause}.`, `Correct ${name}, or unset it.`);
   const direct = ['loopback', env.no_proxy || env.NO_PROXY].filter(Boolean).join(' and ');
-  return ok(name, `${proxy.origin} takes connections. It is passed by for ${direct}.`);
+  return ok(name, `${proxy.origin} takes connections. It is not used for ${direct}.`);
 }
 
 async function checkProxies(patient: Patient): Promise<Finding[]> {

@@ -3,7 +3,7 @@ import { createSignInCode } from '../api/console.ts';
 import { redactor } from '../domain/text.ts';
 import { modelSecrets, openModelApi } from '../model/client.ts';
 import { createDispatcher } from '../network/dispatcher.ts';
-import { proxySecrets } from '../network/proxies.ts';
+import { assertProxiesUsable, proxySecrets } from '../network/proxies.ts';
 import { createStore } from '../store/index.ts';
 import { createWriteProbe, storeIdOf } from '../store/vitals.ts';
 import type { ToolDefinition } from '../tools/define.ts';
@@ -74,6 +74,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     workspace: options.workspace ?? DEFAULTS.workspace,
   });
   const env = await withSafePath(given, workspace);
+  assertProxiesUsable(env);
   const modelApi = await openModelApi(env, createDispatcher(env));
   await ensureSqlite(env, options.say ?? console.error);
   const topology = await topologyOf({ home, env, api, worker });
