@@ -64,6 +64,11 @@ test('a key passes through a proxy', async () => {
   expect([(await headersSentWith(env))[0], proxy.asked]).toEqual(['Bearer key', ['GET model.test']]);
 });
 
+test.each(['http', 'https'])("over %s, a proxy's refusal is told as one", async (scheme) => {
+  const env = { ANTHROPIC_BASE_URL: `${scheme}://model.test`, http_proxy: `http://ada:wrong@${proxy.host}` };
+  await expect(headersSentWith(env)).rejects.toThrow(/Proxy.*407/);
+});
+
 test('with no credentials, or a profile that is not there, the reason is given', async () => {
   expect((await open({})).missing).toContain('ANTHROPIC_API_KEY is not set');
   expect((await open({ ANTHROPIC_PROFILE: 'gone' })).missing).toContain('gone.json does not exist');

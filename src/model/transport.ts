@@ -1,8 +1,12 @@
 import { Readable } from 'node:stream';
 import { type Dispatcher, request } from 'undici';
+import { codeOf } from '../domain/problem.ts';
 
 /** The SDK has its own time limits, which allow for a model that thinks for minutes. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+
+/** How undici reports that a proxy refused a tunnel, or wants a password. */
+const PROXY_REFUSALS = new Set<unknown>(['UND_ERR_ABORTED', 'UND_ERR_INVALID_ARG']);
 
 /**
  * The SDK's `fetch`. The standard one copies, re-encodes and tees each request body, which for a long conversation
@@ -19,8 +23,9 @@ export function createTransport(dispatcher: Dispatcher): typeof fetch {
       headers: Object.fromEntries(new Headers(headers)),
       body: body as Buffer | undefined,
     }).catch((error: Error) => {
-      // undici reports a proxy's refusal as an abort, which the SDK would pass on as a timeout.
-      throw error.name === 'AbortError' && !signal?.aborted ? new Error(error.message) : error;
+      if (signal?.aborted || !PROXY_REFUSALS.has(codeOf(error))) throw error;
+      // The SDK would take an abort for a timeout, and of any error it shows only the code.
+      throw Object.assign(new Error(error.message), { code: error.message });
     });
     const stream = Readable.toWeb(response.body) as ReadableStream;
     return new Response(stream, { status: response.statusCode, headers: response.headers as Record<string, string> });
