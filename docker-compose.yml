@@ -58,7 +58,7 @@ services:
     command: [worker, --health-port, '4100']
     deploy:
       replicas: 2
-    # Time for effects that are under way to finish.
+    # Time for effects that are under way to finish. Keep it above `shutdownSeconds` in dogged.yaml (540).
     stop_grace_period: 10m
     # The shell's sandbox makes a user namespace and mounts its own /proc, which Docker's defaults forbid.
     security_opt:

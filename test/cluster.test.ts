@@ -28,7 +28,7 @@ async function expectLiveText(app, client) {
 describe('the two halves on one machine, with SQLite and the embedded Temporal', () => {
   let app, api, worker, gateway;
   beforeAll(async () => {
-    app = await createApp({ settings: { concurrency: 2 }, env: { DATABASE_URL: undefined } });
+    app = await createApp({ settings: { concurrency: 3 }, env: { DATABASE_URL: undefined } });
     [api, worker] = [apiOf(app), await workerOf(app)];
     await Promise.all([api.start(), worker.start()]);
   });
@@ -40,28 +40,35 @@ describe('the two halves on one machine, with SQLite and the embedded Temporal',
 
   test("the API streams the worker's text live", () => expectLiveText(app, api.client));
 
-  test("a worker keeps to its concurrency, and one user's backlog does not hold up another's goal", async () => {
+  test("a worker keeps to its concurrency, and one user's long calls and backlog do not hold up another's goal", async () => {
     await app.call('users.create', { name: 'light' });
     const { token } = await app.call('tokens.create', { user: 'light' });
     const busy = gate();
-    const order = [];
-    const reply = (name) => async () => {
-      order.push(name);
+    let asked = 0;
+    const reply = async () => {
+      asked += 1;
       await busy.opened;
       return complete();
     };
     const isBehindTheOthers = ({ id }) => app.until({ id }, 'running', { patient: true });
 
-    const backlog = await Promise.all(Array.from({ length: 30 }, () => app.begin([reply('heavy')])));
+    const backlog = await Promise.all(Array.from({ length: 30 }, () => app.begin([reply])));
     await Promise.all(backlog.map(isBehindTheOthers));
-    const { goal } = app.model.script([reply('light')]);
-    await isBehindTheOthers(await createClient({ url: app.url, token }).call('runs.create', { goal }));
-    await eventually('both slots in use', () => order.length >= 2);
-    expect(order).toEqual(['heavy', 'heavy']);
+    await eventually('all slots but one in use', () => asked >= 2);
+    const { goal } = app.model.script([complete()]);
+    await app.until(await createClient({ url: app.url, token }).call('runs.create', { goal }), 'completed');
+    expect(asked).toBe(2);
+
+    const cancelled = backlog.splice(
+      backlog.findIndex(({ requests }) => requests.length === 0),
+      1,
+    )[0];
+    await app.call('runs.cancel', { id: cancelled.id });
+    await app.until(cancelled, 'cancelled');
 
     busy.open();
     await Promise.all(backlog.map((run) => app.until(run, 'completed')));
-    expect(order.slice(0, 12)).toContain('light');
+    expect(asked).toBe(29);
   });
 
   test('what cannot share the home, or reach its store or its Temporal, says so in one line', async () => {
@@ -73,9 +80,14 @@ describe('the two halves on one machine, with SQLite and the embedded Temporal',
       { env: { DATABASE_URL: `postgres://a:hunter2@127.0.0.1:${closed}/b` }, cause: /PostgreSQL at .*ECONNREFUSED/ },
       { env: { ...external, TEMPORAL_NAMESPACE: 'nowhere' }, cause: /Temporal at .*nowhere/ },
       { env: { ...external, TEMPORAL_TLS_CLIENT_CERT_PATH: 'gone.pem' }, cause: /Temporal's configuration.*gone\.pem/ },
+      { own: ['--workspace', `${app.root}/other`], cause: /The workspace \(.*other\) is not/ },
+      {
+        own: ['--home', `${app.root}/own`, '--temporal-port', `${app.temporalPort}`],
+        cause: /The home \(.*own\) is not/,
+      },
     ];
-    for (const { args = ['worker'], env, cause } of attempts) {
-      const folders = ['--home', app.home, '--workspace', app.workspace];
+    for (const { args = ['worker'], own = [], env, cause } of attempts) {
+      const folders = ['--home', app.home, '--workspace', app.workspace, ...own];
       const { exitCode, stderr } = await app.cli([...args, ...folders], { env: { ...app.env, ...env } });
       expect([exitCode, stderr.split('\n')]).toEqual([1, [expect.stringMatching(cause)]]);
       expect(stderr).not.toContain('hunter2');
@@ -170,6 +182,7 @@ if (needs('PostgreSQL', hasPostgres)) {
 
       const exit = leaving.kill('SIGTERM');
       await app.until(thinking, 'completed');
+      await eventually('word of what it waits for', () => leaving.output.includes(`outside/send in ${sending.id}`));
       sending.finishEffect();
       expect(await exit).toBe(0);
       await expectEffectOnce(sending, 'during the deploy');

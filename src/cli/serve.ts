@@ -43,7 +43,11 @@ async function serve(options: ServerOptions): Promise<void> {
   const { startServer } = await import('../runtime/server.ts');
   const server = await startServer({ ...options, say: console.log });
   console.log(greeting(server));
-  await Promise.race([stopAsked, server.crashed]).finally(() => server.close());
+  await Promise.race([stopAsked, server.crashed]).finally(() => {
+    // The signal may have ended the reader of the output too, which must not cut the stop short.
+    process.stdout.removeAllListeners('error').on('error', () => {});
+    return server.close();
+  });
   process.exit();
 }
 

@@ -17,6 +17,7 @@ function troubleIn({ type, data }: RunEvent): Pick<ProposedCase, 'reason' | 'det
 /** Queues a run that went wrong. The case itself is made only when someone accepts it. */
 export function proposeCases({ proposedCases }: Store): Reaction {
   return {
+    name: 'propose a case',
     wants: (event, { setup }) => !setup.trial && troubleIn(event) !== undefined,
     async react(event, { id, setup: { agent, scope, goal } }) {
       const trouble = troubleIn(event);
@@ -61,6 +62,7 @@ export function watchCanaries({ candidates, runs, events, journal }: Store, leas
   }
 
   return {
+    name: 'score a canary',
     wants: ({ type, data }, { setup }) =>
       !!setup.canary && (type === 'feedback.given' || (type === 'run.status' && isTelling(data))),
     async react(_, { id, setup }) {

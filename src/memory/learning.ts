@@ -69,6 +69,7 @@ export function learningReactions(
   startReflection: (input: { runId: string; seq: number }) => Promise<void>,
 ): Reaction[] {
   const keepComplaint: Reaction = {
+    name: 'remember a complaint',
     wants: (event, { setup }) => learnsFrom(setup) && isComplaintMessage(event),
     async react(event, run) {
       if (!isComplaintMessage(event)) return;
@@ -76,6 +77,7 @@ export function learningReactions(
     },
   };
   const reflectAtEnd: Reaction = {
+    name: 'start a reflection',
     wants: ({ type, data }, { setup }) =>
       type === 'run.status' && hasEnded(data.status) && learnsFrom(setup) && !setup.script,
     async react({ seq }, { id: runId }) {

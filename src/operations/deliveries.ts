@@ -56,6 +56,7 @@ function deliveryId(webhookId: string, runId: string, { at, seq }: RunEvent): st
 export function announceEvents(services: Services, start: (deliveryId: string) => Promise<void>): Reaction {
   const { webhooks } = services.store;
   return {
+    name: 'announce to webhooks',
     wants: (event, { setup }) => webhookEventOf(event, setup) !== undefined,
     async react(event, { id: runId, setup }) {
       const type = webhookEventOf(event, setup) as WebhookEvent;

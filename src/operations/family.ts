@@ -74,6 +74,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
   }
 
   const upwards: Reaction = {
+    name: 'tell the parent',
     wants: ({ type }, { setup }) => type === 'run.status' && setup.parentId !== null,
     async react(event, { id, setup }) {
       const [child, parent] = [await journal.read(id), await journal.read(setup.parentId as string)];
@@ -100,6 +101,7 @@ export function familyReactions({ store, engine }: Services): Reaction[] {
   }
 
   const downwards: Reaction = {
+    name: 'tell the sub-agents',
     wants: ({ type, data }) =>
       type === 'run.cancelling' ||
       type === 'run.rewound' ||

@@ -22,6 +22,7 @@ async function stretchesOf(events: EventReader, runId: string): Promise<LoggedEv
 export function keepLogs(services: Services): Reaction {
   const { store, workspaces, log } = services;
   return {
+    name: 'write the log',
     wants({ type, data }, { setup }) {
       const atRest = type === 'run.status' && (hasEnded(data.status) || data.status === 'paused');
       return !setup.trial && (atRest || type === 'files.restored');

@@ -7,6 +7,7 @@ import { newToken } from '../store/tokens.ts';
 import { writeAtomically } from '../workspace/atomic.ts';
 import { ifMissing, isWithin } from '../workspace/paths.ts';
 import { tokenFile } from './defaults.ts';
+import { isServerRunningIn } from './temporal/embedded.ts';
 import type { Topology } from './topology.ts';
 
 async function makeFolder(option: string, path: string, mode?: number): Promise<void> {
@@ -62,6 +63,18 @@ export function lockHome(home: string, { database, temporal }: Pick<Topology, 'd
   else if (database.kind === 'sqlite') take('store.lock', 'alone', chooseAnother);
   if (temporal.kind === 'embedded') take('temporal.lock', 'alone', chooseAnother);
   return release;
+}
+
+/** For a worker that has reached the Temporal of another process, whose home it must share. */
+export async function assertEmbeddedIn(home: string): Promise<void> {
+  // The server may have outlived the process that held the lock, and in another container only the lock shows.
+  if (await isServerRunningIn(home)) return;
+  const unheld = lockFile(join(home, 'temporal.lock'), 'shared');
+  if (!unheld) return;
+  unheld.close();
+  throw new Problem('other_home', `The home (${home}) is not that of the server whose Temporal this worker reached.`, {
+    hint: 'Give it the --home of `dogged serve --no-worker`.',
+  });
 }
 
 /** The token that was given, or else the home's, which is made on first use. */

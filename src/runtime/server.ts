@@ -16,14 +16,15 @@ import { wireTools } from './features/tools.ts';
 import { authenticator } from './features/users.ts';
 import { serveHealth } from './health.ts';
 import { startHeartbeat } from './heartbeat.ts';
-import { lockHome, ownerToken, prepareFolders } from './home.ts';
+import { assertEmbeddedIn, lockHome, ownerToken, prepareFolders } from './home.ts';
 import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
 import { listeningUrl } from './public-url.ts';
 import { startReactor } from './reactor.ts';
 import { repeat } from './repeat.ts';
+import { assertServed, joinFolders, markServed } from './same-folders.ts';
 import { readSettings } from './settings.ts';
-import { createShutdown } from './shutdown.ts';
+import { createShutdown, type Shutdown } from './shutdown.ts';
 import { ensureSqlite } from './sqlite-addon.ts';
 import { connectTemporal } from './temporal/connect.ts';
 import { contentRule } from './temporal/discretion.ts';
@@ -46,7 +47,7 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
   guestOf?: string;
   /** Default `process.env`. */
   env?: NodeJS.ProcessEnv;
-  /** Gets what the operator should be told at start-up. By default it is logged. */
+  /** Gets what the operator should be told at start-up and while stopping. By default it is logged. */
   say?: (message: string) => void;
 }
 
@@ -61,12 +62,12 @@ export interface Server {
   temporalUiUrl: string | undefined;
   /** Why no model can be reached, where none can. */
   noModel: string | undefined;
-  /** Rejects if the worker dies. The server should then be closed. */
+  /** Rejects if the worker dies, or the process turns out to have the wrong folders. It should then be closed. */
   crashed: Promise<never>;
   close(): Promise<void>;
 }
 
-async function open(options: ServerOptions, onClose: Foundations['onClose']): Promise<Omit<Server, 'close'>> {
+async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<Omit<Server, 'close'>> {
   const { env: given = process.env, api = true, worker = true } = options;
   const { port = DEFAULTS.port, host = DEFAULTS.host, temporalPort = DEFAULTS.temporalPort } = options;
   const { home, workspace } = await prepareFolders({
@@ -97,6 +98,11 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   const store = createStore(await openDatabase(topology.database), redact);
   onClose(() => store.close());
+  const membership = store.shared && !options.guestOf ? await joinFolders(store, { home, workspace }, log) : undefined;
+  onClose(() => membership?.stop());
+  if (api) await markServed(store);
+  else if (topology.database.kind === 'sqlite' && topology.temporal.kind === 'external')
+    await assertServed(store, home);
   const checkHealth = createWriteProbe(store.db);
   // Runs and requests wait out a full disk or a lost database quietly, so this is what tells the operator.
   onClose(repeat(log, 'Writing to the store', 10_000, checkHealth).stop);
@@ -108,6 +114,7 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
     say,
   });
   onClose(() => temporal.close());
+  if (topology.temporal.kind === 'neighbour') await assertEmbeddedIn(home);
   const publicUrl = settings.publicUrl ?? listeningUrl(host, port);
   const engine = await createEngine(temporal, store, log, publicUrl, contentRule(settings, topology.temporal));
 
@@ -130,12 +137,10 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
   await wireTools({ ...foundations, home: settingsFolder }, services, options.tools);
 
   const renderMetrics = api && watchRuns(foundations);
-
   if (worker) onClose(await startHeartbeat(store.workers, log));
-  const running = worker
-    ? await startWorker(temporal, wireActivities(foundations, services), settings.concurrency, log)
-    : undefined;
-  onClose(() => running?.stop());
+  const running = worker ? await startWorker(foundations, wireActivities(foundations, services)) : undefined;
+  const drain = (): unknown => running?.stop();
+  onClose(drain, { selfBounded: true });
   onClose(startReconciler(temporal, engine, store, log).stop);
   if (worker) onClose(startReactor(store, log));
 
@@ -150,7 +155,12 @@ async function open(options: ServerOptions, onClose: Foundations['onClose']): Pr
 
   if (options.healthPort) onClose(await serveHealth(options.healthPort, checkHealth));
 
-  const crashed = new Promise<never>((_, reject) => void running?.finished.catch(reject));
+  // Once all is up, the worker stops first, so that the API answers and reactions run while effects finish.
+  onClose(drain, { selfBounded: true });
+
+  const crashed = new Promise<never>((_, reject) => {
+    for (const ending of [running?.finished, membership?.refused]) ending?.catch(reject);
+  });
   return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, noModel: modelApi.missing, crashed };
 }
 

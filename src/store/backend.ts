@@ -1,3 +1,4 @@
+import type { Expression } from 'kysely';
 import type { Feed } from './feed.ts';
 import type { Locks } from './locks.ts';
 import type { Database } from './schema.ts';
@@ -10,6 +11,8 @@ export interface Backend {
   db: Database;
   /** Whether other processes may write to it too. */
   shared: boolean;
+  /** The database's own time, in milliseconds since 1970. The clocks of its processes may differ. */
+  clock: Expression<number>;
   transact: Transact;
   feed: Feed;
   locks: Locks;

@@ -51,7 +51,7 @@ export interface Store extends Backend {
 
 export function createStore(backend: Backend, redact: Redact): Store {
   const events = createEventReader(backend.db);
-  const outbox = createOutbox(backend.db);
+  const outbox = createOutbox(backend);
   const projections = [indexMetadata, indexSpend, indexContents, indexApprovals, indexGrants, outbox.project];
   return {
     ...backend,

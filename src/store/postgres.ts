@@ -1,4 +1,4 @@
-import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
+import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient, sql } from 'kysely';
 import pLimit from 'p-limit';
 import pg from 'pg';
 import { codeOf, Problem } from '../domain/problem.ts';
@@ -47,9 +47,9 @@ function databaseOn(pool: pg.Pool, guard: Guard): Pick<Backend, 'db' | 'close'> 
     const client = await guard(take, (late) => late.release());
     // A broken connection is closed, which ends its transaction. A rollback could only wait behind the failed query.
     let failure: unknown;
-    const query = async (sql: string, parameters: unknown[]): Promise<unknown> => {
+    const query = async (text: string, parameters: unknown[]): Promise<unknown> => {
       if (failure) explain(failure);
-      return guard(() => client.query(sql, parameters)).catch((error) => {
+      return guard(() => client.query(text, parameters)).catch((error) => {
         if (willPass(error)) failure = error;
         return explain(error);
       });
@@ -80,8 +80,8 @@ async function openChannel(connectionString: string): Promise<Channel & Pick<Bac
   });
   // The pool's own queue drops what has waited long, and an unlock that was dropped would leave its lock held for good.
   const inTurn = pLimit(1);
-  const ask = async (sql: string, ...parameters: unknown[]): Promise<pg.QueryResultRow | undefined> =>
-    (await inTurn(() => session.query(sql, parameters)).catch(explain)).rows[0];
+  const ask = async (text: string, ...parameters: unknown[]): Promise<pg.QueryResultRow | undefined> =>
+    (await inTurn(() => session.query(text, parameters)).catch(explain)).rows[0];
   const lock = async (name: string): Promise<boolean> =>
     (await ask('select pg_try_advisory_lock(hashtextextended($1, 0)) as taken', name))?.taken;
   const unlock = (name: string): Promise<unknown> =>
@@ -147,6 +147,7 @@ export async function openPostgres(connectionString: string): Promise<Backend> {
   return {
     db,
     shared: true,
+    clock: sql<number>`extract(epoch from clock_timestamp()) * 1000`,
     transact: (work) => db.transaction().execute(work),
     feed: shareFeed(channel),
     locks: shareLocks(channel),

@@ -88,6 +88,7 @@ async function record(db: Database, setup: RunSetup, report: Report, endedAt: st
 /** Keeps the statistics' tables: at a run's end, and again when a rating or a reflection follows it. */
 export function keepStatistics({ db, events }: { db: Database; events: EventReader }): Reaction {
   return {
+    name: 'keep statistics',
     wants: ({ type, data }, { setup }) =>
       !setup.trial &&
       (type === 'feedback.given' ||

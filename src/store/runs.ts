@@ -47,8 +47,8 @@ export interface RunQueries {
   sharedBudget(id: string): Promise<(Budget & { atWorst: Budget }) | undefined>;
   holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
   byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
-  /** Runs with news, stored before the given time, that their workflow has not been told of. */
-  unwoken(before: string): Promise<string[]>;
+  /** Runs with news that their workflow has not been told of. */
+  unwoken(): Promise<string[]>;
   markWoken(id: string, seq: number): Promise<void>;
 }
 
@@ -172,8 +172,7 @@ export function createRunQueries(db: Database): RunQueries {
     },
     byIdempotencyKey: (key) =>
       runs.select(['id', 'request_hash as requestHash']).where('idempotency_key', '=', key).executeTakeFirst(),
-    unwoken: async (before) =>
-      idsOf(await runs.select('id').where('wake_seq', '>', 0).where('updated_at', '<', before).execute()),
+    unwoken: async () => idsOf(await runs.select('id').where('wake_seq', '>', 0).execute()),
     async markWoken(id, seq) {
       await db.updateTable('runs').set({ wake_seq: null }).where('id', '=', id).where('wake_seq', '<=', seq).execute();
     },

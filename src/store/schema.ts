@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import type { Generated, Kysely } from 'kysely';
 import type { Role } from '../domain/actor.ts';
 import type { Approval } from '../domain/approvals.ts';
 import type { EventType, RunEvent } from '../domain/events.ts';
@@ -74,7 +74,18 @@ export interface Tables
     granted_by: string;
     created_at: string;
   };
-  outbox: { id: string; run_id: string; seq: number; due_at: string };
+  outbox: {
+    id: string;
+    run_id: string;
+    seq: number;
+    /** The event's time. It only orders the rows. */
+    due_at: string;
+    reaction: string | null;
+    failures: Generated<number>;
+    /** A row is left alone for `hold_ms` from this time, which is by the store's clock. */
+    held_at: Generated<number>;
+    hold_ms: Generated<number>;
+  };
   /** What is too large or too binary for an event: long results, images and PDFs. */
   attachments: { run_id: string; hash: string; bytes: Buffer };
 }

@@ -7,6 +7,7 @@ import {
   type SqliteDatabase,
   SqliteDialect,
   type SqliteStatement,
+  sql,
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Backend } from './backend.ts';
@@ -47,9 +48,9 @@ class Dialect extends SqliteDialect {
 
 /** The database as Kysely uses it, with statements prepared once. */
 function adapt(sqlite: Sqlite.Database): SqliteDatabase {
-  function prepare(sql: string): SqliteStatement {
+  function prepare(text: string): SqliteStatement {
     // A transaction that read before it wrote would fail at once, without waiting, beside another process's.
-    const statement = explained(() => sqlite.prepare(sql === 'begin' ? 'begin immediate' : sql));
+    const statement = explained(() => sqlite.prepare(text === 'begin' ? 'begin immediate' : text));
     return {
       reader: statement.reader,
       all: (parameters) => explained(() => statement.all(parameters)),
@@ -59,7 +60,7 @@ function adapt(sqlite: Sqlite.Database): SqliteDatabase {
   }
   const statements = new LRUCache<string, SqliteStatement>({ max: 500, memoMethod: prepare });
   return {
-    prepare: (sql) => statements.memo(sql),
+    prepare: (text) => statements.memo(text),
     close: () => sqlite.close(),
     get inTransaction() {
       return sqlite.inTransaction;
@@ -83,7 +84,7 @@ export async function openSqlite(file: string, { shared = false } = {}): Promise
     sqlite.close();
     throw error;
   }
-  const common = { db, shared, transact: groupCommits(db) };
+  const common = { db, shared, clock: sql<number>`unixepoch('subsec') * 1000`, transact: groupCommits(db) };
   if (!shared) return { ...common, feed: createFeed(), locks: createLocks(), close: () => db.destroy() };
 
   const channel = await patiently(AbortSignal.timeout(5000), async () =>

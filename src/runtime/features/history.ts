@@ -16,6 +16,7 @@ const SWEEP_MS = 600_000;
 export function historyReactions(services: Services): Reaction[] {
   const { store, background } = services;
   const seeRestoresThrough: Reaction = {
+    name: 'finish an undo',
     wants: ({ type }) => type === 'files.restoring',
     async react({ seq }, { id }) {
       if ((await store.journal.read(id)).restoring?.seq === seq) await background.restoreFiles(id, seq);

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Services } from '../../operations/services.ts';
 import { type Bystanders, createBystanders } from '../../shell/bystanders.ts';
 import { groundOf } from '../../shell/ground.ts';
@@ -10,6 +10,7 @@ import type { Locks } from '../../store/locks.ts';
 import { fetchUrl } from '../../tools/builtin/fetch-url.ts';
 import { shell } from '../../tools/builtin/shell.ts';
 import { fixedSource } from '../../tools/catalog.ts';
+import { isWithin } from '../../workspace/paths.ts';
 import { createSnapshots, type Snapshots } from '../../workspace/snapshots.ts';
 import { gateFor } from '../own-services.ts';
 import { repeat } from '../repeat.ts';
@@ -20,14 +21,16 @@ const SWEEP_MS = 60_000;
 const commandsIn = (home: string): string => join(home, 'commands');
 
 /** What workspaces are opened with, so that commands under way hear of Dogged's own writes, and lose no content. */
-export function openSnapshots({ home, store }: Foundations): {
+export function openSnapshots({ home, workspace, store }: Foundations): {
   snapshots: Snapshots;
   locks: Pick<Locks, 'hold'>;
   bystanders: Bystanders;
 } {
   const snapshots = createSnapshots(join(home, 'snapshots'), heldByCommands(commandsIn(home)));
   const bystanders = createBystanders(snapshots);
-  const hold: Locks['hold'] = (file, work) => store.locks.hold(file, () => bystanders.witness(file, work));
+  // Another process may have the folders under other paths.
+  const nameOf = (file: string): string => `file ${relative(isWithin(workspace, file) ? workspace : home, file)}`;
+  const hold: Locks['hold'] = (file, work) => store.locks.hold(nameOf(file), () => bystanders.witness(file, work));
   return { snapshots, locks: { hold }, bystanders };
 }
 

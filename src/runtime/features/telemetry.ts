@@ -31,6 +31,7 @@ export async function wireTracing({ env, store, log, say, onClose }: Foundations
   );
   onClose(exporter.close);
   store.outbox.reactions.push({
+    name: 'export a span',
     wants: (event, { setup }) => !setup.trial && endsSpan(event),
     react: async (event, run) => exporter.send(await spanOf(store, run, event)),
   });

@@ -54,13 +54,16 @@ async function commandLineOf(pid: number): Promise<string> {
   return (await runUtility('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { reject: false })).stdout;
 }
 
+export async function isServerRunningIn(home: string): Promise<boolean> {
+  const pid = Number(await readFile(join(home, 'temporal.pid'), 'utf8').catch(ifMissing));
+  return pid > 0 && (await commandLineOf(pid)).includes(join(home, 'temporal', 'temporal.db'));
+}
+
 /** A server that outlived a crash is killed, not adopted: it would hand tasks to the dead worker until they time out. */
-async function killOrphan(pidFile: string, database: string): Promise<void> {
-  const pid = Number(await readFile(pidFile, 'utf8').catch(ifMissing));
-  const isOurs = async (): Promise<boolean> => pid > 0 && (await commandLineOf(pid)).includes(database);
-  if (!(await isOurs())) return;
-  process.kill(pid, 'SIGKILL');
-  while (await isOurs()) await sleep(20);
+async function killOrphan(home: string, pidFile: string): Promise<void> {
+  if (!(await isServerRunningIn(home))) return;
+  process.kill(Number(await readFile(pidFile, 'utf8')), 'SIGKILL');
+  while (await isServerRunningIn(home)) await sleep(20);
   // Its sockets close a moment after its command line has gone.
   await sleep(100);
 }
@@ -97,7 +100,7 @@ export async function startEmbeddedTemporal(options: {
   const [pidFile, logFile] = [join(home, 'temporal.pid'), join(home, 'temporal.log')];
   const address = `${LOOPBACK}:${port}`;
 
-  await killOrphan(pidFile, database);
+  await killOrphan(home, pidFile);
   await assertPortFree(
     LOOPBACK,
     port,

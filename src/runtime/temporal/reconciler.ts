@@ -1,3 +1,4 @@
+import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { failRun } from '../../domain/lifecycle.ts';
 import { hasEnded, UNFINISHED } from '../../domain/run.ts';
@@ -8,18 +9,19 @@ import { RUN_WORKFLOW, type TemporalEngine } from './engine.ts';
 
 const SWEEP_MS = 2000;
 const FULL_SWEEP_MS = 600_000;
-/** Temporal's lists lag behind its workflows, and its clock may differ from ours. */
+/** Temporal's lists lag behind its workflows. */
 const OVERLAP_MS = 15_000;
+const CUT_SHORT = "ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')";
 const BROKEN_OFF = new Set(['TERMINATED', 'TIMED_OUT', 'FAILED']);
 
 /** The store and Temporal are two writes. This mends whatever a crash, or a person in Temporal UI, left between them. */
 export function startReconciler({ client }: Temporal, engine: TemporalEngine, store: Store, log: Logger): Repeating {
-  async function workflowIds(condition: string, signal: AbortSignal): Promise<Set<string>> {
+  function list(condition: string, signal: AbortSignal, limit = Infinity): Promise<WorkflowExecutionInfo[]> {
     const query = `WorkflowType = '${RUN_WORKFLOW}' AND ${condition}`;
     return client.withAbortSignal(signal, async () => {
-      const ids = new Set<string>();
-      for await (const { workflowId } of client.workflow.list({ query })) ids.add(workflowId);
-      return ids;
+      const found: WorkflowExecutionInfo[] = [];
+      for await (const workflow of client.workflow.list({ query })) if (found.push(workflow) >= limit) break;
+      return found;
     });
   }
 
@@ -27,12 +29,13 @@ export function startReconciler({ client }: Temporal, engine: TemporalEngine, st
   async function reconcile(runId: string): Promise<void> {
     const head = await store.runs.head(runId);
     if (!head || hasEnded(head.status)) return;
+    const isWakeOwed = (await store.runs.unwoken()).includes(runId);
     const workflow = await engine.describe(runId);
     if (workflow?.status.name === 'RUNNING') return;
     const ended = await store.journal.update(runId, (tx) => {
       const { execution, cancelling } = tx.state;
-      // An execution that was ended before it claimed the run counts too, but not one from before a resume.
-      const isCurrent = workflow?.runId === execution || Number(workflow?.closeTime) > Date.parse(tx.state.updatedAt);
+      // An execution that was ended before it claimed the run counts too, but not one from before news that it never got.
+      const isCurrent = workflow?.runId === execution || (!isWakeOwed && tx.state.seq === head.seq);
       if (!workflow || !isCurrent || cancelling || !BROKEN_OFF.has(workflow.status.name)) return false;
       const message = `The workflow was ended in Temporal (${workflow.status.name}). Resume the run to carry on.`;
       failRun(tx, { code: 'workflow_ended', message });
@@ -47,34 +50,57 @@ export function startReconciler({ client }: Temporal, engine: TemporalEngine, st
     mend: (runId: string) => Promise<void>,
   ): Promise<void> {
     for (const runId of runIds) {
+      if (signal.aborted) return;
       await client
         .withAbortSignal(signal, () => mend(runId))
         .catch((error) => {
           if (!signal.aborted) log.warn({ runId, err: error }, 'A run could not be reconciled yet.');
         });
-      if (signal.aborted) return;
     }
   }
 
-  let sweptAt = Date.now();
+  let unwoken = new Set<string>();
+  /** A wake is left for one sweep to the process that stored the news. */
+  async function wakeTheForgotten(signal: AbortSignal): Promise<void> {
+    const before = unwoken;
+    unwoken = new Set(await store.runs.unwoken());
+    await each(
+      [...unwoken].filter((id) => before.has(id)),
+      signal,
+      (runId) => engine.deliverWake(runId),
+    );
+  }
+
+  /** By Temporal's own clock. */
+  let lastClose: number | undefined;
+  /** Executions that have been dealt with, and are still listed. */
+  let mended = new Set<string>();
+  async function mendTheCutShort(signal: AbortSignal): Promise<void> {
+    const newest = (workflows: WorkflowExecutionInfo[]): number =>
+      workflows.reduce((time, { closeTime }) => Math.max(time, closeTime?.getTime() ?? 0), lastClose ?? 0);
+    // Temporal lists the newest first. The first full sweep finds what was cut short before that.
+    lastClose ??= newest(await list(CUT_SHORT, signal, 1));
+    const since = new Date(Math.max(lastClose - OVERLAP_MS, 1000)).toISOString();
+    const workflows = await list(`${CUT_SHORT} AND CloseTime > '${since}'`, signal);
+    const news = workflows.filter(({ runId }) => !mended.has(runId));
+    for (const { workflowId, runId } of news)
+      await each([workflowId], signal, (id) => reconcile(id).then(() => void mended.add(runId)));
+    mended = new Set(workflows.map(({ runId }) => runId).filter((runId) => mended.has(runId)));
+    lastClose = newest(workflows);
+  }
+
   let nextFullSweep = 0;
   return repeat(log, 'Reconciling runs with Temporal', SWEEP_MS, async (signal) => {
-    const now = Date.now();
-    await each(await store.runs.unwoken(new Date(now - SWEEP_MS).toISOString()), signal, (runId) =>
-      engine.deliverWake(runId),
-    );
-    const since = new Date(sweptAt - OVERLAP_MS).toISOString();
-    const cutShort = `ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled') AND CloseTime > '${since}'`;
-    await each(await workflowIds(cutShort, signal), signal, reconcile);
-    sweptAt = now;
-    if (now < nextFullSweep) return;
+    await wakeTheForgotten(signal);
+    await mendTheCutShort(signal);
+    if (performance.now() < nextFullSweep) return;
     const unfinished = await store.runs.ids({ status: UNFINISHED });
-    const open = await workflowIds("ExecutionStatus = 'Running'", signal);
+    const open = new Set((await list("ExecutionStatus = 'Running'", signal)).map(({ workflowId }) => workflowId));
     await each(
       unfinished.filter((id) => !open.has(id)),
       signal,
       reconcile,
     );
-    nextFullSweep = now + FULL_SWEEP_MS;
+    nextFullSweep = performance.now() + FULL_SWEEP_MS;
   });
 }

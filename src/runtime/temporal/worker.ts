@@ -1,12 +1,15 @@
 import { NativeConnection, Runtime, type Logger as TemporalLogger, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { packaged } from '../../workspace/packaged.ts';
-import type { Temporal } from './connect.ts';
+import { MOST_WAITING } from '../slots.ts';
+import type { Foundations } from '../wiring.ts';
+import { createDrain } from './drain.ts';
+import { fairShare } from './fair-share.ts';
 
 export interface RunningWorker {
   /** Rejects if the worker dies. */
   finished: Promise<void>;
-  /** Hands back what can be done again elsewhere, and waits for effects under way. */
+  /** Hands back what can be done again elsewhere, and waits for effects under way, for `shutdownSeconds` at most. */
   stop(): Promise<void>;
 }
 
@@ -34,11 +37,12 @@ function installRuntime(log: Logger): void {
 }
 
 export async function startWorker(
-  { connectionOptions, namespace, taskQueue }: Temporal,
+  { temporal, store, settings, log, say }: Foundations,
   activities: object,
-  concurrency: number,
-  log: Logger,
 ): Promise<RunningWorker> {
+  const { connectionOptions, namespace, taskQueue } = temporal;
+  const { concurrency, shutdownSeconds } = settings;
+  const drain = createDrain(store.journal, say);
   installRuntime(log);
   const connection = await NativeConnection.connect(connectionOptions);
   const worker = await Worker.create({
@@ -47,17 +51,27 @@ export async function startWorker(
     taskQueue,
     activities,
     workflowBundle: { codePath: packaged('dist', 'workflows.bundle.js') },
-    maxConcurrentActivityTaskExecutions: concurrency,
+    interceptors: { activity: [fairShare(store, concurrency), drain.track] },
+    // Beside the calls that have a slot or wait for one, there must be room for background work and for new calls.
+    maxConcurrentActivityTaskExecutions: 2 * (concurrency + MOST_WAITING),
+    // Ends the heartbeats of what the drain has given up on, where the process lives on.
+    shutdownForceTime: (shutdownSeconds + 10) * 1000,
     maxCachedWorkflows: 1000,
     stickyQueueScheduleToStartTimeout: '2s',
     maxHeartbeatThrottleInterval: '1s',
   });
-  const finished = worker.run().finally(() => connection.close());
+  let stopping: Promise<void> | undefined;
+  const finished = worker
+    .run()
+    .finally(() => connection.close())
+    .catch((error) => {
+      if (!stopping) throw error;
+    });
   return {
     finished,
-    async stop() {
+    stop() {
       if (worker.getState() === 'RUNNING') worker.shutdown();
-      await finished.catch(() => {});
+      return (stopping ??= drain.wait(Promise.allSettled([finished]), shutdownSeconds));
     },
   };
 }

@@ -13,6 +13,7 @@ import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
 import { runFilters } from './011-run-filters.ts';
 import { workers } from './012-workers.ts';
+import { reactionsAndFolders } from './013-reactions-and-folders.ts';
 import { answers } from './014-answers.ts';
 
 /** The one column type that the two databases spell differently. */
@@ -34,6 +35,7 @@ function allMigrations(types: ColumnTypes): Record<string, Migration> {
     '010-vitals': vitals,
     '011-run-filters': runFilters,
     '012-workers': workers,
+    '013-reactions-and-folders': reactionsAndFolders,
     '014-answers': answers,
   };
 }

@@ -1,0 +1,25 @@
+import type { Migration } from 'kysely';
+
+export const reactionsAndFolders: Migration = {
+  async up(db) {
+    const outbox = db.schema.alterTable('outbox');
+    await outbox.addColumn('reaction', 'text').execute();
+    await outbox.addColumn('failures', 'integer', (column) => column.notNull().defaultTo(0)).execute();
+    await outbox.addColumn('held_at', 'double precision', (column) => column.notNull().defaultTo(0)).execute();
+    await outbox.addColumn('hold_ms', 'integer', (column) => column.notNull().defaultTo(0)).execute();
+
+    await db.schema
+      .createTable('folders')
+      .addColumn('generation', 'integer', (column) => column.notNull())
+      .addColumn('fingerprint', 'text')
+      .addColumn('challenge', 'text')
+      .addColumn('answer', 'text')
+      .addColumn('served', 'integer', (column) => column.notNull())
+      .execute();
+    const run = await db.selectFrom('runs').select('id').limit(1).executeTakeFirst();
+    await db
+      .insertInto('folders')
+      .values({ generation: 0, served: run ? 1 : 0 })
+      .execute();
+  },
+};
