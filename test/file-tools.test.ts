@@ -1,9 +1,9 @@
-import { chmodSync, existsSync, lstatSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import sharp from 'sharp';
 import { useApp } from './support/app.ts';
-import { writeFiles } from './support/helpers.ts';
+import { eventually, writeFiles } from './support/helpers.ts';
 import { apiError, call, callTool, complete, together } from './support/model.ts';
 
 const app = useApp({ files: { 'agents/one.md': 'Be brief.' } });
@@ -183,4 +183,118 @@ test('a secret that the model saw redacted is not written over', async () => {
   const [text] = await textsOf(call('write_file', { path: 'settings.env', content: 'TOKEN=[redacted]\nDEBUG=1\n' }));
   expect(text).toContain('hidden_secret');
   expect(app.read('settings.env')).toBe(settings);
+});
+
+describe('secrets in files', () => {
+  const ENV = 'PORT=3000\nDB_PASSWORD=tulip\n';
+  const KEY = `-----BEGIN PRIVATE KEY-----\n${'tulip'.repeat(12)}\ntulip==\n-----END PRIVATE KEY-----\n`;
+  const search = (pattern, glob = 'app/**') => call('search_files', { pattern, glob });
+  const everythingOf = async (run) => JSON.stringify([await app.events(run), run.requests.map(({ heard }) => heard)]);
+
+  test('no read or search shows one, or lets it be guessed', async () => {
+    writeFiles(app.workspace, {
+      'app/.env': ENV,
+      'app/.env.old': ENV.replaceAll('\n', '\r'),
+      'app/.env.windows': Buffer.from(`\ufeff${ENV}`, 'utf16le'),
+      'app/.env.example': 'DB_PASSWORD=example\n',
+      'app/deploy': KEY,
+      'app/deploy.txt': Buffer.from(`\ufeff${KEY}`, 'utf16le'),
+      'app/stage': ENV,
+      'skills/ship/SKILL.md': `---\ndescription: Ship.\n---\n${KEY}`,
+      'skills/ship/.env': ENV,
+    });
+    link('.env', 'app/innocent.txt');
+    link('app/stage', '.env');
+    link('app/.env', 'context.md');
+    const run = await app.run([
+      together(
+        read('app/.env'),
+        search('PASSWORD'),
+        search('redacted|=tul'),
+        search('redacted|=ros'),
+        search('tul.p'),
+        read('app/deploy', { offset: 3, limit: 1 }),
+        read('app/innocent.txt'),
+        read('app/stage'),
+        callTool('read_skill', { name: 'ship' }),
+        callTool('read_skill', { name: 'ship', file: '.env' }),
+      ),
+      finish,
+    ]);
+    for (const path of ['.env', 'context.md']) rmSync(join(app.workspace, path));
+    const [env, found, rightGuess, wrongGuess, none] = run.requests[1].results.map(({ text }) => text);
+    expect(env).toContain('PORT=3000\nDB_PASSWORD=[redacted]\n');
+    expect(found).toMatch(/\.env:2:DB_PASSWORD=\[redacted]\n.*example:1:DB_PASSWORD=example\n[^]*windows:2:/);
+    expect(rightGuess).toBe(wrongGuess);
+    expect(none).toMatch(/^ok: 0 matching lines/);
+    expect(await everythingOf(run)).not.toContain('tulip');
+  });
+
+  test('an edit keeps them, and its diff and a case made of the run mask them', async () => {
+    app.write('edited/.env', ENV);
+    const path = 'edited/.env';
+    const run = await app.begin(
+      [
+        call('edit_file', { path, old: '3000\nDB_PASSWORD=[redacted]', new: '4000\nDB_PASSWORD=[redacted]' }),
+        () => callTool('runs.changes', { id: run.id }),
+        finish,
+      ],
+      { ask: ['edit_file'] },
+    );
+    const [approval] = await app.approvals(run, 1);
+    expect(approval.preview).toContain('+PORT=4000\n DB_PASSWORD=[redacted]');
+    await app.approve(approval);
+    await app.until(run, 'completed');
+    expect(app.read(path)).toBe(ENV.replace('3000', '4000'));
+    expect(run.requests[2].heard).toContain('+PORT=4000');
+    expect(await everythingOf(run)).not.toContain('tulip');
+    expect((await app.call('cases.draft', { id: run.id })).source).toContain('DB_PASSWORD=[redacted]');
+    expect((await app.call('files.read', { path })).content).toContain('tulip');
+  });
+
+  test('no write or move puts a mask in their place', async () => {
+    const content = 'PORT=1\nDB_PASSWORD=[redacted]\n';
+    writeFiles(app.workspace, { 'kept/.env': ENV, 'kept/id': KEY, 'kept/copy.txt': content });
+    const texts = await textsOf(
+      ...['kept/.env', 'kept/.env.local', 'kept/id'].map((path) => call('write_file', { path, content })),
+      callTool('move_file', { from: 'kept/copy.txt', to: 'kept/.env.local' }),
+    );
+    expect(texts).toEqual(Array(4).fill(expect.stringContaining('hidden_secret')));
+    expect([app.read('kept/.env'), app.read('kept/id')]).toEqual([ENV, KEY]);
+  });
+
+  test('a person can allow a read, and is asked before a move lays them open', async () => {
+    app.write('asked/.env', ENV);
+    const move = (from, to) => callTool('move_file', { from: `asked/${from}`, to: `asked/${to}` });
+    const run = await app.begin([
+      move('.env', '.env.local'),
+      together(move('.env.local', '.env.example'), read('asked/.env.local', { reveal: true })),
+      finish,
+    ]);
+    const approvals = await app.approvals(run, 2);
+    expect(await everythingOf(run)).not.toContain('tulip');
+    for (const { id, tool } of approvals)
+      await app.call('approvals.decide', { id, decision: tool === 'read_file' ? 'approve' : 'deny' });
+    await app.until(run, 'completed');
+    expect(run.requests[2].heard).toContain(ENV);
+  });
+});
+
+test("a search covers a project's logs but not Dogged's, and names what it passed over", async () => {
+  const earlier = await app.run([finish], { scope: 'shop' });
+  await eventually('the log', () => app.has(`scopes/shop/logs/default/${earlier.id}.md`));
+  writeFiles(join(app.workspace, 'scopes/shop'), {
+    'logs/api.log': 'Stopped.\n',
+    'logs/default/run_1.md': 'Stopped.\n',
+    'paper.pdf': 'Stopped.\0',
+    'wide.txt': Buffer.from('Stopped.', 'utf16le'),
+    'excel.csv': Buffer.from('Köln', 'latin1'),
+  });
+  const searches = [undefined, 'logs/**'].map((glob) => call('search_files', { glob, pattern: 'Stopped|Köln|Dogged' }));
+  const run = await app.run([together(...searches), finish], { scope: 'shop' });
+  const [all, logs] = run.requests[1].results.map(({ text }) => text);
+  expect(all).toMatch(
+    /^ok: 2 matching lines\. There may be more[^]*binary.*: paper\.pdf, wide\.txt\n.*UTF-8.*: excel\.csv$/,
+  );
+  expect(logs).toMatch(/complete.*\n\nlogs\/api\.log:1:Stopped\.\nlogs\/default\/run_1\.md:1:Stopped\.$/);
 });

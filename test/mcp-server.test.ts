@@ -63,6 +63,16 @@ describe.each([
   });
 });
 
+test("a file's secrets are masked, and the mask cannot be written back", async () => {
+  app.write('.env', 'PASSWORD=tulip\n');
+  const { client, use } = await connect();
+  for (const name of ['files_read', 'files_download']) {
+    const { content } = await client.callTool({ name, arguments: { path: '.env' } });
+    expect(content[0].text).toContain('PASSWORD=[redacted]');
+  }
+  expect(await use('files_write', { path: '.env', content: 'PASSWORD=[redacted]' })).toContain('hidden_secret');
+});
+
 test("a token's role and scopes hold", async () => {
   const elsewhere = await app.run([complete()]);
   await app.call('users.create', { name: 'reader', role: 'viewer', scopes: ['acme'] });

@@ -42,6 +42,11 @@ export default [
   failing('rejects', () => Promise.reject(new Error('No such order.')), { idempotent: true }),
   failing('flaky', () => (++attempts < 2 ? Promise.reject(new TryAgain('Busy.')) : 'fine'), { idempotent: true }),
   failing('resets', () => Promise.reject(new TypeError('fetch failed', { cause: { code: 'ECONNRESET', message: 'read ECONNRESET' } })), { idempotent: true }),
+  defineTool({ ...plain, name: 'sign_in', secrets: ['tulip"9x', undefined], run(_, { addSecret }) {
+    addSecret('daisy-session');
+    return { password: 'tulip"9x', session: 'daisy-session' };
+  } }),
+  failing('expires', () => Promise.reject(new Error('daisy-session has expired.'))),
   defineTool({ ...plain, name: 'mail', input: z.object({ to: z.array(z.string()) }), effects: ({ to }) => to.length, run() {} }),
 ];
 `;
@@ -78,6 +83,15 @@ describe('a module of tools in the home', () => {
     const calls = callsOf(run);
     expect(calls[0]).toMatchObject({ runId: run.id, user: 'owner', scope: 'shop', metadata: { customer: 'c-1' } });
     expect(new Set(calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(3);
+  });
+
+  test('its secrets are hidden, both those that it declares and those that it obtains', async () => {
+    const run = await app.run([callTool('sign_in', {}), callTool('expires', {}), end]);
+    expect(run.requests[1].heard).toContain('{"password":"[redacted]","session":"[redacted]"}');
+    expect(run.requests[2].heard).toContain('[redacted] has expired.');
+    expect(JSON.stringify(await app.events(run)) + app.output).not.toMatch(/tulip|daisy/);
+    const tool = { name: 'pin', description: 'A tool.', input: z.object({}), effect: 'read', run() {} };
+    expect(() => defineTool({ ...tool, secrets: ['1234'] })).toThrow('secrets.0: must have 8 characters');
   });
 
   test('its own approval binds edited input, and outlasts a grant', async () => {

@@ -6,9 +6,11 @@ import { matchesPattern, reasonsToAsk } from '../src/domain/policy.ts';
 import { shorten } from '../src/domain/results.ts';
 import { redactor } from '../src/domain/text.ts';
 import { readLines } from '../src/workspace/lines.ts';
+import { editMasked } from '../src/workspace/masked-edit.ts';
 import { locate } from '../src/workspace/paths.ts';
-import { replaceText } from '../src/workspace/replace.ts';
 import { scratchFolder, writeFiles } from './support/helpers.ts';
+
+const replaceText = (file, old, next, all) => editMasked(['notes.md'], file, { old, new: next, all });
 
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1), numRuns: 300 });
 const folder = scratchFolder();

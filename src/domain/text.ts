@@ -55,9 +55,37 @@ export const REDACTED = '[redacted]';
 
 export type Redact = (text: string) => string;
 
-export function redactor(secrets: (string | undefined)[]): Redact {
-  const known = secrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET);
-  // The longest goes first: once a secret inside it is replaced, the rest of it would show.
-  const hidden = [...known.sort((a, b) => b.length - a.length), TOKEN_SHAPE];
-  return (text) => hidden.reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+/** Each secret that is added costs time in every text, and one obtained this many secrets ago has likely expired. */
+const MOST_OBTAINED = 1000;
+
+export interface Redactor extends Redact {
+  /** Hides one more secret from now on. One that was `obtained` at run time may make way for later ones. */
+  add(secret: string, origin: 'declared' | 'obtained'): void;
+}
+
+/** A secret with a quote or a line break in it is spelt otherwise inside JSON, and so it is in an address. */
+function spellingsOf(secret: string): string[] {
+  return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())];
+}
+
+export function redactor(secrets: (string | undefined)[]): Redactor {
+  const declared = new Set(secrets.filter((secret): secret is string => (secret?.length ?? 0) >= SHORTEST_SECRET));
+  const obtained = new Set<string>();
+  let hidden: string[] | undefined;
+
+  function redact(text: string): string {
+    // The longest goes first: once a secret inside it is replaced, the rest of it would show.
+    hidden ??= [...new Set([...declared, ...obtained].flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
+    return [...hidden, TOKEN_SHAPE].reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+  }
+
+  function add(secret: string, origin: 'declared' | 'obtained'): void {
+    obtained.delete(secret);
+    (origin === 'declared' ? declared : obtained).add(secret);
+    const [oldest = ''] = obtained;
+    if (obtained.size > MOST_OBTAINED) obtained.delete(oldest);
+    hidden = undefined;
+  }
+
+  return Object.assign(redact, { add });
 }

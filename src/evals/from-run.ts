@@ -12,7 +12,8 @@ import { bullets, oneLine, paragraphs } from '../domain/text.ts';
 import type { CannedResult } from '../domain/trial.ts';
 import type { Store } from '../store/index.ts';
 import { hashOf } from '../workspace/hashes.ts';
-import { contentOf, ifMissing } from '../workspace/paths.ts';
+import { contentOf, ifMissing, namesOf } from '../workspace/paths.ts';
+import { maskSecrets } from '../workspace/secrets.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { callsIn, type MadeCall, standingEvents } from './made-calls.ts';
 import { runsInTrials } from './stand-ins.ts';
@@ -70,7 +71,9 @@ async function startingFiles(
     if (hash && hashOf(bytes) !== hash)
       caveats.push(`${path} has changed since the run read it. This is how it is now.`);
     room -= bytes.length;
-    files[path] = isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : { base64: bytes.toString('base64') };
+    const masked = maskSecrets(namesOf(workspace.root, { path }), bytes);
+    if (masked !== bytes) caveats.push(`The secrets in ${path} are masked.`);
+    files[path] = isUtf8(masked) && !masked.includes(0) ? masked.toString() : { base64: masked.toString('base64') };
   }
   return { files, caveats };
 }
@@ -170,7 +173,8 @@ export async function draftCase(
   const { files, caveats } = await startingFiles(workspace, firstSightings(calls, setup.files));
   // A trial gets the shared context.md by itself, but not a scope's.
   const ownContext = setup.scope && (await contentNow(workspace, 'context.md'));
-  if (ownContext) files['context.md'] ??= ownContext.toString();
+  if (ownContext)
+    files['context.md'] ??= maskSecrets(namesOf(workspace.root, { path: 'context.md' }), ownContext).toString();
   if (messages.some(({ answers }) => !answers))
     caveats.push('Messages that were not answers to a question are left out.');
   const { kind, expect } = expectationsOf(state, events, calls, options.replies);

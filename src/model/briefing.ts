@@ -7,7 +7,7 @@ import { decodeDocument } from '../workspace/documents.ts';
 import { readLines } from '../workspace/lines.ts';
 import { outline } from '../workspace/outline.ts';
 import { builtInPrompt } from '../workspace/packaged.ts';
-import { statsOf } from '../workspace/paths.ts';
+import { namesOf, statsOf } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const LONGEST_CONTEXT_FILE = 60_000;
@@ -40,6 +40,7 @@ async function contextFile(workspace: Workspace, name: string): Promise<string |
     first: 1,
     limit: Infinity,
     budget: LONGEST_CONTEXT_FILE,
+    masking: namesOf(workspace.root, place),
   });
   const text = decodeDocument(bytes, name).trim();
   const isCut = lines < totalLines || text.length > LONGEST_CONTEXT_FILE;

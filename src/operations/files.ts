@@ -7,10 +7,12 @@ import { hasRole } from '../domain/actor.ts';
 import { conflict, forbidden, notFound, Problem } from '../domain/problem.ts';
 import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
 import { NEW_FILE_MODE } from '../workspace/changes.ts';
+import { CHUNK } from '../workspace/chunks.ts';
 import { hashOf } from '../workspace/hashes.ts';
-import { contentOf, ifMissing, namesIn, type Place } from '../workspace/paths.ts';
+import { contentOf, ifMissing, namesIn, namesOf, type Place } from '../workspace/paths.ts';
 import { pinned } from '../workspace/pinned.ts';
 import { protectionOf } from '../workspace/protection.ts';
+import { assertNoMask, maskChunks, maskSecrets } from '../workspace/secrets.ts';
 import { applyChanges } from '../workspace/staged-changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { Scope, workspaceFor } from './access.ts';
@@ -56,11 +58,17 @@ async function entryOf(folder: Place, held: string, name: string): Promise<Entry
 async function existingFile(
   context: OperationContext,
   { path, scope }: z.infer<typeof OneFile>,
-): Promise<Place & { size: number }> {
-  const place = await (await workspaceFor(context, scope)).locate(path, { reading: true });
+): Promise<Place & { size: number; names: string[] }> {
+  const workspace = await workspaceFor(context, scope);
+  const place = await workspace.locate(path, { reading: true });
   const stats = await stat(place.absolute).catch(ifMissing);
   if (!stats?.isFile()) throw notFound('file', path);
-  return { ...place, size: stats.size };
+  return { ...place, size: stats.size, names: namesOf(workspace.root, place) };
+}
+
+/** A person sees a file as it is, and an agent with its secrets masked. */
+export function shownTo({ caller }: OperationContext, names: string[], bytes: Buffer): Buffer {
+  return caller.agent ? maskSecrets(names, bytes) : bytes;
 }
 
 /** Writes a file for a person, or with null deletes it. What it replaces is kept in the snapshots. */
@@ -83,6 +91,12 @@ export async function saveFile(
         details,
       });
     }
+    if (caller.agent && bytes)
+      assertNoMask(
+        namesOf(workspace.root, place),
+        bytes,
+        before ? await workspace.snapshots.read(before.hash) : undefined,
+      );
     const after = bytes && { hash: await workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
     await applyChanges(workspace, [{ path: place.path, before, after }]);
     return { path: place.path, version: after?.hash ?? null };
@@ -130,8 +144,9 @@ export const fileOperations = [
       if (size > LARGEST_AS_JSON)
         throw new Problem('too_large', `${path} is larger than 20 MB. Download it instead.`, { status: 413 });
       const bytes = await contentOf(file);
-      const encoding = isUtf8(bytes) && !bytes.includes(0) ? ('utf8' as const) : ('base64' as const);
-      return { path, version: hashOf(bytes), content: bytes.toString(encoding), encoding };
+      const shown = shownTo(context, file.names, bytes);
+      const encoding = isUtf8(shown) && !shown.includes(0) ? ('utf8' as const) : ('base64' as const);
+      return { path, version: hashOf(bytes), content: shown.toString(encoding), encoding };
     },
   }),
   defineOperation({
@@ -144,9 +159,10 @@ export const fileOperations = [
     role: 'viewer',
     agentUses: 'read_file',
     async handler(input, context) {
-      const { absolute } = await existingFile(context, input);
-      const body = (await pinned(absolute, open)).createReadStream();
-      return { name: basename(absolute), mediaType: 'application/octet-stream', body };
+      const file = await existingFile(context, input);
+      const chunks = (await pinned(file.absolute, open)).createReadStream({ highWaterMark: CHUNK });
+      const body = context.caller.agent ? maskChunks(file.names, chunks) : chunks;
+      return { name: basename(file.absolute), mediaType: 'application/octet-stream', body };
     },
   }),
   defineOperation({

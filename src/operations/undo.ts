@@ -7,8 +7,10 @@ import { assertAtRest, type RecordedChange } from '../domain/undo.ts';
 import { fileHistories, standingUndo } from '../store/file-history.ts';
 import { findTurn } from '../store/turns.ts';
 import { diffOf } from '../workspace/changes.ts';
+import { namesOf } from '../workspace/paths.ts';
 import { forEachFile } from '../workspace/restore.ts';
 import { assertMay, assertVisible } from './access.ts';
+import { shownTo } from './files.ts';
 import { defineOperation, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
 import { finishRestore, planRestore, type Restore, standingChanges, withRunFiles } from './restore.ts';
 import { OneRun } from './runs.ts';
@@ -99,7 +101,14 @@ export const undoOperations = [
       const data = await forEachFile(page.data, async (change) => ({
         path: change.path,
         kind: kindOf(change),
-        diff: clip(store.redact(await diffOf(workspace.snapshots, change)), LONGEST_DIFF),
+        diff: clip(
+          store.redact(
+            await diffOf(workspace.snapshots, change, (bytes) =>
+              shownTo(context, namesOf(workspace.root, change), bytes),
+            ),
+          ),
+          LONGEST_DIFF,
+        ),
         conflict: change.conflict,
       }));
       const canRedo = (await standingUndo(store.events, id, run.setup.forkOf?.seq)) !== undefined;

@@ -18,6 +18,7 @@ import { join, resolve, sep } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { pauseRun } from '../domain/lifecycle.ts';
 import { Problem } from '../domain/problem.ts';
+import { redactor } from '../domain/text.ts';
 import type { Backend } from '../store/backend.ts';
 import { copyFromPostgres, copyToPostgres } from '../store/copy.ts';
 import { createStore } from '../store/index.ts';
@@ -136,7 +137,7 @@ export async function backUp({ home, workspace, env }: Installation, folder: str
 
 /** A run that would go on by itself may have done so after the backup, and must not repeat that unasked. */
 async function holdRuns(backend: Backend): Promise<number> {
-  const { runs, journal } = createStore(backend, (text) => text);
+  const { runs, journal } = createStore(backend, redactor([]));
   const why = 'Restored from a backup. It may have done more after the backup was taken: check, then resume it.';
   let paused = 0;
   for (const id of await runs.ids({ status: ['queued', 'running', 'waiting'] })) {

@@ -66,8 +66,10 @@ function readOnlyPaths({ ground, found }: Footing): View['readOnly'] {
 
 export function createLauncher({ settings, env, redact, gate, secret }: LauncherOptions): Launcher {
   const foreign = Object.entries(env).filter(([name]) => !OWN_VARIABLE.test(name));
-  const variables = foreign.filter(([name, value = '']) => settings.env.includes(name) || redact(value) === value);
-  const inherited = variables.filter(([name]) => [...HARMLESS_VARIABLES, ...settings.env].includes(name));
+  // Asked for at each launch, since tools add secrets after the start.
+  const variables = (): typeof foreign =>
+    foreign.filter(([name, value = '']) => settings.env.includes(name) || redact(value) === value);
+  const inherited = variables().filter(([name]) => [...HARMLESS_VARIABLES, ...settings.env].includes(name));
   const sandboxEnv = { LANG: 'C.UTF-8', ...UNATTENDED, ...Object.fromEntries(inherited) };
 
   const loopback = gate.rules.filter(({ host }) => isLoopback(host));
@@ -98,7 +100,7 @@ export function createLauncher({ settings, env, redact, gate, secret }: Launcher
     await writeFile(script, command);
     if (!sandbox) {
       const id = basename(footing.folder);
-      const ownEnv = { ...Object.fromEntries(variables), ...UNATTENDED, AGENT_COMMAND_ID: id };
+      const ownEnv = { ...Object.fromEntries(variables()), ...UNATTENDED, AGENT_COMMAND_ID: id };
       const argv: [string, ...string[]] = ['/bin/sh', '-c', WITH_WATCHDOG, SHELL, script];
       return runProcess({ argv, cwd: footing.ground.root, env: ownEnv, mark: `AGENT_COMMAND_ID=${id}` }, signal);
     }

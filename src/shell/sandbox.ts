@@ -2,7 +2,7 @@ import { closeSync, existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { oneLine } from '../domain/text.ts';
-import type { Confine } from '../workspace/search.ts';
+import type { Confine } from '../workspace/ripgrep.ts';
 import { type Exit, runProcess } from './process.ts';
 import {
   mountsFor,

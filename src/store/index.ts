@@ -1,4 +1,4 @@
-import type { Redact } from '../domain/text.ts';
+import type { Redactor } from '../domain/text.ts';
 import { type ApprovalQueries, createApprovalQueries, indexApprovals } from './approvals.ts';
 import { type Attachments, createAttachments } from './attachments.ts';
 import type { Backend } from './backend.ts';
@@ -46,10 +46,10 @@ export interface Store extends Backend {
   evaluations: EvaluationQueries;
   proposedCases: ProposedCaseQueries;
   /** Hides the server's keys and tokens. Every event passes through it. */
-  redact: Redact;
+  redact: Redactor;
 }
 
-export function createStore(backend: Backend, redact: Redact): Store {
+export function createStore(backend: Backend, redact: Redactor): Store {
   const events = createEventReader(backend.db);
   const outbox = createOutbox(backend);
   const projections = [indexMetadata, indexSpend, indexContents, indexApprovals, indexGrants, outbox.project];

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { bigIntAsText, exactOf, integerOf, mapLeaves } from '../domain/json.ts';
 import { codeOf, messageOf, Problem, validate } from '../domain/problem.ts';
 import { Effect } from '../domain/results.ts';
-import { oneLine } from '../domain/text.ts';
+import { oneLine, type Redactor } from '../domain/text.ts';
 import { unlessAborted } from './abort.ts';
 import { causeOf, chainOf, neverConnected, OutcomeUnknown, TryAgain } from './faults.ts';
 import { type Awaitable, type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from './tool.ts';
@@ -21,6 +21,8 @@ export interface ToolCall {
   idempotencyKey: string;
   /** Aborts on a cancel and on the timeout. */
   signal: AbortSignal;
+  /** Hides a secret that the call has obtained, such as a session's token, from the model, the journal and the log. */
+  addSecret(secret: string): void;
 }
 
 export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = unknown> {
@@ -37,6 +39,8 @@ export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = un
   examples?: z.input<Input>[];
   /** Whether a second call with the same idempotency key does no harm. Such a call is retried. */
   idempotent?: boolean;
+  /** Values to hide from the model, the journal and the log. One that is unset or empty is passed over. */
+  secrets?: (string | undefined)[];
   /** For `run`, and for each of the other functions. Default 60. */
   timeoutSeconds?: number;
   /** How many external effects one call has, such as one for each recipient. Default 1. */
@@ -56,6 +60,14 @@ export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = un
 const Hook = z.custom((value) => typeof value === 'function', 'must be a function');
 const Schema = z.custom((value) => value instanceof z.ZodType, 'must be a zod 4 schema');
 
+const Secret = z
+  .string()
+  .trim()
+  .refine(
+    (secret) => secret === '' || secret.length >= 8,
+    'must have 8 characters or more, since hiding a shorter one would garble ordinary text',
+  );
+
 const Effects = z.object({ effects: z.int().min(0) });
 
 const Definition = z.strictObject({
@@ -67,6 +79,7 @@ const Definition = z.strictObject({
   examples: z.array(z.unknown()).optional(),
   idempotent: z.boolean().optional(),
   preapproved: z.boolean().optional(),
+  secrets: z.array(Secret.optional()).optional(),
   timeoutSeconds: z.number().positive().max(86_400).optional(),
   effects: Hook.optional(),
   precondition: Hook.optional(),
@@ -108,7 +121,7 @@ function faultOf(error: unknown): unknown {
 function bounded<Result>(
   { runId, user, scope, metadata, idempotencyKey, signal }: CallContext,
   seconds: number,
-  work: (call: ToolCall) => Awaitable<Result>,
+  work: (call: Omit<ToolCall, 'addSecret'>) => Awaitable<Result>,
 ): Promise<Result> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(new OutcomeUnknown(`it gave no answer in ${seconds} s.`)), seconds * 1000);
@@ -134,13 +147,22 @@ function parseIntegers(schema: z.ZodType, given: unknown): unknown {
 }
 
 /** A definition as the catalog holds it. */
-export function toolFrom(definition: ToolDefinition): Tool {
+export function toolFrom(definition: ToolDefinition, redactor: Redactor): Tool {
   const { name, description, effect, idempotent, examples, output, timeoutSeconds = 60 } = defineTool(definition);
   const { precondition, approval, preview, postcondition, effects } = definition;
 
+  function hide(given: string, origin: Parameters<Redactor['add']>[1]): void {
+    const { secret } = validate(z.object({ secret: Secret }), { secret: given });
+    if (secret) redactor.add(secret, origin);
+  }
+  for (const secret of definition.secrets ?? []) hide(secret ?? '', 'declared');
+
+  const serve = <Result>(context: CallContext, work: (call: ToolCall) => Awaitable<Result>): Promise<Result> =>
+    bounded(context, timeoutSeconds, (call) => work({ ...call, addSecret: (secret) => hide(secret, 'obtained') }));
+
   /** These functions come before the effect, so however one fails, nothing has been done. */
   const before = <Result>(context: CallContext, work: (call: ToolCall) => Awaitable<Result>): Promise<Result> =>
-    bounded(context, timeoutSeconds, work).catch((error) => {
+    serve(context, work).catch((error) => {
       throw error instanceof OutcomeUnknown ? new Error(`${name} was not run: ${error.message}`) : error;
     });
 
@@ -156,7 +178,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
     try {
       const checked = output ? validate(output, result) : result;
       const data = typeof checked === 'string' ? checked : JSON.stringify(checked, (_, leaf) => bigIntAsText(leaf));
-      const unmet = await bounded(context, timeoutSeconds, (call) => postcondition?.(result, input, call));
+      const unmet = await serve(context, (call) => postcondition?.(result, input, call));
       if (unmet) return { error: 'postcondition_failed', summary: `${name} ran, but: ${unmet}`, data };
       return { summary: `${name} succeeded.`, data };
     } catch (error) {
@@ -180,7 +202,7 @@ export function toolFrom(definition: ToolDefinition): Tool {
     approval: (input, context) => before(context, (call) => review(input, call)),
     preview: preview && (async (input, context) => ({ text: await before(context, (call) => preview(input, call)) })),
     async run(input, context) {
-      const running = bounded(context, timeoutSeconds, (call) => definition.run(input, call));
+      const running = serve(context, (call) => definition.run(input, call));
       return report(await running.catch((error) => Promise.reject(faultOf(error))), input, context);
     },
   };

@@ -1,6 +1,6 @@
 import { constants, createReadStream, readFileSync, statSync } from 'node:fs';
 
-const CHUNK = 2 ** 18;
+export const CHUNK = 2 ** 18;
 
 /** A file that has just been swapped for a pipe would otherwise hold up the whole server. */
 const NEVER_WAITING = constants.O_RDONLY | constants.O_NONBLOCK;

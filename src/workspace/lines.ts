@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { chunksOf } from './chunks.ts';
 import { pinned } from './pinned.ts';
+import { maskChunks } from './secrets.ts';
 
 const LF = 10;
 const LONGEST_LINE = 16_000_000;
@@ -12,13 +13,23 @@ export interface LineRange {
   totalLines: number;
   /** Whether a line was too long to hold whole. */
   cut: boolean;
+  /** Of the whole file, as it is on disk. */
   hash: string;
+}
+
+interface Wanted {
+  first: number;
+  limit: number;
+  budget: number;
+  /** The file's names, where its secrets are to be masked. */
+  masking?: string[];
+  signal?: AbortSignal;
 }
 
 /** Whole lines from line `first` on, as many as `limit` and `budget` (bytes) allow but at least one, in flat memory. */
 export async function readLines(
   absolute: string,
-  { first, limit, budget, signal }: { first: number; limit: number; budget: number; signal?: AbortSignal },
+  { first, limit, budget, masking, signal }: Wanted,
 ): Promise<LineRange> {
   const digest = createHash('sha256');
   const taken: Buffer[] = [];
@@ -44,7 +55,6 @@ export async function readLines(
   }
 
   function take(chunk: Buffer): void {
-    digest.update(chunk);
     for (let from = 0; from < chunk.length; ) {
       const lineFeed = chunk.indexOf(LF, from);
       const to = lineFeed === -1 ? chunk.length : lineFeed + 1;
@@ -55,8 +65,15 @@ export async function readLines(
     }
   }
 
+  async function* hashed(file: string): AsyncGenerator<Buffer> {
+    for await (const chunk of chunksOf(file, signal)) {
+      digest.update(chunk);
+      yield chunk;
+    }
+  }
+
   await pinned(absolute, async (file) => {
-    for await (const chunk of chunksOf(file, signal)) take(chunk);
+    for await (const chunk of masking ? maskChunks(masking, hashed(file)) : hashed(file)) take(chunk);
   });
   if (lineSize > 0) endLine();
   return { bytes: Buffer.concat(taken), lines, totalLines, cut, hash: digest.digest('hex') };

@@ -2,12 +2,21 @@ import { lstat, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Problem } from '../domain/problem.ts';
 import { TEMPORARY_PREFIX, writePinned } from './atomic.ts';
-import { ifMissing } from './paths.ts';
+import { ifMissing, statsOf } from './paths.ts';
 import { pinnedName } from './pinned.ts';
 import type { Workspace } from './workspace.ts';
 
 /** It names only Dogged's files, since the folder may be the project's too. */
 const IGNORED = `# Run logs, written by Dogged.\n/.gitignore\n/run_*.md\n/${TEMPORARY_PREFIX}*\n`;
+
+/** A glob for the logs, in any scope. It has the length of a run's id, so a project's own `run_1.md` is none. */
+export const RUN_LOGS = `**/logs/*/run_${'[0-9a-z]'.repeat(26)}.md`;
+
+/** Whether a path is that of the `.gitignore` that Dogged put beside its logs, going by its name and size. */
+export function isOwnIgnoreFile(root: string, path: string): boolean {
+  if (!/(^|\/)logs\/[^/]+\/\.gitignore$/.test(path)) return false;
+  return statsOf(join(root, path))?.size === IGNORED.length;
+}
 
 /** Where a run's log goes, or nothing where a link or a file of the project's stands in the way. */
 async function logFile({ root }: Workspace, agent: string, runId: string): Promise<string | undefined> {

@@ -1,4 +1,4 @@
-import { lstatSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, realpathSync, type Stats } from 'node:fs';
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { codeOf, Problem } from '../domain/problem.ts';
@@ -41,6 +41,17 @@ export function statsOf(path: string): Stats | undefined {
   } catch (error) {
     return ifMissing(error);
   }
+}
+
+/** The real path, from the root, of what the workspace's `.env` leads to. It is often a link to one of several. */
+export function envFileOf(root: string): string {
+  const link = join(root, '.env');
+  return statsOf(link)?.isSymbolicLink() && existsSync(link) ? relative(root, realpathSync(link)) : '.env';
+}
+
+/** The paths that a file goes by, its own first. They decide which of its secrets are masked. */
+export function namesOf(root: string, { path, asked = path }: { path: string; asked?: string }): [string, ...string[]] {
+  return path === envFileOf(root) ? [path, asked, '.env'] : [path, asked];
 }
 
 /** What a folder holds, or nothing where it is missing. */

@@ -1,4 +1,5 @@
 import { Problem } from '../domain/problem.ts';
+import type { Splice } from './spans.ts';
 
 /** One character a byte, so that whatever is not replaced is kept bit for bit, in any encoding. */
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
@@ -38,10 +39,10 @@ function lineEndFinder(raw: string): (index: number) => string {
 }
 
 /**
- * Replaces `old` with `next`, whichever line ends the three use. Only the part that differs between the two is
+ * What it takes to replace `old` with `next`, whichever line ends the three use. Only the part that differs between the two is
  * touched, and new lines end as the line they are put in does.
  */
-export function replaceText(file: Buffer, old: string, next: string, all: boolean): { bytes: Buffer; count: number } {
+export function replacementsIn(file: Buffer, old: string, next: string, all: boolean): Splice[] {
   const raw = file.toString('latin1');
   const [needle, replacement] = [withLf(asBytes(old)), withLf(asBytes(next))];
   if (needle === replacement) throw new Problem('no_change', '`old` and `new` are the same, so nothing would change.');
@@ -65,12 +66,9 @@ export function replaceText(file: Buffer, old: string, next: string, all: boolea
   const rawIndexOf = indexMapper(raw);
   const lineEndAt = lineEndFinder(raw);
 
-  const parts: string[] = [];
-  let kept = 0;
-  for (const start of starts) {
+  return starts.map((start) => {
     const from = rawIndexOf(start + lead);
-    parts.push(raw.slice(kept, from), inserted.includes('\n') ? inserted.replaceAll('\n', lineEndAt(from)) : inserted);
-    kept = rawIndexOf(start + needle.length - trail);
-  }
-  return { bytes: Buffer.from(parts.join('') + raw.slice(kept), 'latin1'), count: starts.length };
+    const text = inserted.includes('\n') ? inserted.replaceAll('\n', lineEndAt(from)) : inserted;
+    return { start: from, end: rawIndexOf(start + needle.length - trail), text };
+  });
 }

@@ -4,8 +4,8 @@ import { Problem } from '../domain/problem.ts';
 import type { RunSetup } from '../domain/run.ts';
 import { locate, type Place } from './paths.ts';
 import { type Protection, protectedPaths } from './protection.ts';
+import type { Confine } from './ripgrep.ts';
 import { assertWritable, locateInScope } from './scope.ts';
-import type { Confine } from './search.ts';
 import type { Snapshots } from './snapshots.ts';
 
 /** A folder that runs work in. Every path that comes from a user or a model goes through `locate`. */

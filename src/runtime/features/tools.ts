@@ -3,7 +3,7 @@ import { invalidFile, messageOf, Problem } from '../../domain/problem.ts';
 import { operationTools } from '../../operations/as-tools.ts';
 import { operations } from '../../operations/index.ts';
 import type { Services } from '../../operations/services.ts';
-import { type Catalog, fixedSource } from '../../tools/catalog.ts';
+import { fixedSource } from '../../tools/catalog.ts';
 import { type ToolDefinition, toolFrom } from '../../tools/define.ts';
 import { someOf } from '../../tools/kinds.ts';
 import { addressOf, expand } from '../../tools/mcp/settings.ts';
@@ -27,10 +27,10 @@ export async function configuredScripts(foundations: Foundations): Promise<strin
   return guardedFor([...scripts, ...modulePaths(foundations)], foundations.workspace);
 }
 
-async function ownTools(catalog: Catalog, given: ToolDefinition[], paths: string[]): Promise<Tool[]> {
+async function ownTools({ catalog, store }: Services, given: ToolDefinition[], paths: string[]): Promise<Tool[]> {
   const tools = new Map<string, Tool>();
   function add(definition: ToolDefinition): void {
-    const tool = toolFrom(definition);
+    const tool = toolFrom(definition, store.redact);
     const holder = catalog.peek(tool.name) ? 'a built-in one' : tools.has(tool.name) && 'another of yours';
     if (holder) throw new Problem('invalid_tool', `The tool ${tool.name} has the same name as ${holder}. Rename it.`);
     tools.set(tool.name, tool);
@@ -56,7 +56,7 @@ export async function wireTools(
   const { catalog } = services;
   catalog.add(operationTools(operations, services));
 
-  const own = await ownTools(catalog, given, modulePaths(foundations));
+  const own = await ownTools(services, given, modulePaths(foundations));
   catalog.add(fixedSource(`This installation's own: ${someOf(own.map(({ name }) => name))}`, own));
 
   const servers = Object.entries(settings.mcpServers).map(([name, server]) =>

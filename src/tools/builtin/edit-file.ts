@@ -2,8 +2,8 @@ import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
 import { count } from '../../domain/text.ts';
-import { ifMissing } from '../../workspace/paths.ts';
-import { replaceText } from '../../workspace/replace.ts';
+import { editMasked } from '../../workspace/masked-edit.ts';
+import { ifMissing, namesOf } from '../../workspace/paths.ts';
 import { fileTool, nothingToChange, Path } from './file-tool.ts';
 
 const LARGEST_EDITED = 200_000_000;
@@ -28,7 +28,7 @@ export const editFile = fileTool({
     }
     const before = await snapshots.keepFile(place.absolute);
     if (!before) throw await nothingToChange(place, workspace);
-    const edited = replaceText(await snapshots.read(before.hash), input.old, input.new, input.all ?? false);
+    const edited = editMasked(namesOf(workspace.root, place), await snapshots.read(before.hash), input);
     const after = { hash: await snapshots.keepBytes(edited.bytes), mode: before.mode };
     const stale = (state.conversation.seen.get(place.path) ?? before.hash) !== before.hash;
     const caveat = stale ? ' Someone else has changed the file since you read it; their changes are kept.' : '';

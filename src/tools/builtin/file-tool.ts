@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
 import type { FileVersion } from '../../domain/results.ts';
 import { diffOf } from '../../workspace/changes.ts';
-import { type Place, statsOf } from '../../workspace/paths.ts';
+import { namesOf, type Place, statsOf } from '../../workspace/paths.ts';
 import { protectionOf } from '../../workspace/protection.ts';
 import { assertWritable } from '../../workspace/scope.ts';
+import { maskEarlierSecrets } from '../../workspace/secrets.ts';
 import { fileChanged } from '../../workspace/staged-changes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { applyOnce, type Proposal } from '../apply-once.ts';
@@ -21,6 +22,8 @@ interface FileToolSpec<Schema extends z.ZodType, Places extends Place[]> {
   description: string;
   input: Schema;
   locate(input: z.output<Schema>, workspace: Workspace): Promise<[...Places]>;
+  /** A reason of the tool's own to ask a person. */
+  concern?(places: Places, workspace: Workspace): Promise<string | undefined>;
   /** Works out the change without making it. */
   propose(input: z.output<Schema>, places: Places, context: CallContext): Promise<Proposal>;
 }
@@ -77,11 +80,21 @@ export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec:
     input: schema,
     effect: 'write',
     idempotent: true,
-    approval: async (input, { workspace }) => concernAbout(await spec.locate(input, workspace), workspace),
+
+    async approval(input, { workspace }) {
+      const places = await spec.locate(input, workspace);
+      const concerns = [await concernAbout(places, workspace), await spec.concern?.(places, workspace)];
+      return concerns.filter(Boolean).join(' ') || undefined;
+    },
 
     async preview(input, context) {
-      const { changes } = await spec.propose(input, await spec.locate(input, context.workspace), context);
-      const diffs = await Promise.all(changes.map((change) => diffOf(context.workspace.snapshots, change)));
+      const places = await spec.locate(input, context.workspace);
+      const { changes } = await spec.propose(input, places, context);
+      const names = places.flatMap((place) => namesOf(context.workspace.root, place));
+      // A preview is journalled, so it masks the file's secrets. What the model wrote, the approver must see.
+      const isMove = changes.length > 1;
+      const mask = (bytes: Buffer, old: Buffer): Buffer => maskEarlierSecrets(names, bytes, isMove ? bytes : old);
+      const diffs = await Promise.all(changes.map((change) => diffOf(context.workspace.snapshots, change, mask)));
       // `saw` guards the contents, and unlike the diff it lets the run's own earlier calls change them.
       const saw = changes.map(({ path, before }) => ({ path, hash: before?.hash ?? null }));
       return { text: diffs.join(''), saw, fingerprint: JSON.stringify(changes.map(({ path }) => path)) };

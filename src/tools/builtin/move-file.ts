@@ -1,7 +1,21 @@
 import { z } from 'zod';
 import { Problem } from '../../domain/problem.ts';
 import { versionOf } from '../../workspace/hashes.ts';
+import { contentOf, namesOf, type Place, statsOf } from '../../workspace/paths.ts';
+import { assertNoMask, isSecretFile, secretsIn } from '../../workspace/secrets.ts';
+import { coverAll } from '../../workspace/spans.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import { fileTool, nothingToChange, Path } from './file-tool.ts';
+
+/** A name decides what is masked, so a new one can lay secrets open, or put masks where secrets belong. */
+async function concernAboutSecrets([from, to]: [Place, Place], { root }: Workspace): Promise<string | undefined> {
+  const [oldNames, newNames] = [namesOf(root, from), namesOf(root, to)];
+  if (!isSecretFile([...oldNames, ...newNames]) || !statsOf(from.absolute)?.isFile()) return undefined;
+  const bytes = await contentOf(from);
+  if (!isSecretFile(oldNames)) assertNoMask(newNames, bytes);
+  if (coverAll(secretsIn(newNames, bytes), secretsIn(oldNames, bytes))) return undefined;
+  return `As ${to.path}, the secrets in ${from.path} would no longer be masked for a model.`;
+}
 
 export const moveFile = fileTool({
   name: 'move_file',
@@ -12,6 +26,7 @@ export const moveFile = fileTool({
     await workspace.locate(from, { follow: false }),
     await workspace.locate(to, { follow: false }),
   ],
+  concern: concernAboutSecrets,
   async propose(_, [from, to], { workspace }) {
     const moved = await workspace.snapshots.keepFile(from.absolute);
     if (!moved) throw await nothingToChange(from, workspace);

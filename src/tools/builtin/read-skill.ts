@@ -5,6 +5,7 @@ import { bullets, count, oneLine, paragraphs } from '../../domain/text.ts';
 import { type Section, tagged } from '../../model/briefing.ts';
 import { outline } from '../../workspace/outline.ts';
 import { locate } from '../../workspace/paths.ts';
+import { maskSecrets } from '../../workspace/secrets.ts';
 import { findSkill, listSkills, type Skill, skillEntries } from '../../workspace/skills.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { builtIn, type Tool, type ToolOutput } from '../tool.ts';
@@ -57,7 +58,8 @@ export function readSkill(shared: Workspace): Tool {
       const files = (await outline(folder)).filter((path) => !/^skill\.md$|\/$/i.test(path));
       const more =
         files.length > 0 && `Its files are in ${dirname(skill.path)}/. Read one with \`file\`:\n${bullets(files)}`;
-      return { summary: `The skill ${skill.name}. Follow it.`, data: paragraphs(skill.body, more) };
+      const body = maskSecrets([skill.path], Buffer.from(skill.body)).toString();
+      return { summary: `The skill ${skill.name}. Follow it.`, data: paragraphs(body, more) };
     },
   });
 }

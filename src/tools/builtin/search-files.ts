@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { count } from '../../domain/text.ts';
+import { count, oneLine, paragraphs } from '../../domain/text.ts';
 import { statsOf } from '../../workspace/paths.ts';
 import { searchWorkspace } from '../../workspace/scope-search.ts';
+import type { Findings } from '../../workspace/search.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { builtIn } from '../tool.ts';
 
@@ -19,6 +20,32 @@ async function globFor(given: string, workspace: Workspace): Promise<string> {
   return statsOf((await workspace.locate(glob)).absolute)?.isDirectory() ? `${glob}/**` : glob;
 }
 
+const MOST_NAMED = 10;
+
+const WHY_MISSED = {
+  unreadable: 'Not searched, because the server cannot read them',
+  binary: 'Not searched, because they are binary, as PDFs and archives are',
+  encoded: 'Not in UTF-8, so only their ASCII characters could match',
+};
+
+function describeMissed(missed: Findings['missed']): string {
+  const lines = Object.entries(WHY_MISSED).flatMap(([kind, reason]) => {
+    const paths = missed.filter(({ why }) => why === kind).map(({ path }) => path);
+    const named = paths.slice(0, MOST_NAMED).map((path) => oneLine(path));
+    const rest = paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : '';
+    return paths.length > 0 ? [`${reason}: ${named.join(', ')}${rest}`] : [];
+  });
+  return lines.join('\n');
+}
+
+function extentOf({ cut, skipped, missed }: Findings): string {
+  if (cut) return 'There are more, so narrow the search.';
+  const unnamed = skipped.length > 0 ? ` and, unless the glob names them, ${skipped.join(', ')}` : '';
+  const always = `links, Dogged's run logs${unnamed}`;
+  if (missed.length === 0) return `The search is complete, apart from ${always}.`;
+  return `There may be more in ${count(missed.length, 'path')} named below. It also leaves out ${always}.`;
+}
+
 export const searchFiles = builtIn({
   name: 'search_files',
   description:
@@ -31,10 +58,11 @@ export const searchFiles = builtIn({
   local: true,
   async run({ glob: given, pattern }, { workspace, signal }) {
     const glob = given && (await globFor(given, workspace));
-    const { lines, complete, skipped } = await searchWorkspace(workspace, { glob, pattern, signal });
-    const found = count(lines.length, pattern ? 'matching line' : 'file');
-    const extent = complete ? 'That is all: the search is complete' : 'There may be more, so narrow the search';
-    const except = lines.length === 0 && skipped.length > 0 ? `, apart from ${skipped.join(', ')}` : '';
-    return { summary: `${found}. ${extent}${except}.`, data: lines.join('\n') };
+    const findings = await searchWorkspace(workspace, { glob, pattern }, signal);
+    const { lines, missed } = findings;
+    return {
+      summary: `${count(lines.length, pattern ? 'matching line' : 'file')}. ${extentOf(findings)}`,
+      data: paragraphs(lines.join('\n'), describeMissed(missed)),
+    };
   },
 });

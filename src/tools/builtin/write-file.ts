@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { Problem } from '../../domain/problem.ts';
 import { count, REDACTED, type Redact } from '../../domain/text.ts';
 import { NEW_FILE_MODE } from '../../workspace/changes.ts';
+import { namesOf } from '../../workspace/paths.ts';
+import { assertNoMask, maskWouldBeWritten } from '../../workspace/secrets.ts';
 import type { Tool } from '../tool.ts';
 import { fileTool, Path, unchangedFile } from './file-tool.ts';
 
@@ -14,14 +15,12 @@ export function writeFile(redact: Redact): Tool {
     locate: async ({ path }, workspace) => [await workspace.locate(path)],
     async propose({ content }, [place], context) {
       const before = await unchangedFile(place, context);
-      if (before && content.includes(REDACTED)) {
-        const old = (await context.workspace.snapshots.read(before.hash)).toString();
-        if (redact(old) !== old) {
-          const message = `${place.path} holds a secret that you see as ${REDACTED}, and would lose it.`;
-          throw new Problem('hidden_secret', message, { hint: 'Change the other parts with edit_file.' });
-        }
-      }
       const bytes = Buffer.from(content);
+      if (content.includes(REDACTED)) {
+        const old = before ? await context.workspace.snapshots.read(before.hash) : Buffer.alloc(0);
+        if (redact(old.toString()) !== old.toString()) throw maskWouldBeWritten(place.path);
+        assertNoMask(namesOf(context.workspace.root, place), bytes, old);
+      }
       const after = { hash: await context.workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
       const summary = `${before ? 'Replaced' : 'Created'} ${place.path} (${count(bytes.length, 'byte')}).`;
       return { summary, changes: [{ path: place.path, before, after }] };

@@ -103,7 +103,5 @@ export function secretsOf(servers: McpServers, env: NodeJS.ProcessEnv): string[]
     })
     .filter(([name, value]) => SECRET_NAME.test(name) && !value.includes('${'))
     .map(([, value]) => value);
-  const secrets = [...referenced, ...written].map((secret) => secret.replace(/^(Bearer|Basic) +/i, ''));
-  // A secret with a quote or a line break in it is spelt otherwise inside JSON.
-  return secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
+  return [...referenced, ...written].map((secret) => secret.replace(/^(Bearer|Basic) +/i, ''));
 }
