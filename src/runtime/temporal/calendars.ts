@@ -8,7 +8,7 @@ const YEARS_AHEAD = 6;
 /** `names` are the values in their order, where they are not numbers. */
 function covers<Unit>(ranges: Range<Unit>[], value: number, names?: readonly Unit[]): boolean {
   const rank = (unit: Unit): number => names?.indexOf(unit) ?? Number(unit);
-  return ranges.some(({ start, end = start, step = 1 }) => {
+  return ranges.some(({ start, end, step }) => {
     return value >= rank(start) && value <= rank(end) && (value - rank(start)) % step === 0;
   });
 }
