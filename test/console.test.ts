@@ -93,6 +93,19 @@ suite('the console', () => {
     expect(await app.temporal('workflow', 'describe', '-w', id)).toContain(`(${app.url}/runs/${id})`);
   });
 
+  test('shows a 64-bit id exactly, and sends an edit of it exactly', async () => {
+    app.write('agents/starter.md', '---\nask: [runs.create]\n---\nStart runs.');
+    const input = { goal: app.model.script([complete()]).goal, metadata: { id: 1834729104857293017n } };
+    const run = await app.begin([callTool('runs.create', input), complete()], { agent: 'starter' });
+    await visit(`/runs/${run.id}`);
+    await page.button('Edit').click();
+    const field = page.getByLabel('metadata (JSON)');
+    await field.fill((await field.inputValue()).replace('3017', '3019'));
+    await page.button('Approve with edits').click();
+    await app.until(run, 'completed');
+    expect(run.requests[1].heard).toContain('"metadata":{"id":1834729104857293019');
+  });
+
   test('prints no token, takes its link once, and revokes its own token on signing out', async () => {
     expect(app.output).not.toContain(TOKEN);
     const code = (await signInLink()).split('=')[1];

@@ -7,9 +7,24 @@ const FREE_FORM = new Set(['input', 'data', 'metadata']);
 
 /** Fields that only work while they are exact, and that match a secret only by chance. */
 const EXACT = new Set([
-  ...['id', 'callId', 'childId', 'parentId', 'rootId', 'execution', 'user', 'scope'],
-  ...['type', 'code', 'model', 'stopReason', 'mediaType'],
-  ...['signature', 'hash', 'fingerprint', 'attachment', 'whole'],
+  'id',
+  'callId',
+  'childId',
+  'parentId',
+  'rootId',
+  'execution',
+  'user',
+  'scope',
+  'type',
+  'code',
+  'model',
+  'stopReason',
+  'mediaType',
+  'signature',
+  'hash',
+  'fingerprint',
+  'attachment',
+  'whole',
 ]);
 
 /** The Messages API refuses a whole request over one lone surrogate. */
