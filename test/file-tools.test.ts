@@ -4,7 +4,7 @@ import { describe, expect, test } from '@jest/globals';
 import sharp from 'sharp';
 import { useApp } from './support/app.ts';
 import { eventually, writeFiles } from './support/helpers.ts';
-import { apiError, call, callTool, complete, together } from './support/model.ts';
+import { call, callTool, complete, together } from './support/model.ts';
 
 const app = useApp({ files: { 'agents/one.md': 'Be brief.' } });
 const link = (target, path) => symlinkSync(target, join(app.workspace, path));
@@ -93,12 +93,6 @@ test('images and PDFs come as such; a large image is scaled and a broken one is 
   expect(small.content[1].source.media_type).toBe('image/jpeg');
   expect((await sharp(Buffer.from(huge.content[1].source.data, 'base64')).metadata()).width).toBe(2000);
   expect([broken.is_error, pdf.content[1].type]).toEqual([true, 'document']);
-});
-
-test('a PDF that the API refuses is taken out, and the run goes on', async () => {
-  const refusal = apiError(400, 'invalid_request_error', 'The PDF specified was not valid.');
-  const run = await app.run([read('paper.pdf'), ({ attempt }) => (attempt === 1 ? refusal : finish)]);
-  expect(run.requests[2].heard).toContain('were removed');
 });
 
 test('a long result is shown cut, and the rest can be read or searched', async () => {

@@ -1,4 +1,5 @@
-import { expect, test } from '@jest/globals';
+import { afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import sharp from 'sharp';
 import { fitted } from '../src/model/transcript.ts';
 import { useApp } from './support/app.ts';
 import { eventually } from './support/helpers.ts';
@@ -14,6 +15,9 @@ const app = useApp({
     ]).flat(),
   ),
 });
+const pdf = (words) => `%PDF-1.4 ${words}`;
+const mediaIn = ({ body }) =>
+  [...JSON.stringify(body.messages).matchAll(/"media_type":"(.*?)"/g)].map(([, type]) => type);
 const read = (path) => call('read_file', { path });
 const limits = { turns: 1000, usd: 1000 };
 
@@ -83,4 +87,83 @@ test('a long message does not crowd a short one out of the summary', () => {
 test('a goal that cannot fit fails with the cause', async () => {
   const run = await app.begin([complete()], { goal: 'long '.repeat(40_000) });
   expect((await app.until(run, 'failed')).error.code).toBe('context_overflow');
+});
+
+describe('media that the API does not take', () => {
+  beforeAll(async () => {
+    app.write(
+      'good.png',
+      await sharp({ create: { width: 9, height: 9, channels: 3, background: 'red' } })
+        .png()
+        .toBuffer(),
+    );
+    app.write('long.pdf', pdf('page '.repeat(60_000)));
+    for (const name of ['good', 'bad', 'worse']) app.write(`${name}.pdf`, pdf(name));
+  });
+
+  test('a PDF that is too long is left out alone, with the reason and no compaction', async () => {
+    const run = await app.run([read('good.png'), together(read('long.pdf'), read('good.pdf')), complete()]);
+    expect(run.requests[2].results.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^error \(media_refused\)[^]*too long for your context window/),
+      expect.stringMatching(/^ok/),
+    ]);
+    expect(mediaIn(run.requests[2])).toEqual(['image/png', 'application/pdf']);
+    expect(await app.events(run, 'context.compacted')).toEqual([]);
+  });
+
+  test('a model that reads it again and again is stopped', async () => {
+    const run = await app.begin(() => read('long.pdf'));
+    expect(await app.until(run, 'paused')).toMatchObject({ reason: 'guard', turns: 5 });
+  });
+
+  test('a PDF that leaves no room for a reply is left out once a compaction has not helped', async () => {
+    const full = { ...complete(), stop: 'model_context_window_exceeded' };
+    const run = await app.run([read('good.pdf'), (request) => (mediaIn(request).length > 0 ? full : complete())]);
+    expect(run.requests.at(-1).heard).toContain('too long for your context window');
+    expect(await app.events(run, 'context.compacted')).toHaveLength(1);
+  });
+
+  test.each([
+    [
+      ['good.png', 'bad.pdf', 'good.pdf'],
+      ['image/png', 'application/pdf'],
+    ],
+    [['bad.pdf', 'worse.pdf', 'good.png'], ['image/png']],
+  ])('of %j, only those that are not valid are left out', async (paths, kept) => {
+    const refusal = apiError(400, 'invalid_request_error', 'The PDF specified was not valid.');
+    const isBad = ({ body }) => ['bad', 'worse'].some((name) => JSON.stringify(body).includes(btoa(pdf(name))));
+    const unlessBad = (reply) => (request) => (isBad(request) ? refusal : reply);
+    const run = await app.run([together(...paths.map(read)), unlessBad(read('small/0')), unlessBad(complete())]);
+    expect(mediaIn(run.requests.at(-1))).toEqual(kept);
+    expect(run.requests.at(-2).heard).toMatch(/media_refused[^]*was not valid/);
+  });
+
+  test('a refusal that leaving out every one does not mend fails the run', async () => {
+    const refusal = apiError(400, 'invalid_request_error', 'Bad image.');
+    const run = await app.begin([together(read('good.png'), read('good.pdf')), refusal]);
+    expect((await app.until(run, 'failed')).error.code).toBe('model_request');
+    expect(run.requests).toHaveLength(5);
+  });
+});
+
+test('the repeat guard remembers what a compaction took out', async () => {
+  const run = await app.begin(() => ({ ...read('large/0'), usage: { input_tokens: 39_000 } }));
+  expect(await app.until(run, 'paused')).toMatchObject({ reason: 'guard', turns: 5 });
+  expect(await app.events(run, 'context.compacted')).toHaveLength(4);
+});
+
+describe('a summary that the model did not finish', () => {
+  afterEach(() => {
+    app.model.aside = () => 'A summary.';
+  });
+
+  test.each(['max_tokens', 'refusal'])('is paid for, asked for once more, and never used: %s', async (stop) => {
+    app.model.aside = () => ({ text: 'Half a sum', stop });
+    const run = await app.run([read('small/0'), { ...read('small/1'), usage: { input_tokens: 39_000 } }, complete()]);
+    const [{ data }] = await app.events(run, 'context.compacted');
+    expect(data.recap).toContain('Page 0.');
+    expect(data.recap).not.toContain('Half a sum');
+    expect(await app.events(run, 'model.discarded')).toHaveLength(2);
+    expect(run.final.usage.outputTokens).toBe(5 * 20);
+  });
 });

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { finishedText } from '../src/model/aside.ts';
 import { createModels } from '../src/model/models.ts';
 import { ModelSettings } from '../src/model/settings.ts';
 import { framesOf } from '../src/model/wire.ts';
@@ -55,4 +56,13 @@ test('a stream that writes for ever is cut, and its words are booked', async () 
   const { fault, usage } = await ask(repeating(framesWith({})[2]));
   expect(fault).toMatchObject({ kind: 'passing', message: expect.stringContaining('max_tokens') });
   expect(usage.outputTokens).toBeGreaterThan(1000);
+});
+
+test.each([
+  ['end_turn', '{"passed":true}'],
+  ['max_tokens', ''],
+  ['refusal', ''],
+  ['model_context_window_exceeded', ''],
+])('a verdict that stops with %s reads as %p', (stopReason, text) => {
+  expect(finishedText({ content: [{ type: 'text', text: '{"passed":true}' }], stopReason })).toBe(text);
 });

@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { Report } from '../src/domain/report.ts';
 import { reportFrom } from '../src/domain/reporter.ts';
 import { NO_USAGE } from '../src/domain/usage.ts';
+import { runSetup } from './support/run-setup.ts';
 
 const person = { kind: 'person', name: 'owner' };
 
@@ -10,7 +11,7 @@ function journal() {
   const events = [];
   let turn = 0;
   const add = (type, data) => events.push({ seq: events.length + 1, type, at: '2026-01-01T00:00:00.000Z', data });
-  add('run.created', { goal: 'A goal.', agent: { name: 'default' }, version: 'v1', model: 'a-model', limits: {} });
+  add('run.created', runSetup('run_1'));
   return {
     add,
     call(tool, input = {}, { effect = 'read', ...result } = {}) {

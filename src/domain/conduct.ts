@@ -1,4 +1,4 @@
-import { type Call, type Conversation, findCall } from './conversation.ts';
+import { type Call, type Conversation, type Exchange, findCall } from './conversation.ts';
 import type { RunEvent } from './events.ts';
 import type { RunSetup } from './run.ts';
 
@@ -32,13 +32,14 @@ export interface Conduct {
   /** Since a person last stepped in. */
   reminders: number;
   sendBacks: number;
-  /** Repeats count from this seq: a person who steps in has seen those before it. */
-  repeatsFrom: number;
+  /** The turns in which repeats count. A compaction leaves them be; a person who steps in has seen them, and clears them. */
+  recentTurns: Exchange[];
+  mostRecentTurns: number;
   steppedInAt: string;
   lastRepeatGuard: number;
 }
 
-export function newConduct({ lineage }: RunSetup): Conduct {
+export function newConduct({ lineage, guards }: RunSetup): Conduct {
   return {
     external: new Map(),
     failures: new Map(),
@@ -49,7 +50,8 @@ export function newConduct({ lineage }: RunSetup): Conduct {
     wary: lineage?.wary ?? false,
     reminders: 0,
     sendBacks: 0,
-    repeatsFrom: 0,
+    recentTurns: [],
+    mostRecentTurns: Math.max(guards.repeatPause, guards.pollPause) * guards.repeatWithinTurns,
     steppedInAt: '',
     lastRepeatGuard: 0,
   };
@@ -92,7 +94,7 @@ function noteResult(conduct: Conduct, { data }: RunEvent<'tool.finished'>, conve
 
 export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: Conversation): void {
   const steppedIn = (): Conduct =>
-    Object.assign(conduct, { reminders: 0, sendBacks: 0, repeatsFrom: event.seq, steppedInAt: event.at });
+    Object.assign(conduct, { reminders: 0, sendBacks: 0, recentTurns: [], steppedInAt: event.at });
 
   switch (event.type) {
     case 'tool.started': {
@@ -110,6 +112,7 @@ export function advanceConduct(conduct: Conduct, event: RunEvent, conversation: 
       break;
     case 'model.replied':
       if (event.data.calls.length > 0) conduct.reminders = 0;
+      conduct.recentTurns = conduct.recentTurns.concat(conversation.latest ?? []).slice(-conduct.mostRecentTurns);
       break;
     case 'notice.sent':
       if (event.data.kind === 'reminder') conduct.reminders += 1;

@@ -1,6 +1,7 @@
 import type { ApprovalRequest, Block, CallPlan, DataOf, RunEvent } from './events.ts';
 import { shorten, type ToolResult } from './results.ts';
 import type { PlanStep } from './run.ts';
+import { paragraphs } from './text.ts';
 import { promptTokens } from './usage.ts';
 
 export interface Call extends CallPlan {
@@ -14,6 +15,14 @@ export interface Call extends CallPlan {
   prepared?: { value?: unknown };
   waiting?: DataOf<'tool.waiting'>;
   result?: ToolResult;
+  refusals?: Refusal[];
+}
+
+/** Images and PDFs of a result that the API would not take, and what the model is told in their place. */
+interface Refusal {
+  seq: number;
+  attachments: string[];
+  why: string;
 }
 
 /** Something said to the model outside a tool result. */
@@ -75,6 +84,23 @@ export function callsOf({ content, calls }: DataOf<'model.replied'>): Call[] {
   return calls.map((call) => ({ ...call, input: unwrapCall(uses.get(call.id) as Block).input }));
 }
 
+/** A call's result as the model is shown it, which is without the media that the API refused. */
+export function shownResult({ result, refusals = [], started, effect }: Call): ToolResult | undefined {
+  if (!result || refusals.length === 0) return result;
+  const media = result.media?.filter(
+    ({ attachment }) => !refusals.some((each) => each.attachments.includes(attachment)),
+  );
+  const shown = { ...result, media, text: paragraphs(...refusals.map(({ why }) => why), result.text) };
+  // A call that had an effect has not failed, whatever became of its picture.
+  const isInVain = result.status === 'ok' && (started?.effect ?? effect) === 'read' && !media?.length && !result.text;
+  return isInVain ? { ...shown, status: 'error', code: 'media_refused' } : shown;
+}
+
+/** Which attachment the API refused is a guess, until a reply to the request without it shows that it was right. */
+export function refusalsThatStand({ latest }: Conversation, { refusals = [] }: Call): Refusal[] {
+  return refusals.filter(({ seq }) => seq < (latest?.seq ?? 0));
+}
+
 export function textOf(blocks: Block[]): string {
   return blocks.flatMap((block) => (block.type === 'text' ? [String(block.text)] : [])).join('\n');
 }
@@ -110,7 +136,18 @@ function dropThinking(conversation: Conversation): void {
   }));
 }
 
-function dropMedia({ exchanges }: Conversation): void {
+function refuseMedia(conversation: Conversation, refusal: Refusal): void {
+  for (const call of conversation.exchanges.flatMap(({ calls }) => calls)) {
+    const standing = refusalsThatStand(conversation, call);
+    const isRefused = call.result?.media?.some(
+      ({ attachment }) =>
+        refusal.attachments.includes(attachment) && !standing.some((each) => each.attachments.includes(attachment)),
+    );
+    call.refusals = isRefused ? [...standing, refusal] : standing;
+  }
+}
+
+function dropAllMedia({ exchanges }: Conversation): void {
   for (const call of exchanges.flatMap(({ calls }) => calls)) {
     if (!call.result?.media) continue;
     const text = 'The API would not take the images and PDFs in this conversation, so they were removed.';
@@ -123,9 +160,12 @@ function compact(conversation: Conversation, { recap, keptFromTurn, resultLength
   Object.assign(conversation, { recap, exchanges, tokens: undefined });
   dropThinking(conversation);
   if (resultLength === undefined) return;
-  for (const call of exchanges.flatMap(({ calls }) => calls)) {
-    if (call.result?.text) call.result = { ...call.result, text: shorten(call.result.text, call.id, resultLength) };
-  }
+  // The calls are copied, because the repeat guard compares their results as they were.
+  const cut = (call: Call): Call =>
+    call.result?.text
+      ? { ...call, result: { ...call.result, text: shorten(call.result.text, call.id, resultLength) } }
+      : call;
+  for (const exchange of conversation.exchanges) exchange.calls = exchange.calls.map(cut);
 }
 
 /** A change made on top of someone else's unread one does not count as having seen theirs. */
@@ -196,7 +236,8 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       noteFiles(conversation, event.data);
       break;
     case 'context.repaired':
-      if (event.data.dropped === 'media') dropMedia(conversation);
+      if (event.data.refusal) refuseMedia(conversation, { seq: event.seq, ...event.data.refusal });
+      else if (event.data.dropped === 'media') dropAllMedia(conversation);
       dropThinking(conversation);
       break;
     case 'context.compacted':

@@ -117,7 +117,14 @@ export const EventData = {
   'model.discarded': z.object({ turn: z.number(), reason: z.string(), ...paid }),
   'model.retrying': z.object({ turn: z.number(), cause: z.string(), delayMs: z.number(), ...paid }),
   'model.consulted': z.object({ purpose: z.string(), text: z.string(), ...paid }),
-  'context.repaired': z.object({ dropped: z.enum(['thinking', 'media']), cause: z.string() }),
+  'context.repaired': z.object({
+    dropped: z.enum(['thinking', 'media']),
+    cause: z.string(),
+    refusal: z
+      .object({ attachments: z.array(z.string()), why: z.string().describe('What the model is told in their place.') })
+      .optional()
+      .describe('The media to leave out, in place of any left out since the last reply. Without it, all are.'),
+  }),
   'context.compacted': z.object({
     recap: z.string().describe('What the model is shown in place of the earlier turns.'),
     keptFromTurn: z.number(),

@@ -38,10 +38,8 @@ function streakOf(call: Call, recent: Exchange[], alike: Alike, withinTurns: num
 
 /** Judges the calls of the turn that has just ended. Each turn is judged once. */
 export function findRepeat({ conversation, conduct, setup: { guards } }: RunState): Verdict | undefined {
-  const { latest, exchanges } = conversation;
+  const { latest } = conversation;
   if (!latest || conduct.lastRepeatGuard > latest.seq) return undefined;
-  const reach = Math.max(guards.repeatPause, guards.pollPause) * guards.repeatWithinTurns;
-  const recent = exchanges.slice(-reach).filter(({ seq }) => seq > conduct.repeatsFrom);
   const rules = [
     { alike: sameOutcome, notice: guards.repeatNotice, pause: guards.repeatPause, how: 'with the same result' },
     { alike: sameInput, notice: guards.pollNotice, pause: guards.pollPause, how: 'with nothing done in between' },
@@ -50,7 +48,7 @@ export function findRepeat({ conversation, conduct, setup: { guards } }: RunStat
   const verdicts = latest.calls.flatMap((call) =>
     rules.flatMap(({ alike, notice, pause, how }): Verdict[] => {
       if (call.tool === 'sleep') return [];
-      const { all, before } = streakOf(call, recent, alike, guards.repeatWithinTurns);
+      const { all, before } = streakOf(call, conduct.recentTurns, alike, guards.repeatWithinTurns);
       const text = `${call.label} has been called ${all} times ${how}.`;
       if (all >= pause) return [{ guard: 'repeat', action: 'pause', text }];
       return all >= notice && before < notice ? [{ guard: 'repeat', action: 'notice', text }] : [];

@@ -145,6 +145,9 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
     case 'model.discarded':
       state.setbacks.trail.push(event.data.reason);
       break;
+    case 'context.repaired':
+      state.setbacks.trail.push(`repaired_${event.data.dropped}`);
+      break;
     case 'context.compacted':
       state.setbacks.trail.push('compacted');
       break;

@@ -1,7 +1,6 @@
-import { textOf } from '../domain/conversation.ts';
 import { RetryLater } from '../domain/lease.ts';
 import { Problem } from '../domain/problem.ts';
-import { asideRequest } from '../model/aside.ts';
+import { asideRequest, finishedText } from '../model/aside.ts';
 import type { Models } from '../model/models.ts';
 import type { Store } from '../store/index.ts';
 import { NO_VERDICT, readVerdict, rubricAside } from '../tools/requirements.ts';
@@ -28,7 +27,7 @@ async function ask(store: Store, models: Models, hearing: Hearing): Promise<stri
   const aside = await rubricAside(models, model, rubric, state, state.standing.result);
   const answer = await models.call(await asideRequest(models, aside), { signal });
   const { fault, usage } = answer;
-  const text = answer.fault ? '' : textOf(answer.content);
+  const text = finishedText(answer);
   if (!fault || usage.usd > 0) {
     await store.journal.update(runId, (tx) => tx.emit('model.consulted', { purpose: JUDGING, text, model, usage }));
   }

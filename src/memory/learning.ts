@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { textOf } from '../domain/conversation.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { RetryLater } from '../domain/lease.ts';
 import type { SpendingCheck } from '../domain/limits.ts';
@@ -8,7 +7,7 @@ import { type Clue, createClueFinder, isComplaint, learnsFrom } from '../domain/
 import { hasEnded } from '../domain/run.ts';
 import type { RunState } from '../domain/state.ts';
 import { bullets, clip, oneLine, paragraphs } from '../domain/text.ts';
-import { asideRequest, parseAnswer } from '../model/aside.ts';
+import { asideRequest, finishedText, parseAnswer } from '../model/aside.ts';
 import { tagged } from '../model/briefing.ts';
 import type { Models } from '../model/models.ts';
 import type { EventReader } from '../store/events.ts';
@@ -112,7 +111,7 @@ export function createReflection(
     if (fault && usage.usd === 0) throw new RetryLater(fault.message);
     // The cost is the run's. Only its usage changes: it is not woken, and its model never sees the answer.
     const answerSeq = await store.journal.update(runId, (tx) => {
-      tx.emit('model.consulted', { purpose: 'memory', text: answer.fault ? '' : textOf(answer.content), model, usage });
+      tx.emit('model.consulted', { purpose: 'memory', text: finishedText(answer), model, usage });
       return tx.state.seq;
     });
     if (fault) throw new RetryLater(fault.message);

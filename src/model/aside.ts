@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { textOf } from '../domain/conversation.ts';
 import type { Lease } from '../domain/lease.ts';
-import type { ModelRequest, Models } from './models.ts';
+import type { Answer, ModelRequest, Models } from './models.ts';
 import { callForRun } from './retry.ts';
 
 const ASIDE_MAX_TOKENS = 16_000;
@@ -29,6 +29,13 @@ export async function asideRequest(
   };
 }
 
+/** The text of an answer that the model finished. One that was cut short, or is a refusal, has none. */
+export function finishedText(answer: Answer): string {
+  return !answer.fault && ['end_turn', 'stop_sequence'].includes(answer.stopReason)
+    ? textOf(answer.content).trim()
+    : '';
+}
+
 /** Reads a JSON answer. Returns undefined where it does not fit. */
 export function parseAnswer<Schema extends z.ZodObject>(schema: Schema, text: string): z.output<Schema> | undefined {
   try {
@@ -41,7 +48,7 @@ export function parseAnswer<Schema extends z.ZodObject>(schema: Schema, text: st
 /** Asks on a run's behalf and at its cost. Returns the text, which is empty where the model could not answer. */
 export async function consult(models: Models, lease: Lease, purpose: string, aside: Aside): Promise<string> {
   const answer = await callForRun(models, lease, await asideRequest(models, aside));
-  const text = answer.fault ? '' : textOf(answer.content);
+  const text = finishedText(answer);
   await lease.update((tx) => tx.emit('model.consulted', { purpose, text, model: aside.model, usage: answer.usage }));
   return text;
 }

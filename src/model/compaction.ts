@@ -1,4 +1,4 @@
-import { type Call, type Conversation, type Exchange, type Note, textOf } from '../domain/conversation.ts';
+import { type Call, type Conversation, type Exchange, type Note } from '../domain/conversation.ts';
 import { sum } from '../domain/estimates.ts';
 import type { DataOf } from '../domain/events.ts';
 import { stringifyJson } from '../domain/json.ts';
@@ -9,14 +9,16 @@ import { positionOf } from '../domain/steps.ts';
 import { bullets, clip, paragraphs } from '../domain/text.ts';
 import { NO_USAGE, type Usage } from '../domain/usage.ts';
 import { builtInPrompt } from '../workspace/packaged.ts';
-import { asideRequest } from './aside.ts';
+import { asideRequest, finishedText } from './aside.ts';
 import type { ModelProfile, Models } from './models.ts';
+import { leaveOutLongMedia } from './refused-media.ts';
 import { callForRun } from './retry.ts';
 import { fitted, transcriptOf } from './transcript.ts';
 
 const CHARACTERS_PER_TOKEN = 2.5;
 const TOKENS_PER_ATTACHMENT = 4000;
 const MOST_TURNS_KEPT = 5;
+const MOST_UNUSABLE_SUMMARIES = 2;
 
 const tokensIn = (text = ''): number => text.length / CHARACTERS_PER_TOKEN;
 const noteTokens = (notes: Note[]): number => sum(notes.map(({ text }) => tokensIn(text)));
@@ -34,6 +36,10 @@ function goalTokens({ setup }: RunState, { window }: ModelProfile): number {
   return Math.min(tokensIn(setup.goal), window * 0.9);
 }
 
+export function tokensToCompact(state: RunState, profile: ModelProfile): number {
+  return contextTokens(state.conversation) - goalTokens(state, profile);
+}
+
 /** How large all but the goal may grow. */
 function ceilingOf(models: Models, profile: ModelProfile, state: RunState): number {
   return Math.min((profile.window - goalTokens(state, profile)) * 0.8, models.settings.compactAt);
@@ -41,9 +47,10 @@ function ceilingOf(models: Models, profile: ModelProfile, state: RunState): numb
 
 export function needsCompaction(models: Models, profile: ModelProfile, state: RunState): boolean {
   const { conversation, setbacks } = state;
-  if (setbacks.trail.lastIndexOf('context_overflow') > setbacks.trail.lastIndexOf('compacted')) return true;
+  const lastChange = setbacks.trail.findLastIndex((step) => step === 'compacted' || step === 'repaired_media');
+  if (setbacks.trail.lastIndexOf('context_overflow') > lastChange) return true;
   if (setbacks.trail.includes('compacted') || conversation.exchanges.length === 0) return false;
-  return contextTokens(conversation) - goalTokens(state, profile) > ceilingOf(models, profile, state);
+  return tokensToCompact(state, profile) > ceilingOf(models, profile, state);
 }
 
 type Cut = Pick<DataOf<'context.compacted'>, 'keptFromTurn' | 'resultLength'>;
@@ -83,8 +90,10 @@ async function summarise(
   tokens: number,
 ): Promise<{ summary: string; usage: Usage }> {
   const { setup, conversation } = state;
+  let unusable = state.setbacks.trail.filter((step) => step === 'unusable_summary').length;
   // A run that follows a script has no model to ask.
-  for (let budget = Math.floor(tokens * CHARACTERS_PER_TOKEN); budget > 1000 && !setup.script; budget >>= 1) {
+  const mayAsk = (): boolean => !setup.script && unusable < MOST_UNUSABLE_SUMMARIES;
+  for (let budget = Math.floor(tokens * CHARACTERS_PER_TOKEN); budget > 1000 && mayAsk(); budget >>= 1) {
     const material = paragraphs(
       `<goal>\n${clip(setup.goal, budget >> 2)}\n</goal>`,
       conversation.recap && `<earlier>\n${conversation.recap}\n</earlier>`,
@@ -96,9 +105,20 @@ async function summarise(
       material,
     });
     const answer = await callForRun(models, lease, request);
-    if (!answer.fault) return { summary: textOf(answer.content).trim(), usage: answer.usage };
+    if (answer.fault) continue;
+    const [summary, usage] = [finishedText(answer), answer.usage];
+    if (summary) return { summary, usage };
+    unusable += 1;
+    const discarded = { turn: state.turns + 1, reason: 'unusable_summary', model: setup.model, usage };
+    await lease.update((tx) => tx.emit('model.discarded', discarded));
   }
   return { summary: '', usage: NO_USAGE };
+}
+
+/** The earlier summary gets up to half the room, and the turns since get the rest. */
+function recordOf({ recap = '', exchanges }: Conversation, length: number): string {
+  const earlier = clip(recap, length >> 1);
+  return paragraphs(earlier, transcriptOf(exchanges, length - earlier.length));
 }
 
 /** Replaces all but the last few turns with a summary. It is called only between complete exchanges. */
@@ -110,6 +130,8 @@ export async function compact(models: Models, lease: Lease, state: RunState, pro
       `The goal, the prompt and the messages alone do not fit the window of ${setup.model}.`,
     );
   }
+  // What still overflows after one compaction is most likely a PDF, which no summary can make room for.
+  if (setbacks.trail.includes('compacted') && (await lease.update(leaveOutLongMedia))) return;
   const position = positionOf(state);
   // Where the API refused a smaller context than its stated window, that size is the truth.
   const ceiling = Math.min(ceilingOf(models, profile, state), Math.max(contextTokens(conversation), 4000));
@@ -118,8 +140,7 @@ export async function compact(models: Models, lease: Lease, state: RunState, pro
   const written = await summarise(models, lease, state, ceiling * 0.75);
   const length = Math.ceil(room * CHARACTERS_PER_TOKEN);
   // With no summary to be had, the model gets the record itself, cut to size.
-  const summary =
-    written.summary || paragraphs(conversation.recap, transcriptOf(conversation.exchanges, length)).slice(-length);
+  const summary = written.summary || recordOf(conversation, length);
   await lease.update((tx) => {
     const paid = { model: setup.model, usage: written.usage };
     if (positionOf(tx.state) !== position)

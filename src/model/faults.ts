@@ -5,7 +5,7 @@ import { oneLine } from '../domain/text.ts';
 /** What went wrong with a model call, by what can be done about it. */
 export type Fault = { message: string } & (
   | { kind: 'passing'; retryAfterMs?: number; rateLimit: boolean }
-  | { kind: 'overflow' }
+  | { kind: 'overflow'; excessTokens?: number }
   | { kind: 'repairable'; drop: 'thinking' | 'media' }
   | { kind: 'lasting'; code: string }
 );
@@ -57,8 +57,11 @@ export function classify(error: unknown): Fault {
     return { kind: 'passing', rateLimit: status === 429, retryAfterMs: retryAfterMs(error.headers), message };
   }
   if (status === 413 || /prompt is too long|context (window|length|size)|json_values_limit/i.test(message)) {
-    return { kind: 'overflow', message };
+    const [, sent, most] = /(\d+) tokens > (\d+)/.exec(message) ?? [];
+    return { kind: 'overflow', excessTokens: most ? Number(sent) - Number(most) : undefined, message };
   }
+  // No one image is at fault here, and a compaction takes out the old ones.
+  if (status === 400 && /too many images/i.test(message)) return { kind: 'overflow', excessTokens: 0, message };
   if (status === 400 && /bound to a different|signature|thinking.*cannot be modified/i.test(message)) {
     return { kind: 'repairable', drop: 'thinking', message };
   }

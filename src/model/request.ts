@@ -1,4 +1,4 @@
-import type { Call, Conversation, Exchange, Note } from '../domain/conversation.ts';
+import { type Call, type Conversation, type Exchange, type Note, shownResult } from '../domain/conversation.ts';
 import type { Block } from '../domain/events.ts';
 import { stringifyJson } from '../domain/json.ts';
 import { renderResult } from '../domain/results.ts';
@@ -53,7 +53,8 @@ export function draftRequest({ id, setup, conversation, setbacks }: RunState, pr
 export function createEncoder(attachments: Attachments): (draft: Draft) => Promise<Buffer> {
   const encoded = new WeakMap<Exchange, Buffer>();
 
-  async function resultBlock(runId: string, { id, result }: Call): Promise<Block> {
+  async function resultBlock(runId: string, call: Call): Promise<Block> {
+    const [id, result] = [call.id, shownResult(call)];
     if (!result) throw new Error(`The call ${id} has no result, so the model cannot be asked yet.`);
     const block = { type: 'tool_result', tool_use_id: id, content: renderResult(result) };
     if (result.status !== 'ok') return { ...block, is_error: true };

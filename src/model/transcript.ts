@@ -1,4 +1,7 @@
-import { type Exchange, textOf } from '../domain/conversation.ts';
+
+import { type Exchange, shownResult, textOf } from '../domain/conversation.ts';
+
+
 import { stringifyJson } from '../domain/json.ts';
 import { renderResult } from '../domain/results.ts';
 import { clip } from '../domain/text.ts';
@@ -33,10 +36,13 @@ export function transcriptOf(exchanges: Exchange[], budget: number): string {
   const pieces = exchanges.flatMap(({ turn, heard, reply, calls }) => [
     ...heard.map((note) => note.text),
     `## Turn ${turn}\n${textOf(reply)}`,
-    ...calls.flatMap(({ id, tool, input, result }) => [
-      `Call ${id}: ${tool} ${stringifyJson(input)}`,
-      ...(result ? [`Result: ${renderResult(result)}`] : []),
-    ]),
+    ...calls.flatMap((call) => {
+      const result = shownResult(call);
+      return [
+        `Call ${call.id}: ${call.tool} ${stringifyJson(call.input)}`,
+        ...(result ? [`Result: ${renderResult(result)}`] : []),
+      ];
+    }),
   ]);
   return fitted(pieces, budget);
 }

@@ -1,18 +1,16 @@
-import { type Conversation, isThinking } from '../domain/conversation.ts';
+import type { Conversation } from '../domain/conversation.ts';
 import type { Block, CallPlan, Delta, ToolSpec } from '../domain/events.ts';
 import type { Lease } from '../domain/lease.ts';
-import { Problem } from '../domain/problem.ts';
 import { hasEnded } from '../domain/run.ts';
-import type { RunState, Transaction } from '../domain/state.ts';
+import type { RunState } from '../domain/state.ts';
 import { positionOf } from '../domain/steps.ts';
 import { mayThink, recordReply } from '../domain/turns.ts';
-import type { Usage } from '../domain/usage.ts';
 import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
 import { describeAbsence, hasBeenAway } from './absence.ts';
 import { type Section, writeBriefing } from './briefing.ts';
 import { compact, contextTokens, needsCompaction } from './compaction.ts';
-import type { Fault } from './faults.ts';
+import { mend } from './mend.ts';
 import type { ModelProfile, Models } from './models.ts';
 import { type PromptSize, uncachedPrompt } from './pending-request.ts';
 import { usableReply } from './reply.ts';
@@ -34,21 +32,6 @@ export interface TurnServices {
 function knownPromptSize(conversation: Conversation): PromptSize | undefined {
   const { tokens } = conversation;
   return tokens ? { cachedTokens: tokens, newTokens: Math.ceil(contextTokens(conversation) - tokens) } : undefined;
-}
-
-function holds({ exchanges }: Conversation, what: 'thinking' | 'media'): boolean {
-  return exchanges.some(({ reply, calls }) =>
-    what === 'thinking' ? reply.some(isThinking) : calls.some(({ result }) => result?.media?.length),
-  );
-}
-
-/** The API refused the request for something in it that can go. The next iteration asks again without. */
-function mend({ state, emit }: Transaction, fault: Fault, usage: Usage): void {
-  if (fault.kind !== 'repairable') {
-    emit('model.discarded', { turn: state.turns + 1, reason: 'context_overflow', model: state.setup.model, usage });
-  } else if (!holds(state.conversation, fault.drop)) {
-    throw new Problem('model_request', `The model API refused the request. ${fault.message}`);
-  } else emit('context.repaired', { dropped: fault.drop, cause: fault.message });
 }
 
 /** One model call for a run, if its state calls for one, with whatever must come before it. */
@@ -98,7 +81,7 @@ export function createTurnTaker(services: TurnServices): (lease: Lease) => Promi
     await lease.update((tx) => {
       const { state } = tx;
       const paid = { turn, model: request.model, usage: answer.usage };
-      if (answer.fault) return mend(tx, answer.fault, answer.usage);
+      if (answer.fault) return mend(tx, answer, profile);
       if (positionOf(state) !== position) return tx.emit('model.discarded', { ...paid, reason: 'duplicate' });
       if (hasEnded(state.standing.status)) return tx.emit('model.discarded', { ...paid, reason: 'interrupted' });
       const { content, calls } = usableReply(answer.content, state, planCall, store.redact);
