@@ -38,6 +38,7 @@ const failing = (name: string, fail: () => unknown, more = {}) =>
 
 export default [
   failing('stalls', () => new Promise(() => {}), { timeoutSeconds: 0.1 }),
+  failing('ponders', () => 'done', { precondition: () => new Promise(() => {}) }),
   failing('waits', () => new Promise(() => {})),
   failing('rejects', () => Promise.reject(new Error('No such order.')), { idempotent: true }),
   failing('flaky', () => (++attempts < 2 ? Promise.reject(new TryAgain('Busy.')) : 'fine'), { idempotent: true }),
@@ -131,9 +132,11 @@ describe('a module of tools in the home', () => {
     expect(await app.events(run, 'tool.finished')).toMatchObject([{ data: { status: 'unknown' } }]);
   });
 
-  test('nor does the limit of time', async () => {
-    const run = await app.begin([callTool('waits')], { limits: { seconds: 1 } });
-    expect((await app.until(run, 'paused')).result.summary).toMatch(/1 second of work[^]*Outcome unknown: waits/);
+  test('nor does the limit of time, before the effect or during it', async () => {
+    const begin = (tool) => app.begin([callTool(tool)], { limits: { seconds: 2 } });
+    const [before, during] = [await begin('ponders'), await begin('waits')];
+    expect((await app.until(before, 'paused')).result.summary).toMatch(/2 seconds of work[^]*Did not go out: ponders/);
+    expect((await app.until(during, 'paused')).result.summary).toMatch(/2 seconds of work[^]*Outcome unknown: waits/);
   });
 
   test('one call with many effects is a batch', async () => {

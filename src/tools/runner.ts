@@ -7,6 +7,7 @@ import { type Effect, outcomeUnknown, type ToolResult } from '../domain/results.
 import type { RunState, Transaction } from '../domain/state.ts';
 import { nextStep } from '../domain/steps.ts';
 import { oneLine } from '../domain/text.ts';
+import { withinTimeLimit } from '../model/time-limit.ts';
 import { patiently } from '../store/errors.ts';
 import type { Store } from '../store/index.ts';
 import type { Workspaces } from '../workspace/workspace.ts';
@@ -71,7 +72,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     return step.kind === 'act' && step.calls.some(({ id }) => id === callId) ? call : undefined;
   }
 
-  async function contextFor(lease: Lease, state: RunState, call: Call): Promise<CallContext> {
+  async function contextFor(lease: Lease, state: RunState, call: Call, timeUp: AbortSignal): Promise<CallContext> {
     const { user, scope, metadata } = state.setup;
     return {
       runId: state.id,
@@ -79,7 +80,8 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       scope,
       metadata,
       idempotencyKey: `${state.id}:${state.conversation.latest?.seq}:${call.id}`,
-      signal: lease.signal,
+      signal: AbortSignal.any([lease.signal, timeUp]),
+      timeUp,
       workspace: await workspaces.of(state.setup),
       state,
       call,
@@ -151,11 +153,11 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       : errorResult(error);
   }
 
-  return async function runCall(lease, callId) {
-    const [state, due] = await lease.update((tx) => [tx.state, dueCall(tx, callId)] as const);
-    if (!due || (await pauseAtTimeLimit(lease, due))) return;
-    const context = await contextFor(lease, state, due);
+  async function runCall(lease: Lease, callId: string, timeUp: AbortSignal): Promise<void> {
     const began = performance.now();
+    const [state, due] = await lease.update((tx) => [tx.state, dueCall(tx, callId)] as const);
+    if (!due || (timeUp.aborted && (await pauseAtTimeLimit(lease, due)))) return;
+    const context = await contextFor(lease, state, due, timeUp);
 
     let reviewed: Reviewed | undefined;
     let cleared = false;
@@ -187,5 +189,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       const result = notingApproval(outcome, due);
       await lease.report((tx) => finishCallLate(tx, due, result, ms));
     }
-  };
+  }
+
+  return (lease, callId) => withinTimeLimit(lease, (timeUp) => runCall(lease, callId, timeUp));
 }

@@ -4,7 +4,6 @@ import { pauseRun } from '../domain/lifecycle.ts';
 import { ownOrShared, timeLimitReached } from '../domain/limits.ts';
 import { Problem } from '../domain/problem.ts';
 import { nextStep } from '../domain/steps.ts';
-import { withinTimeLimit } from '../model/time-limit.ts';
 import { OutcomeUnknown } from './faults.ts';
 import type { Reviewed } from './review.ts';
 import type { CallContext, Settlement, ToolOutput } from './tool.ts';
@@ -26,18 +25,17 @@ export async function pauseAtTimeLimit(lease: Lease, { started }: Call): Promise
 }
 
 /** Runs a tool until it ends or the run's working time does. The result of a call that was stopped says why. */
-export function runWithinTimeLimit(
+export async function runWithinTimeLimit(
   { tool, input, effect }: Reviewed,
   context: CallContext,
 ): Promise<ToolOutput | Settlement> {
-  return withinTimeLimit(context.lease, async (timeUp) => {
-    try {
-      const output = await tool.run(input, { ...context, signal: AbortSignal.any([context.signal, timeUp]) });
-      if (!timeUp.aborted || typeof output === 'function' || !output.error) return output;
-      return { ...output, summary: `${output.summary} Note that ${CAUSE}` };
-    } catch (error) {
-      if (!timeUp.aborted || error instanceof RetryLater || error instanceof Problem) throw error;
-      throw effect === 'read' ? new Problem('time_limit', `Stopped, because ${CAUSE}`) : new OutcomeUnknown(CAUSE);
-    }
-  });
+  const { timeUp } = context;
+  try {
+    const output = await tool.run(input, { ...context, signal: AbortSignal.any([context.signal, timeUp]) });
+    if (!timeUp.aborted || typeof output === 'function' || !output.error) return output;
+    return { ...output, summary: `${output.summary} Note that ${CAUSE}` };
+  } catch (error) {
+    if (!timeUp.aborted || error instanceof RetryLater || error instanceof Problem) throw error;
+    throw effect === 'read' ? new Problem('time_limit', `Stopped, because ${CAUSE}`) : new OutcomeUnknown(CAUSE);
+  }
 }

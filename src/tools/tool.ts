@@ -26,6 +26,8 @@ export interface CallContext extends ToolContext {
   state: RunState;
   call: Call;
   lease: Lease;
+  /** Aborts when the run's working time is used up, as `signal` then does. */
+  timeUp: AbortSignal;
   /** Journals what `prepare` returns before going on. A later attempt at the call gets that value back. */
   once<Value>(prepare: () => Promise<Value>): Promise<Value>;
 }
