@@ -1,7 +1,7 @@
 import { textOf } from '../domain/conversation.ts';
 import type { ApprovalRequest, RunEvent } from '../domain/events.ts';
 import type { Run } from '../domain/run.ts';
-import { count, oneLine } from '../domain/text.ts';
+import { oneLine } from '../domain/text.ts';
 import { spentByTree } from '../domain/tree.ts';
 import { describeCost } from '../domain/usage.ts';
 import { paint, plain } from './terminal.ts';

@@ -1,7 +1,4 @@
-
 import { type Exchange, shownResult, textOf } from '../domain/conversation.ts';
-
-
 import { stringifyJson } from '../domain/json.ts';
 import { renderResult } from '../domain/results.ts';
 import { clip } from '../domain/text.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { OutputOf } from '../../../src/client/index.ts';
-import type { Report, ReportedCall } from '../../../src/domain/report.ts';
+import type { ReportedCall } from '../../../src/domain/report.ts';
 import { count } from '../../../src/domain/text.ts';
 import { duration, money, percent, sentenceCase } from '../format.ts';
 import { Facts, Row, Section, Table } from '../ui/page.tsx';
