@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import Anthropic from '@anthropic-ai/sdk';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { finishedText } from '../src/model/aside.ts';
 import { createModels } from '../src/model/models.ts';
@@ -21,8 +22,8 @@ afterAll(() => {
 
 function ask(responder, settings = {}) {
   respond = responder;
-  const baseUrl = `http://127.0.0.1:${server.address().port}`;
-  return createModels(ModelSettings.parse(settings), { baseUrl }).call(request);
+  const client = new Anthropic({ baseURL: `http://127.0.0.1:${server.address().port}`, apiKey: 'test', maxRetries: 0 });
+  return createModels(ModelSettings.parse(settings), { client }).call(request);
 }
 
 /** Opens a reply, and then sends one frame again and again. */
