@@ -22,9 +22,11 @@ afterAll(proxy.stop);
 beforeEach(() => void jest.replaceProperty(process, 'env', cleanEnv()));
 afterEach(() => jest.restoreAllMocks());
 
+let obtained;
 function open(env) {
+  obtained = [];
   Object.assign(process.env, env);
-  return openModelApi(process.env, createDispatcher(process.env));
+  return openModelApi(process.env, createDispatcher(process.env), (token) => obtained.push(token));
 }
 
 async function headersSentWith(env) {
@@ -49,7 +51,7 @@ test.each([
   expect(await headersSentWith(env)).toEqual([authorization, workspace]);
 });
 
-test('a profile is used, with its workspace', async () => {
+test('a profile is used, with its workspace, and its token is reported for redaction', async () => {
   const folder = scratchFolder();
   writeFiles(folder, {
     'configs/default.json': JSON.stringify({ authentication: { type: 'user_oauth' }, workspace_id: 'three' }),
@@ -57,6 +59,7 @@ test('a profile is used, with its workspace', async () => {
   });
   chmodSync(join(folder, 'credentials/default.json'), 0o600);
   expect(await headersSentWith({ ANTHROPIC_CONFIG_DIR: folder })).toEqual(['Bearer signed-in', 'three']);
+  expect(obtained).toEqual(['signed-in']);
 });
 
 test('a key passes through a proxy', async () => {

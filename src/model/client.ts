@@ -30,15 +30,31 @@ export function modelSecrets(env: NodeJS.ProcessEnv): (string | undefined)[] {
   ];
 }
 
+/** A token that the SDK obtains is in no variable, so it can be learnt only as it is first sent. */
+function reportingTokens(transport: typeof fetch, onToken: (token: string) => void): typeof fetch {
+  let known: string | undefined;
+  return (url, init) => {
+    const token = new Headers(init?.headers).get('authorization')?.replace(/^Bearer /, '');
+    if (token && token !== known) onToken(token);
+    known = token;
+    return transport(url, init);
+  };
+}
+
 /**
  * Credentials are taken in the SDK's order: the key, the token, then federation or a profile, which the SDK resolves
  * and renews. The first two are handed to it, because it knows only `process.env`, and a host program may give another.
  */
-export async function openModelApi(env: NodeJS.ProcessEnv, dispatcher: Dispatcher): Promise<ModelApi> {
+export async function openModelApi(
+  env: NodeJS.ProcessEnv,
+  dispatcher: Dispatcher,
+  onToken: (token: string) => void = () => {},
+): Promise<ModelApi> {
   const apiKey = read(env, 'ANTHROPIC_API_KEY') ?? null;
   const authToken = apiKey ? null : (read(env, 'ANTHROPIC_AUTH_TOKEN') ?? null);
   const baseURL = read(env, 'ANTHROPIC_BASE_URL') ?? null;
   const custom = customHeaders(env);
+  const transport = createTransport(dispatcher);
 
   function open(headers: Record<string, string | null | undefined>, missing?: string): ModelApi {
     const client = new Anthropic({
@@ -46,7 +62,7 @@ export async function openModelApi(env: NodeJS.ProcessEnv, dispatcher: Dispatche
       authToken,
       baseURL,
       defaultHeaders: { ...headers, ...custom },
-      fetch: createTransport(dispatcher),
+      fetch: apiKey || authToken ? transport : reportingTokens(transport, onToken),
       // Temporal does the retrying, so that it is durable and visible.
       maxRetries: 0,
       openTelemetry: false,

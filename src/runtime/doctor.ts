@@ -6,7 +6,7 @@ import { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import { pino } from 'pino';
 import type { Client } from '../client/index.ts';
 import { codeOf, messageOf } from '../domain/problem.ts';
-import { count, redactor } from '../domain/text.ts';
+import { count, type Redactor, redactor } from '../domain/text.ts';
 import { modelSecrets, openModelApi } from '../model/client.ts';
 import { classify } from '../model/faults.ts';
 import { destinationOf } from '../network/addresses.ts';
@@ -93,8 +93,8 @@ async function checkProxies(patient: Patient): Promise<Finding[]> {
 }
 
 /** It asks the Models API, which costs nothing, and goes the way that a run's calls go. */
-async function checkKey({ env, running }: Patient, settings: Settings | undefined): Promise<Finding> {
-  const { client, missing } = await openModelApi(env, createDispatcher(env));
+async function checkKey({ env, running }: Patient, settings: Settings | undefined, redact: Redactor): Promise<Finding> {
+  const { client, missing } = await openModelApi(env, createDispatcher(env), (token) => redact.add(token, 'obtained'));
   if (missing) {
     const mend = 'Give credentials where `dogged serve` starts. Until then only the demo agent can run.';
     return (running ? warning : fault)('key', `In this shell, ${missing}.`, mend);
@@ -203,13 +203,20 @@ export async function examine(given: Patient): Promise<Finding[]> {
   const reading = readSettings(home);
   const settings = await reading.catch(() => undefined);
   const config = reading.then(() => ok('config', `${join(home, 'dogged.yaml')} is valid, or absent.`));
+  const secrets = [
+    ...modelSecrets(env),
+    ...proxySecrets(env),
+    env.TEMPORAL_API_KEY,
+    ...secretsOf(settings?.mcpServers ?? {}, env),
+  ];
+  const redact = redactor(secrets);
 
   const findings = await Promise.all([
     attempt('folders', 'Choose another --home or --workspace.', checkFolders(patient)),
     attempt('config', 'Edit the file, then restart the server.', config),
     attempt('sqlite', 'Install Dogged again.', checkSqlite()),
     attempt('proxy', 'Write it as http://host:port, or unset it.', checkProxies(patient)),
-    attempt('key', 'Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.', checkKey(patient, settings)),
+    attempt('key', 'Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.', checkKey(patient, settings, redact)),
     attempt(
       'temporal',
       'Check TEMPORAL_ADDRESS, or give the --temporal-port that `dogged serve` is to use.',
@@ -219,12 +226,5 @@ export async function examine(given: Patient): Promise<Finding[]> {
     attempt('agents', 'Check the folder agents/ in the workspace.', checkAgents(patient)),
     attempt('mcp', 'Check mcpServers in dogged.yaml.', checkMcp(patient, settings)),
   ]);
-  const secrets = [
-    ...modelSecrets(env),
-    ...proxySecrets(env),
-    env.TEMPORAL_API_KEY,
-    ...secretsOf(settings?.mcpServers ?? {}, env),
-  ];
-  const redact = redactor(secrets);
   return findings.flat().map((finding) => ({ ...finding, detail: redact(finding.detail) }));
 }

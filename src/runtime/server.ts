@@ -76,7 +76,6 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   });
   const env = await withSafePath(given, workspace);
   assertProxiesUsable(env);
-  const modelApi = await openModelApi(env, createDispatcher(env));
   await ensureSqlite(env, options.say ?? console.error);
   const topology = await topologyOf({ home, env, api, worker });
   onClose(lockHome(home, topology));
@@ -93,6 +92,7 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
     ...topology.secrets,
     ...secretsOf(settings.mcpServers, env),
   ]);
+  const modelApi = await openModelApi(env, createDispatcher(env), (each) => redact.add(each, 'obtained'));
   const log = createLog(redact, env.DOGGED_LOG);
   const say = options.say ?? ((message: string): void => log.info(message));
 
