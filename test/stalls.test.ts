@@ -1,9 +1,16 @@
 // Attempts of one step on two workers, with the real store, leases, tools and files. A gate stands in for a stall.
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, jest, test } from '@jest/globals';
+import { ActivityCancellationDetails } from '@temporalio/common';
+import { MockActivityEnvironment } from '@temporalio/testing';
+import { pino } from 'pino';
 import { z } from 'zod';
+import { createRunActivities } from '../src/activities/run-activities.ts';
 import { resumeRun } from '../src/domain/lifecycle.ts';
+import { finishRestore } from '../src/operations/restore.ts';
+import { StoreUnavailable } from '../src/store/errors.ts';
 import { openSqlite } from '../src/store/sqlite.ts';
 import { createWorkers } from '../src/store/workers.ts';
 import { builtIn } from '../src/tools/tool.ts';
@@ -14,7 +21,7 @@ import { eventually, scratchFolder, writeFiles } from './support/helpers.ts';
 import { apiError, call, callTool, complete, gate, startModel } from './support/model.ts';
 
 const folder = scratchFolder();
-let model, bench, sent, answer;
+let model, bench, sent, answer, receipt;
 const send = builtIn({
   name: 'send',
   description: 'Sends.',
@@ -23,7 +30,7 @@ const send = builtIn({
   async run() {
     sent += 1;
     await answer.opened;
-    return { summary: 'Sent.', data: 'Receipt 7741.' };
+    return { summary: 'Sent.', data: receipt };
   },
 });
 
@@ -51,8 +58,8 @@ const read = (path) => readFileSync(join(bench.root, path), 'utf8');
 const append = (path, line) => call('edit_file', { path, old: 'END', new: `${line}\nEND` });
 
 describe('an external call', () => {
-  async function beginSending() {
-    [sent, answer] = [0, gate()];
+  async function beginSending(result = 'Receipt 7741.') {
+    [sent, answer, receipt] = [0, gate(), result];
     const workers = twoWorkers();
     const run = await bench.begin([callTool('send'), call('search_files'), complete()]);
     await run.step();
@@ -83,6 +90,16 @@ describe('an external call', () => {
     expect((await dataOf(run, 'alert.raised')).map(({ code }) => code)).toEqual(['outcome_unknown', 'outcome_known']);
     expect([sent, run.requests[1].heard]).toEqual([1, expect.stringMatching(/now known: ok[^]*Receipt 7741/)]);
   });
+
+  test('has a long late result stored, though the store is away at first', async () => {
+    const { run, workers, stalled } = await beginSending('A long receipt. '.repeat(10_000));
+    workers.firstIsAlive = false;
+    await run.step(workers.second);
+    jest.spyOn(bench.store.attachments, 'put').mockRejectedValueOnce(new StoreUnavailable(new Error('It is away.')));
+    answer.open();
+    await stalled;
+    expect(await dataOf(run, 'tool.resolved')).toMatchObject([{ status: 'ok' }]);
+  });
 });
 
 describe('a call to the model', () => {
@@ -112,6 +129,48 @@ describe('a call to the model', () => {
     const [[cut, ...others], [reply]] = [await dataOf(run, 'model.discarded'), await dataOf(run, 'model.replied')];
     expect([cut.usage.estimated, cut.usage.usd > 0, others]).toEqual([true, true, []]);
     expect(await run.state()).toMatchObject({ turns: 1, usage: { usd: cut.usage.usd + reply.usage.usd } });
+  });
+
+  test('is not bought again by an attempt that stalled before it claimed the turn', async () => {
+    const [reached, thaw, workers] = [gate(), gate(), twoWorkers()];
+    const run = await bench.begin([complete()]);
+    jest.spyOn(bench.models, 'paceOf').mockReturnValueOnce({
+      isSlowed: () => true,
+      awaitTurn: () => (reached.open(), thaw.opened),
+      served() {},
+    });
+    const stalled = run.step(workers.first);
+    await reached.opened;
+    await run.step(workers.second);
+    thaw.open();
+    await stalled;
+    expect(run.requests.length).toBe(1);
+  });
+
+  test('does not wait for the share of a limit that its own run has reserved', async () => {
+    const root = await bench.begin([], { limits: { turns: 1, usd: 1000 } });
+    const child = await bench.begin([], { parentId: root.id, rootId: root.id });
+    const request = { model: 'any', cachedTokens: 0, newTokens: 1, usd: 1, mostUsd: 2 };
+    await child.update((tx) => tx.emit('step.claimed', { step: 'the turn', worker: 'first', request }));
+    const reservedFor = async ({ id }) => (await bench.store.runs.sharedBudget(id)).atWorst.usage.usd;
+    expect([await reservedFor(root), await reservedFor(child)]).toEqual([2, 0]);
+  });
+
+  test('hears of a shutdown through a second attempt that has joined it', async () => {
+    const { id: workflowId, state } = await bench.begin([]);
+    const workflowExecution = { workflowId, runId: (await state()).execution };
+    const [first, second] = [1, 2].map((attempt) => new MockActivityEnvironment({ attempt, workflowExecution }));
+    const began = gate();
+    const takeTurn = ({ yielding }) => (began.open(), once(yielding, 'abort'));
+    const { askModel } = createRunActivities({ store: bench.store, log: pino({ enabled: false }), takeTurn });
+    const attempts = [first.run(askModel, { at: 0 })];
+    await began.opened;
+    first.cancel('TIMED_OUT', new ActivityCancellationDetails({ timedOut: true }));
+    const listening = jest.spyOn(second.context.cancellationSignal, 'addEventListener');
+    attempts.push(second.run(askModel, { at: 0 }));
+    await eventually('the second attempt to join', () => listening.mock.calls.length);
+    second.cancel('WORKER_SHUTDOWN', new ActivityCancellationDetails({ workerShutdown: true }));
+    expect(await Promise.all(attempts)).toMatchObject([{ kind: 'think' }, { kind: 'think' }]);
   });
 
   test('that the API refused costs nothing', async () => {
@@ -189,6 +248,88 @@ describe('a file edit', () => {
     },
   );
 
+  test('is not taken for made because another run has made the same edit meanwhile', async () => {
+    writeFiles(bench.root, { 'tally.txt': 'END' });
+    const [mine, theirs] = [
+      await bench.begin([append('tally.txt', 'one')]),
+      await bench.begin([append('tally.txt', 'one')]),
+    ];
+    await Promise.all([mine.step(), theirs.step()]);
+    const { reached, thaw } = stallAt('after journalling');
+    const stalled = mine.step();
+    await reached;
+    await theirs.step();
+    thaw();
+    await stalled;
+    if ((await dataOf(mine, 'tool.finished')).length === 0) await mine.step();
+    expect(read('tally.txt')).toBe('one\none\nEND');
+  });
+
+  test('leaves nothing behind where its worker dies before the journal has it', async () => {
+    writeFiles(bench.root, { 'died/ledger.txt': 'END' });
+    const run = await bench.begin([append('died/ledger.txt', 'mine')]);
+    await run.step();
+    const workers = Object.assign(twoWorkers(), { firstIsAlive: false });
+    const { reached, thaw } = stallAt('after staging');
+    const stalled = run.step(workers.first);
+    await reached;
+    await run.step(workers.second);
+    const left = readdirSync(join(bench.root, 'died'));
+    thaw();
+    await stalled;
+    expect(left).toEqual(['ledger.txt']);
+  });
+
+  test('that stalls half way through a move does not delete a file that has been put back since', async () => {
+    writeFiles(bench.root, { 'here.txt': 'Text.' });
+    const move = (from, to) => call('move_file', { from, to });
+    const run = await bench.begin([move('here.txt', 'there.txt'), move('there.txt', 'here.txt')]);
+    await run.step();
+    const [reached, thaw, workers] = [gate(), gate(), Object.assign(twoWorkers(), { firstIsAlive: false })];
+    const { locate } = bench.workspace;
+    let moving = true;
+    jest.spyOn(bench.store.locks, 'hold').mockImplementation((_, work) => work());
+    jest.spyOn(bench.workspace, 'locate').mockImplementation(async (...args) => {
+      if (moving && existsSync(join(bench.root, 'there.txt'))) {
+        moving = false;
+        reached.open();
+        await thaw.opened;
+      }
+      return locate(...args);
+    });
+    const stalled = run.step(workers.first);
+    await reached.opened;
+    while ((await dataOf(run, 'tool.finished')).length < 2) await run.step(workers.second);
+    thaw.open();
+    await stalled;
+    expect(read('here.txt')).toBe('Text.');
+  });
+
+  test('that an undo has taken back stays so when a process that stalled in that undo wakes', async () => {
+    const { workspace, store, root } = bench;
+    const paths = ['undone/a.txt', 'undone/b.txt'];
+    writeFiles(root, Object.fromEntries(paths.map((path) => [path, 'edited'])));
+    const before = await workspace.snapshots.keepFile(join(root, paths[0]));
+    const after = { ...before, hash: await workspace.snapshots.keepBytes(Buffer.from('original')) };
+    const changes = paths.map((path) => ({ path, before, after }));
+    const run = await bench.begin([]);
+    await run.update((tx) =>
+      tx.emit('files.restoring', { reason: 'undo', changes, by: { kind: 'person', name: 'owner' } }),
+    );
+    const services = { store, workspaces: { of: async () => workspace }, engine: { async wake() {} } };
+    const { reached, thaw } = stallAt('before staging');
+    const stalled = finishRestore(services, run.id).catch(({ code }) => code);
+    await reached;
+    const made = await eventually('the other file', () => paths.find((path) => read(path) === 'original'));
+
+    await finishRestore(services, run.id);
+    writeFiles(root, { [paths.find((path) => path !== made)]: "a person's" });
+    thaw();
+    const outcome = await stalled;
+    expect([read(made), outcome]).toEqual(['original', 'restore_taken_over']);
+    expect(await dataOf(run, 'files.restored')).toEqual([{}]);
+  });
+
   test.each([
     ['replacement', 'mine'],
     ['deletion', null],
@@ -198,7 +339,7 @@ describe('a file edit', () => {
     const before = await workspace.snapshots.keepFile(join(bench.root, 'contested.txt'));
     const saying = async (text) => text && { ...before, hash: await workspace.snapshots.keepBytes(Buffer.from(text)) };
     const [path, theirs] = ['contested.txt', await saying('theirs')];
-    const staged = await stagedChange(workspace, { path, before, after: await saying(content) });
+    const staged = await stagedChange(workspace, { path, before, after: await saying(content) }, 'journalled');
     await staged.stage();
 
     await applyChanges(workspace, [

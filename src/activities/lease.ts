@@ -4,8 +4,10 @@ import type { DataOf, PendingRequest } from '../domain/events.ts';
 import { type Lease, LeaseLapsed, RetryLater } from '../domain/lease.ts';
 import { isInTree } from '../domain/limits.ts';
 import { messageOf, Problem } from '../domain/problem.ts';
+import type { Position } from '../domain/protocol.ts';
 import type { RunState, Transaction } from '../domain/state.ts';
 import { releaseStep } from '../domain/step-claims.ts';
+import { positionOf } from '../domain/steps.ts';
 import { oneLine } from '../domain/text.ts';
 import type { Usage } from '../domain/usage.ts';
 import type { Store } from '../store/index.ts';
@@ -17,16 +19,19 @@ const OWNER_POLL_MS = 100;
 /** An error that nobody expected is likely to happen again, and may cost money each time. After these waits the run fails. */
 const UNEXPECTED_ERROR_DELAYS_MS = [1000, 4000];
 
-/** Waits while a live worker holds the step, and takes it away from one that is gone. */
-async function awaitFreeStep({ journal, workers }: Store, attempt: Attempt): Promise<void> {
+/** Waits while a live worker holds the step, and takes it away from one that is gone. Returns where the run then is. */
+async function awaitFreeStep({ journal, workers }: Store, attempt: Attempt): Promise<Position> {
   const { runId, execution, step, workerStopping } = attempt;
   for (;;) {
-    const claim = await journal.update(
+    const { claim, at } = await journal.update(
       runId,
-      ({ state }) => (state.execution === execution ? state.steps.held.get(step) : undefined),
+      ({ state }) => ({
+        claim: state.execution === execution ? state.steps.held.get(step) : undefined,
+        at: positionOf(state),
+      }),
       { recent: true },
     );
-    if (!claim) return;
+    if (!claim) return at;
     // A worker runs one attempt at a step at a time, so a claim of its own was left by one that has ended.
     if (claim.worker === workers.self || !(await workers.isAlive(claim.worker))) {
       await journal.update(
@@ -56,7 +61,7 @@ export async function withLease(
 ): Promise<void> {
   const { journal, runs, workers } = store;
   const { runId, execution, step, workerStopping } = attempt;
-  await awaitFreeStep(store, attempt);
+  const at = await awaitFreeStep(store, attempt);
 
   /** Undefined until the step is claimed, and again once it has its result. */
   let token: number | undefined;
@@ -67,14 +72,14 @@ export async function withLease(
   const hasLostStep = (state: RunState): boolean => updates === 0 && tokenIn(state) !== token;
   const { signal, yielding, unwatch } = watchForInterruptions(store, attempt, hasLostStep);
 
-  async function update<Result>(decide: (tx: Transaction) => Result): Promise<Result> {
+  async function update<Result>(decide: (tx: Transaction) => Result, recent = true): Promise<Result> {
     const fenced = (tx: Transaction) => {
       if (tx.state.execution !== execution || tokenIn(tx.state) !== token) throw new LeaseLapsed();
       return { result: decide(tx), held: tokenIn(tx.state) };
     };
     updates += 1;
     try {
-      const { result, held } = await journal.update(runId, fenced, { patience: workerStopping, recent: true });
+      const { result, held } = await journal.update(runId, fenced, { patience: workerStopping, recent });
       token = held;
       return result;
     } finally {
@@ -83,6 +88,8 @@ export async function withLease(
   }
 
   function claim(tx: Transaction, request?: PendingRequest): void {
+    // Another attempt may have claimed the step, finished it and freed it again, all while this one stalled.
+    if (positionOf(tx.state) !== at) throw new LeaseLapsed();
     if (request || tokenIn(tx.state) === undefined) tx.emit('step.claimed', { step, worker: workers.self, request });
   }
 
@@ -91,7 +98,9 @@ export async function withLease(
     attempt: attempt.number,
     signal,
     yielding,
+    workerStopping,
     update,
+    assertHeld: () => update(() => {}, false),
     report: (decide) => journal.update(runId, decide, { patience: workerStopping, wake: true }),
     claim,
     sharedBudget: async () => ((await update(({ state }) => isInTree(state))) ? runs.sharedBudget(runId) : undefined),

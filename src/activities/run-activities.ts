@@ -12,7 +12,6 @@ import { TURN_STEP } from '../domain/step-claims.ts';
 import { nextStep } from '../domain/steps.ts';
 import { attempt } from './attempt.ts';
 import { type Claimant, type ClaimServices, claimRun } from './claim.ts';
-import type { Attempt } from './interruptions.ts';
 import { withLease } from './lease.ts';
 
 export interface RunActivityServices extends ClaimServices {
@@ -28,28 +27,41 @@ function claimantAt(at: Position, firstExecution?: string): Claimant {
   return { runId: workflowId, execution: runId, at, fresh: firstExecution === runId };
 }
 
-function attemptAt({ runId, execution }: Claimant, step: string): Attempt {
+/** The work on a step, and the ways to interrupt it. */
+interface StepUnderWay {
+  finished: Promise<void>;
+  cancelled: AbortController;
+  stopping: AbortController;
+}
+
+/** Temporal tells only its newest attempt of a cancel or a shutdown, so each attempt that joins must pass them on. */
+function relayInterruptions({ cancelled, stopping }: StepUnderWay): void {
   const activity = Context.current();
-  const [cancelled, stopping] = [new AbortController(), new AbortController()];
   activity.cancellationSignal.addEventListener('abort', () => {
     if (activity.cancellationDetails?.cancelRequested) cancelled.abort();
     else if (activity.cancellationDetails?.workerShutdown) stopping.abort();
   });
-  const number = activity.info.attempt;
-  return { runId, execution, step, number, cancelled: cancelled.signal, workerStopping: stopping.signal };
 }
 
 export function createRunActivities(services: RunActivityServices): RunActivities {
   const { store, takeTurn, runCall, decideBySignal } = services;
   // When a heartbeat is late, Temporal starts a second attempt beside the first. On the same worker, it joins the first.
-  const underWay = new Map<string, Promise<void>>();
+  const underWay = new Map<string, StepUnderWay>();
+
+  function begin({ runId, execution }: Claimant, step: string, work: (lease: Lease) => Promise<void>): StepUnderWay {
+    const [cancelled, stopping] = [new AbortController(), new AbortController()];
+    const signals = { cancelled: cancelled.signal, workerStopping: stopping.signal };
+    const finished = withLease(services, { runId, execution, step, number: activityInfo().attempt, ...signals }, work);
+    return { finished, cancelled, stopping };
+  }
 
   function leased(claimant: Claimant, name: string, work: (lease: Lease) => Promise<void>): Promise<void> {
     const key = `${claimant.execution} ${name}`;
-    const running =
-      underWay.get(key) ?? withLease(services, attemptAt(claimant, name), work).finally(() => underWay.delete(key));
+    const joined = underWay.get(key);
+    const running = joined ?? begin(claimant, name, work);
     underWay.set(key, running);
-    return running;
+    relayInterruptions(running);
+    return joined ? joined.finished : running.finished.finally(() => underWay.delete(key));
   }
 
   /** Every activity claims the run, does its work, and answers with the step that the journal then calls for. */

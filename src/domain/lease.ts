@@ -15,8 +15,12 @@ export interface Lease {
   signal: AbortSignal;
   /** Aborts then too, when the step is taken over, and when this worker is stopping. For work that is safe to drop. */
   yielding: AbortSignal;
+  /** Aborts only when this worker is stopping. */
+  workerStopping: AbortSignal;
   /** The journal's `update`, refused with `LeaseLapsed` once the lease has lapsed. */
   update<Result>(decide: (tx: Transaction) => Result): Promise<Result>;
+  /** Throws `LeaseLapsed` once the lease has lapsed. An `update` that appends nothing may not have heard of that yet. */
+  assertHeld(): Promise<void>;
   /** The journal's `update` with no such check, for the result of an effect that took place all the same. */
   report(decide: (tx: Transaction) => void): Promise<void>;
   /** Within `update`, before an effect: makes the step this attempt's own, so that any other attempt waits for it. */

@@ -1,6 +1,6 @@
 import { actorOf, type Caller, hasRole } from '../domain/actor.ts';
 import type { DataOf } from '../domain/events.ts';
-import { forbidden, type Problem } from '../domain/problem.ts';
+import { conflict, forbidden, type Problem } from '../domain/problem.ts';
 import type { FileVersion } from '../domain/results.ts';
 import type { RunState } from '../domain/state.ts';
 import {
@@ -108,11 +108,20 @@ export async function finishRestore(
 ): Promise<Problem | undefined> {
   const { restoring, setup } = await store.journal.read(runId);
   if (!restoring) return undefined;
-  const problem = await restoreFiles(await workspaces.of(setup), restoring.data);
+  // The lock of a process that stalls lapses, and another then finishes the job.
+  const assertOpen = (state: RunState): void => {
+    if (state.restoring?.seq === restoring.seq) return;
+    throw conflict('restore_taken_over', 'This process stalled, and another has dealt with the files since.', {
+      hint: "The run's changes show how the files stand now.",
+    });
+  };
+  const workspace = await workspaces.of(setup);
+  const problem = await restoreFiles(workspace, restoring.data, () => store.journal.read(runId).then(assertOpen));
   const text = restoreNotice(restoring.data, problem?.message);
   await store.journal.update(
     runId,
     (tx) => {
+      assertOpen(tx.state);
       tx.emit('files.restored', { error: problem?.message });
       if (text) tx.emit('notice.sent', { text });
     },

@@ -156,14 +156,15 @@ export function createRunQueries(db: Database): RunQueries {
       return idsOf(familyOf({ id, parentId: null }, tree));
     },
     async sharedBudget(id) {
-      const tree = await treeOf(id).select(['parent_id', 'progress', 'reserved_usd']).execute();
+      const tree = await treeOf(id).select(['id', 'parent_id', 'progress', 'reserved_usd']).execute();
       const root = tree.find((run) => run.parent_id === null);
       if (tree.length < 2 || !root) return undefined;
       const spent = tree.map(({ progress }): Progress => JSON.parse(progress));
       const { limits }: Progress = JSON.parse(root.progress);
       const turns = sum(spent.map((run) => run.turns));
       const usage = spent.map((run) => run.usage).reduce(addUsage);
-      const reserved = tree.flatMap(({ reserved_usd }) => reserved_usd ?? []);
+      // A run makes one call at a time, so it would wait for ever for what it has reserved itself.
+      const reserved = tree.filter((run) => run.id !== id).flatMap(({ reserved_usd }) => reserved_usd ?? []);
       const atWorst = { limits, turns: turns + reserved.length, usage: { ...usage, usd: usage.usd + sum(reserved) } };
       return { limits, turns, usage, atWorst };
     },

@@ -2,6 +2,7 @@ import { findCall } from '../domain/conversation.ts';
 import { RetryLater } from '../domain/lease.ts';
 import { codeOf } from '../domain/problem.ts';
 import type { FileChange } from '../domain/results.ts';
+import { hashOf } from '../workspace/hashes.ts';
 import { applyChanges, type StagedChange, stagedChange } from '../workspace/staged-changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { OutcomeUnknown } from './faults.ts';
@@ -19,13 +20,17 @@ function firstStaged(workspace: Workspace, { changes: [first], staged }: Prepare
   return stagedChange(workspace, first as FileChange, staged);
 }
 
-async function begin({ workspace, lease, call }: CallContext, proposal: Proposal): Promise<Proposal> {
-  const first = await firstStaged(workspace, proposal);
+async function begin({ workspace, lease, call, idempotencyKey }: CallContext, proposal: Proposal): Promise<Proposal> {
+  const prefix = `${hashOf(idempotencyKey).slice(0, 16)}-`;
+  const token = await lease.update(({ state }) => state.steps.held.get(call.id)?.token ?? 0);
+  const value: Prepared = { ...proposal, staged: prefix + token };
+  const first = await firstStaged(workspace, value);
+  // An earlier attempt may have died after staging its change, and before the journal had it.
+  await first.discard((id) => id.startsWith(prefix) && Number(id.slice(prefix.length)) < token);
   let revoked = false;
   try {
     await first.stage();
     // This append checks the fencing token, and whoever takes the step over after it revokes what is staged.
-    const value: Prepared = { ...proposal, staged: first.id };
     await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool, value }));
     revoked = !(await first.commit());
   } finally {
@@ -33,12 +38,12 @@ async function begin({ workspace, lease, call }: CallContext, proposal: Proposal
     if (!revoked) await first.discard();
   }
   if (revoked) throw new RetryLater('Another writer took the file over.');
-  await applyChanges(workspace, proposal.changes.slice(1));
+  await applyChanges(workspace, proposal.changes.slice(1), lease.assertHeld);
   return proposal;
 }
 
-async function finish({ workspace }: CallContext, { summary, changes }: Prepared): Promise<Proposal> {
-  await applyChanges(workspace, changes).catch((error) => {
+async function finish({ workspace, lease }: CallContext, { summary, changes }: Prepared): Promise<Proposal> {
+  await applyChanges(workspace, changes, lease.assertHeld).catch((error) => {
     if (codeOf(error) !== 'file_changed') throw error;
     // The other change may have been made on top of this one, so "not done" could have the model do it twice.
     throw new OutcomeUnknown('the call was interrupted, and someone has changed the file since.');

@@ -131,7 +131,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       : runWithinTimeLimit(reviewed, own));
     if (typeof output === 'function') return output;
     // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
-    return patiently(lease.yielding, () => storeOutput(store, lease.runId, call, output)).catch((error) => {
+    return patiently(lease.workerStopping, () => storeOutput(store, lease.runId, call, output)).catch((error) => {
       if (error instanceof RetryLater) throw error;
       const summary = `${call.tool} ran, but its result could not be stored: ${oneLine(messageOf(error), 300)}`;
       return { status: 'error', code: 'bad_output', summary } as const;

@@ -8,7 +8,7 @@ import { reversed, sameVersion } from '../domain/undo.ts';
 import { versionOf } from './hashes.ts';
 import { pacer } from './pacer.ts';
 import { pinnedName } from './pinned.ts';
-import { applyChanges } from './staged-changes.ts';
+import { applyChanges, type OwnershipCheck } from './staged-changes.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Each file waits for the disk twice, so several go at once. */
@@ -103,14 +103,19 @@ interface Failure {
 }
 
 /** Tries every change. Removals go first, since a file may be about to take the place of a folder, or the reverse. */
-async function tryAll(workspace: Workspace, changes: FileChange[], folders: string[]): Promise<Failure[]> {
+async function tryAll(
+  workspace: Workspace,
+  changes: FileChange[],
+  folders: string[],
+  assertOwner?: OwnershipCheck,
+): Promise<Failure[]> {
   const failures: Failure[] = [];
   async function attempt(change: FileChange): Promise<void> {
     const { path } = change;
     // After a crash, a file that is already gone may have a folder in its place.
     if (!change.after && !(await versionAt(workspace, path))) return;
     const place = { path, asked: path, absolute: join(workspace.root, path) };
-    await workspace.exclusively([place], () => applyChanges(workspace, [change]));
+    await workspace.exclusively([place], () => applyChanges(workspace, [change], assertOwner));
   }
   const each = (some: FileChange[]): Promise<unknown> =>
     forEachFile(some, (change) => attempt(change).catch((error) => failures.push({ path: change.path, error })));
@@ -133,9 +138,10 @@ const isSomeoneElses = ({ error }: Failure): boolean =>
 export async function restoreFiles(
   workspace: Workspace,
   { changes, folders = [] }: { changes: FileChange[]; folders?: string[] },
+  assertOwner?: OwnershipCheck,
 ): Promise<Problem | undefined> {
   const from = Date.now();
-  const failures = await tryAll(workspace, changes, folders);
+  const failures = await tryAll(workspace, changes, folders, assertOwner);
   if (failures.length === 0) return undefined;
 
   const failed = new Set(pathsOf(failures));
@@ -143,7 +149,8 @@ export async function restoreFiles(
     !failed.has(change.path) && sameVersion(await versionAt(workspace, change.path), change.after) ? [change] : [],
   );
   const ownFolders = await foldersMadeIn(workspace, pathsOf(changes), [{ from, to: Date.now() }]);
-  const stuck = (await tryAll(workspace, made.flat().map(reversed), ownFolders)).find((each) => !isSomeoneElses(each));
+  const notTakenBack = await tryAll(workspace, made.flat().map(reversed), ownFolders, assertOwner);
+  const stuck = notTakenBack.find((each) => !isSomeoneElses(each));
   if (stuck) throw stuck.error;
 
   const fault = failures.find((each) => !isSomeoneElses(each));

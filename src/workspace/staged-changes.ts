@@ -2,10 +2,10 @@
 // and that rename, for longer than its lock lasts. So each writer first revokes what others have staged for the same
 // file, and their renames then fail.
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { codeOf, conflict, isDiskFull, type Problem } from '../domain/problem.ts';
-import type { FileChange } from '../domain/results.ts';
+import type { FileChange, FileVersion } from '../domain/results.ts';
 import { sameVersion } from '../domain/undo.ts';
 import { flush, TEMPORARY_PREFIX } from './atomic.ts';
 import { hashOf, versionOf } from './hashes.ts';
@@ -14,6 +14,11 @@ import { pinned, pinnedName } from './pinned.ts';
 import type { Workspace } from './workspace.ts';
 
 const REVOKED = '.revoked';
+/** Begins the id of a change that no journal names, so that nobody will ask what became of it. */
+const UNJOURNALLED = 'unjournalled-';
+
+/** Throws where someone else has taken the work over. Whoever does so after it has passed revokes what is staged. */
+export type OwnershipCheck = () => Promise<void>;
 
 export function fileChanged(path: string): Problem {
   return conflict('file_changed', `${path} has been changed by someone else, so it was left as it is.`, {
@@ -22,8 +27,6 @@ export function fileChanged(path: string): Problem {
 }
 
 export interface StagedChange {
-  /** Names it for a later attempt, which can find it with `stagedChange`. */
-  id: string;
   /** Whether the file is as the change would leave it. */
   isMade(): Promise<boolean>;
   /** Writes the new content beside the file. */
@@ -32,8 +35,13 @@ export interface StagedChange {
   commit(): Promise<boolean>;
   /** Makes sure that it can never be committed. Returns true where that shows that it has not been. */
   revoke(): Promise<boolean>;
-  /** Removes whatever is left of it. */
-  discard(): Promise<void>;
+  /** Removes whatever is left of it, or else of the changes to the same file whose ids `which` picks. */
+  discard(which?: (id: string) => boolean): Promise<void>;
+}
+
+/** A staged link counts, though it leads nowhere from where it waits. */
+function isPresent(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
 
 /** Returns whether there was anything to rename. */
@@ -47,10 +55,11 @@ function renameIfPresent(from: string, to: string): boolean {
   }
 }
 
+/** By `id`, a later attempt finds the same change again. */
 export async function stagedChange(
   workspace: Workspace,
   { path, before, after }: FileChange,
-  id = randomBytes(6).toString('hex'),
+  id = UNJOURNALLED + randomBytes(6).toString('hex'),
 ): Promise<StagedChange> {
   const { absolute, path: real } = await workspace.locate(path, { follow: false });
   if (real !== path) throw fileChanged(path);
@@ -68,21 +77,24 @@ export async function stagedChange(
     });
   }
 
-  async function changeIfUntouched(change: (file: string) => boolean): Promise<boolean> {
-    const now = await versionOf(absolute);
+  async function changeIfUntouched(now: FileVersion | null, change: (file: string) => boolean): Promise<boolean> {
     if (sameVersion(now, after)) return true;
     if (!sameVersion(now, before)) throw fileChanged(path);
     return pinnedName(absolute, async (file) => change(file) && flush(dirname(file)).then(() => true));
   }
 
-  function commitFrom(folder: string): Promise<boolean> {
+  async function commitFrom(folder: string): Promise<boolean> {
+    const staged = join(folder, name);
+    if (!isPresent(staged)) return false;
     for (const other of readdirSync(folder)) {
       if (other !== name && !other.endsWith(REVOKED))
         renameIfPresent(join(folder, other), join(folder, other + REVOKED));
     }
-    const staged = join(folder, name);
+    const now = await versionOf(absolute);
+    // Once revoked, a file that is as this change would leave it is another writer's work, and no sign of success.
+    if (!isPresent(staged)) return false;
     // A file is deleted by moving it into a staged folder, so that a deletion can be revoked too.
-    return changeIfUntouched((file) =>
+    return changeIfUntouched(now, (file) =>
       after ? renameIfPresent(staged, file) : renameIfPresent(file, join(staged, name)),
     );
   }
@@ -95,25 +107,27 @@ export async function stagedChange(
   function revoke(folder: string): boolean {
     const revoked = join(folder, name + REVOKED);
     renameIfPresent(join(folder, name), revoked);
-    return existsSync(revoked) && (after !== null || readdirSync(revoked).length === 0);
+    return isPresent(revoked) && (after !== null || readdirSync(revoked).length === 0);
   }
 
-  function discard(folder: string): void {
-    for (const left of [name, name + REVOKED]) rmSync(join(folder, left), { recursive: true, force: true });
+  function discard(folder: string, which: (id: string) => boolean): void {
+    for (const left of readdirSync(folder)) {
+      if (which(basename(left, REVOKED).slice(TEMPORARY_PREFIX.length)))
+        rmSync(join(folder, left), { recursive: true, force: true });
+    }
   }
 
   return {
-    id,
     isMade: async () => sameVersion(await versionOf(absolute), after),
     stage,
     async commit() {
       return isStaged
         ? ((await pinned(staging, commitFrom).catch(ifMissing)) ?? false)
-        : changeIfUntouched(deleteDirectly);
+        : changeIfUntouched(await versionOf(absolute), deleteDirectly);
     },
     revoke: async () => (await pinned(staging, revoke).catch(ifMissing)) ?? false,
-    async discard() {
-      await pinned(staging, discard).catch(ifMissing);
+    async discard(which = (other) => other === id) {
+      await pinned(staging, (folder) => discard(folder, which)).catch(ifMissing);
       // The system refuses while the folder holds another writer's change.
       await pinnedName(staging, (folder) => rmdirSync(folder)).catch(() => {});
     },
@@ -124,13 +138,21 @@ export async function stagedChange(
  * Takes each file from `before` to `after`, in order. One that is already there is left alone, so doing this again
  * after a crash finishes the job. One that is in any other state is someone else's work, and is refused.
  */
-export async function applyChanges(workspace: Workspace, changes: FileChange[]): Promise<void> {
+export async function applyChanges(
+  workspace: Workspace,
+  changes: FileChange[],
+  assertOwner?: OwnershipCheck,
+): Promise<void> {
   for (const change of changes) {
     const staged = await stagedChange(workspace, change);
+    await staged.discard((id) => id.startsWith(UNJOURNALLED));
     if (await staged.isMade()) continue;
     try {
       await staged.stage();
-      if (!(await staged.commit())) throw fileChanged(change.path);
+      await assertOwner?.();
+      if (await staged.commit()) continue;
+      await assertOwner?.();
+      if (!(await staged.isMade())) throw fileChanged(change.path);
     } finally {
       await staged.discard();
     }

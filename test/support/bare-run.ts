@@ -96,5 +96,5 @@ export async function openBench(folder, model, tools = []) {
     });
   }
 
-  return { store, begin, root: workspaces.shared.root, workspace: workspaces.shared };
+  return { store, models, begin, root: workspaces.shared.root, workspace: workspaces.shared };
 }
