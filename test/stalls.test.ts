@@ -8,7 +8,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { pino } from 'pino';
 import { z } from 'zod';
 import { createRunActivities } from '../src/activities/run-activities.ts';
-import { resumeRun } from '../src/domain/lifecycle.ts';
+import { requestCancel, resumeRun } from '../src/domain/lifecycle.ts';
 import { finishRestore } from '../src/operations/restore.ts';
 import { StoreUnavailable } from '../src/store/errors.ts';
 import { openSqlite } from '../src/store/sqlite.ts';
@@ -263,6 +263,24 @@ describe('a file edit', () => {
     await stalled;
     if ((await dataOf(mine, 'tool.finished')).length === 0) await mine.step();
     expect(read('tally.txt')).toBe('one\none\nEND');
+  });
+
+  test('that is staged when its run is cancelled is never made, and is reported so', async () => {
+    writeFiles(bench.root, { 'cancelled/ledger.txt': 'END' });
+    const run = await bench.begin([append('cancelled/ledger.txt', 'mine')]);
+    await run.step();
+    const workers = Object.assign(twoWorkers(), { firstIsAlive: false });
+    const { reached, thaw } = stallAt('after journalling');
+    const stalled = run.step(workers.first);
+    await reached;
+    await run.update((tx) => requestCancel(tx, { kind: 'person', name: 'owner' }));
+    await run.step(workers.second);
+    thaw();
+    await stalled;
+    expect([read('cancelled/ledger.txt'), await dataOf(run, 'tool.finished')]).toMatchObject([
+      'END',
+      [{ code: 'not_run' }],
+    ]);
   });
 
   test('leaves nothing behind where its worker dies before the journal has it', async () => {

@@ -1,6 +1,6 @@
 import { findCall } from '../domain/conversation.ts';
 import { RetryLater } from '../domain/lease.ts';
-import { codeOf } from '../domain/problem.ts';
+import { codeOf, Problem } from '../domain/problem.ts';
 import type { FileChange } from '../domain/results.ts';
 import { hashOf } from '../workspace/hashes.ts';
 import { applyChanges, type StagedChange, stagedChange } from '../workspace/staged-changes.ts';
@@ -20,9 +20,14 @@ function firstStaged(workspace: Workspace, { changes: [first], staged }: Prepare
   return stagedChange(workspace, first as FileChange, staged);
 }
 
-async function begin({ workspace, lease, call, idempotencyKey }: CallContext, proposal: Proposal): Promise<Proposal> {
+async function begin(context: CallContext, propose: () => Promise<Proposal>): Promise<Proposal> {
+  const { workspace, lease, call, idempotencyKey } = context;
+  const token = await lease.update(({ state }) => {
+    if (state.cancelling) throw new Problem('not_run', 'Not carried out: the run was cancelled.');
+    return state.steps.held.get(call.id)?.token ?? 0;
+  });
+  const proposal = await propose();
   const prefix = `${hashOf(idempotencyKey).slice(0, 16)}-`;
-  const token = await lease.update(({ state }) => state.steps.held.get(call.id)?.token ?? 0);
   const value: Prepared = { ...proposal, staged: prefix + token };
   const first = await firstStaged(workspace, value);
   // An earlier attempt may have died after staging its change, and before the journal had it.
@@ -59,12 +64,12 @@ export async function applyOnce(context: CallContext, propose: () => Promise<Pro
   const { workspace, lease, call } = context;
   const prepared = await lease.update(({ state }) => findCall(state.conversation, call.id)?.prepared);
   const earlier = prepared?.value as Prepared | undefined;
-  if (!earlier) return begin(context, await propose());
+  if (!earlier) return begin(context, propose);
 
   const staged = await firstStaged(workspace, earlier);
   const changedNothing = await staged.revoke();
   // The proof is kept until the journal no longer needs it.
   if (changedNothing) await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool }));
   await staged.discard();
-  return changedNothing ? begin(context, await propose()) : finish(context, earlier);
+  return changedNothing ? begin(context, propose) : finish(context, earlier);
 }

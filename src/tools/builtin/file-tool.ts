@@ -74,6 +74,12 @@ async function concernAbout(places: Place[], workspace: Workspace): Promise<stri
  */
 export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec: FileToolSpec<Schema, Places>): Tool {
   const { name, description, input: schema } = spec;
+
+  async function apply(input: z.output<Schema>, context: CallContext): Promise<Proposal> {
+    const places = await spec.locate(input, context.workspace);
+    return context.workspace.exclusively(places, () => applyOnce(context, () => spec.propose(input, places, context)));
+  }
+
   return builtIn({
     name,
     description,
@@ -100,11 +106,7 @@ export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec:
       return { text: diffs.join(''), saw, fingerprint: JSON.stringify(changes.map(({ path }) => path)) };
     },
 
-    async run(input, context) {
-      const places = await spec.locate(input, context.workspace);
-      return context.workspace.exclusively(places, () =>
-        applyOnce(context, () => spec.propose(input, places, context)),
-      );
-    },
+    run: apply,
+    recover: apply,
   });
 }
