@@ -96,7 +96,7 @@ test('a cancel says exactly which went out', async () => {
   const run = await bench.begin([mailTo('abcdef')]);
   await decide(run, (await rest(run))[0]);
   await run.step();
-  await run.step({ crashAt: 3 });
+  await run.step({ crashAt: 2 });
   await run.update(endCancelled);
   const { data } = (await run.state()).standing.result;
   expect(data).toMatchObject({
@@ -114,7 +114,7 @@ test.each([{}, { input: { to: 'a' } }])('a call approved with %j asks again if i
 });
 
 test.each([
-  ['an unknown outcome', (run) => run.step({ crashAt: 3 })],
+  ['an unknown outcome', (run) => run.step({ crashAt: 2 })],
   ['a rewind', (run) => run.step().then(() => run.reset(0))],
 ])('after %s a granted tool asks again, and shows the earlier call', async (_, upset) => {
   const run = await bench.begin(() => mailTo('a'));

@@ -72,7 +72,7 @@ const anyHappening = fc.oneof(
     weight: 10,
     arbitrary: fc.record({ is: fc.constant('step'), reply: anyReply, messageMeanwhile: fc.nat(5).map((n) => n === 0) }),
   },
-  fc.record({ is: fc.constant('step'), reply: anyReply, crashAt: fc.integer({ min: 2, max: 4 }) }),
+  fc.record({ is: fc.constant('step'), reply: anyReply, crashAt: fc.integer({ min: 1, max: 3 }) }),
   {
     weight: 4,
     arbitrary: fc.record({ is: fc.constant('attend'), decision: fc.constantFrom('approve', 'approve', 'deny') }),
@@ -136,7 +136,7 @@ test('every sequence of replies, faults, messages, decisions, resets and compact
   );
 });
 
-test.each([1, 2, 3, 4])('an edit happens exactly once when write %d to the journal is lost', async (crashAt) => {
+test.each([1, 2, 3])('an edit happens exactly once when write %d to the journal is lost', async (crashAt) => {
   writeFiles(bench.root, { 'count.md': 'x' });
   const run = await bench.begin([call('edit_file', { path: 'count.md', old: 'x', new: 'xx' })]);
   await run.step();

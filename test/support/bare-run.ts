@@ -75,9 +75,15 @@ export async function openBench(folder, model, tools = []) {
         if ((await store.journal.read(id)).execution === null) await claim(0, true);
         let writes = 0;
         const { signal } = new AbortController();
-        async function crashing(...args) {
-          if (++writes >= crashAt) throw new RetryLater('Crashed.');
-          return store.journal.update(...args);
+        function crashing(runId, decide, options) {
+          const counted = (tx) => {
+            const { seq } = tx.state;
+            const result = decide(tx);
+            if (tx.state.seq > seq) writes += 1;
+            if (writes >= crashAt) throw new RetryLater('Crashed.');
+            return result;
+          };
+          return store.journal.update(runId, counted, options);
         }
         const own = { ...store, ...worker, journal: { ...store.journal, update: crashing } };
         const state = await store.journal.read(id);
