@@ -12,7 +12,9 @@ for (const name of readdirSync('dist')) {
 execFileSync(resolve('node_modules/.bin/tsc'), { stdio: 'inherit' });
 chmodSync('dist/cli/main.js', 0o755);
 
-if (isStale('dist/console/index.html', ['console', 'src/client', 'src/domain', 'package-lock.json'])) {
+if (
+  isStale('dist/console/index.html', ['console', 'src/client', 'src/core/run', 'src/features', 'package-lock.json'])
+) {
   // Under a test runner NODE_ENV is "test", and would get React's development build.
   const env = { ...process.env, NODE_ENV: 'production' };
   execFileSync(resolve('node_modules/.bin/vite'), ['build', 'console', '--logLevel=warn'], { stdio: 'inherit', env });

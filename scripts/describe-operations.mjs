@@ -1,8 +1,8 @@
 // Writes down the operations for the command line, which then starts without loading their handlers.
 import { writeFileSync } from 'node:fs';
-import { operations } from '../dist/operations/index.js';
-import { Download, EventStream } from '../dist/operations/operation.js';
-import { jsonSchemaOf } from '../dist/tools/tool.js';
+import { Download, EventStream } from '../dist/core/operations/operation.js';
+import { jsonSchemaOf } from '../dist/core/tools/tool.js';
+import { operations } from '../dist/features/index.js';
 
 function answerOf({ output }) {
   if (output === Download) return 'download';

@@ -26,7 +26,7 @@ const sources = ['src', 'console', 'scripts', 'tsconfig.json', 'package.json', '
 if (isStale('dist/workflows.bundle.js', sources)) npm('run', 'build');
 
 if (!isPreparing) {
-  const { ensureSqlite } = await import('../dist/runtime/sqlite-addon.js');
+  const { ensureSqlite } = await import('../dist/server/sqlite-addon.js');
   await ensureSqlite(process.env, console.error).catch(({ message, hint }) => {
     console.error(message, hint);
     process.exit(1);

@@ -17,7 +17,7 @@ export {
   type ScriptedModel,
   type ScriptedRequest,
   startScriptedModel,
-} from './model/scripted-server.ts';
-export { type Server, type ServerOptions, startServer } from './runtime/server.ts';
-export { defineTool, type ToolCall, type ToolDefinition } from './tools/define.ts';
-export { OutcomeUnknown, TryAgain } from './tools/faults.ts';
+} from './core/model/scripted-server.ts';
+export { OutcomeUnknown, TryAgain } from './core/tools/faults.ts';
+export { defineTool, type ToolCall, type ToolDefinition } from './features/own-tools/index.ts';
+export { type Server, type ServerOptions, startServer } from './server/server.ts';

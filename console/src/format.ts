@@ -1,5 +1,5 @@
-import { stringifyJson } from '../../src/domain/json.ts';
-import { promptTokens, type Usage } from '../../src/domain/usage.ts';
+import { stringifyJson } from '../../src/core/run/json.ts';
+import { promptTokens, type Usage } from '../../src/core/run/usage.ts';
 
 const compactly = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 const relatively = new Intl.RelativeTimeFormat('en-US', { style: 'short' });

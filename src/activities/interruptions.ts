@@ -1,8 +1,8 @@
-import { LeaseLapsed, RetryLater } from '../domain/lease.ts';
-import { Problem } from '../domain/problem.ts';
-import { hasEnded } from '../domain/run.ts';
-import type { RunState } from '../domain/state.ts';
-import type { Store } from '../store/index.ts';
+import type { Store } from '../core/journal/index.ts';
+import { LeaseLapsed, RetryLater } from '../core/run/lease.ts';
+import { Problem } from '../core/run/problem.ts';
+import { hasEnded } from '../core/run/run.ts';
+import type { RunState } from '../core/run/state.ts';
 
 const CHECK_MS = 2000;
 
@@ -38,7 +38,7 @@ export function watchForInterruptions(
   };
 
   function judge(state: RunState): void {
-    if (state.cancelling || hasEnded(state.standing.status) || state.execution !== execution) stop();
+    if (state.cancelling || hasEnded(state.statusInfo.status) || state.execution !== execution) stop();
     else if (hasLostStep(state)) yielded.abort(new LeaseLapsed());
   }
   const check = (): void => void journal.read(runId).then(judge, (error) => error instanceof Problem && stop());

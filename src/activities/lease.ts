@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { DataOf, PendingRequest } from '../domain/events.ts';
-import { type Lease, LeaseLapsed, RetryLater } from '../domain/lease.ts';
-import { isInTree } from '../domain/limits.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
-import type { Position } from '../domain/protocol.ts';
-import type { RunState, Transaction } from '../domain/state.ts';
-import { releaseStep } from '../domain/step-claims.ts';
-import { positionOf } from '../domain/steps.ts';
-import { oneLine } from '../domain/text.ts';
-import type { Usage } from '../domain/usage.ts';
-import type { Store } from '../store/index.ts';
+import type { Store } from '../core/journal/index.ts';
+import type { DataOf, PendingRequest } from '../core/run/events.ts';
+import { type Lease, LeaseLapsed, RetryLater } from '../core/run/lease.ts';
+import { isInTree } from '../core/run/limits.ts';
+import { messageOf, Problem } from '../core/run/problem.ts';
+import type { Position } from '../core/run/protocol.ts';
+import type { RunState, Transaction } from '../core/run/state.ts';
+import { releaseStep } from '../core/run/step-claims.ts';
+import { positionOf } from '../core/run/steps.ts';
+import { oneLine } from '../core/run/text.ts';
+import type { Usage } from '../core/run/usage.ts';
 import { type Attempt, watchForInterruptions } from './interruptions.ts';
 import { withinSharedBudget } from './shared-budget.ts';
 

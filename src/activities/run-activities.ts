@@ -1,25 +1,24 @@
 import { activityInfo, Context } from '@temporalio/activity';
-import type { Logger } from 'pino';
-import { passDeadlines } from '../domain/approvals.ts';
-import { openCalls } from '../domain/conversation.ts';
-import type { Lease } from '../domain/lease.ts';
-import { endCancelled, failRun, requestCancel } from '../domain/lifecycle.ts';
-import { Problem } from '../domain/problem.ts';
-import type { Position, RunActivities, Step } from '../domain/protocol.ts';
-import { hasEnded } from '../domain/run.ts';
-import type { Transaction } from '../domain/state.ts';
-import { TURN_STEP } from '../domain/step-claims.ts';
-import { nextStep } from '../domain/steps.ts';
-import { attempt } from './attempt.ts';
-import { type Claimant, type ClaimServices, claimRun } from './claim.ts';
+import type { Core } from '../core/core.ts';
+import { decideBySignal } from '../core/operations/approval-operations.ts';
+import { passDeadlines } from '../core/run/approvals.ts';
+import { openCalls } from '../core/run/conversation.ts';
+import type { Lease } from '../core/run/lease.ts';
+import { endCancelled, failRun, requestCancel } from '../core/run/lifecycle.ts';
+import { Problem } from '../core/run/problem.ts';
+import type { Position, RunActivities, Step } from '../core/run/protocol.ts';
+import { hasEnded } from '../core/run/run.ts';
+import type { Transaction } from '../core/run/state.ts';
+import { TURN_STEP } from '../core/run/step-claims.ts';
+import { nextStep } from '../core/run/steps.ts';
+import { attempt } from '../core/temporal/activity.ts';
+import { type Claimant, claimRun } from './claim.ts';
 import { withLease } from './lease.ts';
 
-export interface RunActivityServices extends ClaimServices {
-  log: Logger;
+/** The work of the two kinds of step. */
+export interface StepWork {
   takeTurn: (lease: Lease) => Promise<void>;
   runCall: (lease: Lease, callId: string) => Promise<void>;
-  /** Settles an approval from a `decide` signal, by the same rules as over HTTP. */
-  decideBySignal: (runId: string, signal: unknown) => Promise<void>;
 }
 
 function claimantAt(at: Position, firstExecution?: string): Claimant {
@@ -43,15 +42,26 @@ function relayInterruptions({ cancelled, stopping }: StepUnderWay): void {
   });
 }
 
-export function createRunActivities(services: RunActivityServices): RunActivities {
-  const { store, takeTurn, runCall, decideBySignal } = services;
+export function createRunActivities(core: Core, stepWork: StepWork): RunActivities {
+  const { store, hooks } = core;
+
+  async function takeTurn(lease: Lease): Promise<void> {
+    for (const authorise of hooks.beforeTurn) await authorise(lease);
+    await stepWork.takeTurn(lease);
+  }
+
+  async function runCall(lease: Lease, callId: string): Promise<void> {
+    for (const authorise of hooks.beforeCall) await authorise(lease, callId);
+    await stepWork.runCall(lease, callId);
+  }
+
   // When a heartbeat is late, Temporal starts a second attempt beside the first. On the same worker, it joins the first.
   const underWay = new Map<string, StepUnderWay>();
 
   function begin({ runId, execution }: Claimant, step: string, work: (lease: Lease) => Promise<void>): StepUnderWay {
     const [cancelled, stopping] = [new AbortController(), new AbortController()];
     const signals = { cancelled: cancelled.signal, workerStopping: stopping.signal };
-    const finished = withLease(services, { runId, execution, step, number: activityInfo().attempt, ...signals }, work);
+    const finished = withLease(core, { runId, execution, step, number: activityInfo().attempt, ...signals }, work);
     return { finished, cancelled, stopping };
   }
 
@@ -71,7 +81,7 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
     answer: (tx: Transaction) => Answer,
   ): Promise<Answer> {
     return attempt(store.redact, async () => {
-      await claimRun(services, claimant);
+      await claimRun(core, claimant);
       await work().catch(async (error) => {
         if (!(await store.journal.read(claimant.runId)).cancelling) throw error;
       });
@@ -97,7 +107,7 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
   /** A cancel from Temporal is news to the journal. Waits for the model call that it cuts short to report its cost. */
   async function stopTurn(claimant: Claimant): Promise<void> {
     await store.journal.update(claimant.runId, (tx) => {
-      if (!hasEnded(tx.state.standing.status)) requestCancel(tx, { kind: 'temporal', name: 'Temporal' });
+      if (!hasEnded(tx.state.statusInfo.status)) requestCancel(tx, { kind: 'temporal', name: 'Temporal' });
     });
     await Promise.allSettled([leased(claimant, TURN_STEP, nothing)]);
   }
@@ -135,7 +145,7 @@ export function createRunActivities(services: RunActivityServices): RunActivitie
     recordDecision(signal) {
       const { runId } = claimantAt(0);
       return attempt(store.redact, () =>
-        decideBySignal(runId, signal).catch(async (error) => {
+        decideBySignal(core, runId, signal).catch(async (error) => {
           if (!(error instanceof Problem)) throw error;
           // A reset delivers every signal again, so one that comes too late is not worth an event.
           if (error.code === 'already_settled') return;

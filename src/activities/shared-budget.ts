@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Lease, RetryLater } from '../domain/lease.ts';
-import { costLimitReached, isInTree, limitReached } from '../domain/limits.ts';
-import { TURN_STEP } from '../domain/step-claims.ts';
-import type { Store } from '../store/index.ts';
+import type { Store } from '../core/journal/index.ts';
+import { type Lease, RetryLater } from '../core/run/lease.ts';
+import { costLimitReached, isInTree, limitReached } from '../core/run/limits.ts';
+import { TURN_STEP } from '../core/run/step-claims.ts';
 
 const POLL_MS = 200;
 

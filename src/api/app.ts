@@ -1,37 +1,37 @@
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
-import { stringifyJson } from '../domain/json.ts';
-import { notFound, Problem } from '../domain/problem.ts';
-import { operations } from '../operations/index.ts';
-import type { Services } from '../operations/services.ts';
-import { type Authenticate, requireToken } from './auth.ts';
+import type { Core } from '../core/core.ts';
+import type { Contributions } from '../core/feature.ts';
+import { stringifyJson } from '../core/run/json.ts';
+import { notFound, Problem } from '../core/run/problem.ts';
+import { type Authenticate, accessSettings, tokenQueries } from '../features/users/index.ts';
+import { requireToken } from './auth.ts';
 import { type SignInCode, serveConsole, setSecurityHeaders } from './console.ts';
 import { parseBody } from './input.ts';
-import { routeMcp } from './mcp.ts';
-import { routeMetrics } from './metrics.ts';
 import { openApiDocument } from './openapi.ts';
 import { sendProblem } from './problems.ts';
 import { routeOperation } from './routes.ts';
 
 export interface ApiOptions {
-  services: Services;
+  core: Core;
   authenticate: Authenticate;
   signIn: SignInCode;
   /** Rejects while a goal could not be taken. */
   checkHealth: () => Promise<unknown>;
-  renderMetrics: () => Promise<string>;
+  contributions: Contributions[];
 }
 
 export async function createApi({
-  services,
+  core,
   authenticate,
   signIn,
   checkHealth,
-  renderMetrics,
+  contributions,
 }: ApiOptions): Promise<FastifyInstance> {
+  const { operations } = core;
   const app = Fastify({
-    loggerInstance: services.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
+    loggerInstance: core.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
     bodyLimit: 32 * 2 ** 20,
     forceCloseConnections: true,
     frameworkErrors: sendProblem,
@@ -46,7 +46,7 @@ export async function createApi({
   });
 
   await setSecurityHeaders(app);
-  await serveConsole(app, signIn, services.store.tokens);
+  await serveConsole(app, signIn, tokenQueries(core.store));
 
   app.get('/healthz', async () => {
     await checkHealth().catch(() =>
@@ -66,10 +66,9 @@ export async function createApi({
   });
 
   await app.register(async (guarded) => {
-    const callerOf = await requireToken(guarded, authenticate, services.access);
-    for (const operation of operations) routeOperation(guarded, operation, services, callerOf);
-    routeMcp(guarded, services, callerOf);
-    routeMetrics(guarded, renderMetrics, callerOf);
+    const callerOf = await requireToken(guarded, authenticate, accessSettings(core));
+    for (const operation of operations) routeOperation(guarded, operation, core, callerOf);
+    for (const feature of contributions) feature.routes?.(guarded, callerOf);
     const routes = Object.fromEntries(operations.map(({ name, route }) => [name, route]));
     guarded.get('/v1', async () => ({ routes }));
   });

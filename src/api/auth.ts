@@ -2,12 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import rateLimit from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { LRUCache } from 'lru-cache';
-import type { AccessSettings } from '../domain/access-settings.ts';
-import type { Caller } from '../domain/actor.ts';
-import { Problem } from '../domain/problem.ts';
-import { count, TOKEN_SHAPE } from '../domain/text.ts';
-
-export type Authenticate = (token: string) => Promise<Caller | undefined>;
+import type { Caller } from '../core/run/actor.ts';
+import { Problem } from '../core/run/problem.ts';
+import { count, TOKEN_SHAPE } from '../core/run/text.ts';
+import type { AccessSettings, Authenticate } from '../features/users/index.ts';
 
 type Limiter = ReturnType<FastifyInstance['createRateLimit']>;
 

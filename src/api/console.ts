@@ -4,11 +4,11 @@ import helmet from '@fastify/helmet';
 import fastifyStatic from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { OWNER } from '../domain/actor.ts';
-import { Problem, validate } from '../domain/problem.ts';
-import { CONSOLE_SESSION } from '../domain/sign-in.ts';
-import { hashOfToken, type Tokens } from '../store/tokens.ts';
-import { packaged } from '../workspace/packaged.ts';
+import { OWNER } from '../core/run/actor.ts';
+import { Problem, validate } from '../core/run/problem.ts';
+import { CONSOLE_SESSION } from '../core/run/sign-in.ts';
+import { packaged } from '../core/workspace/packaged.ts';
+import { hashOfToken, type Tokens } from '../features/users/index.ts';
 
 const CODE_LASTS_MS = 3_600_000;
 

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyRequest } from 'fastify';
-import { DEEPEST_NESTING, isTooDeep, parseJson } from '../domain/json.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
-import type { Operation } from '../operations/operation.ts';
-import { jsonSchemaOf } from '../tools/tool.ts';
+import type { Operation } from '../core/operations/operation.ts';
+import { DEEPEST_NESTING, isTooDeep, parseJson } from '../core/run/json.ts';
+import { messageOf, Problem } from '../core/run/problem.ts';
+import { jsonSchemaOf } from '../core/tools/tool.ts';
 
 const invalid = (message: string): Problem => new Problem('invalid_input', message);
 

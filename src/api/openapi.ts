@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { Download, EventStream, type Operation } from '../operations/operation.ts';
-import { jsonSchemaOf } from '../tools/tool.ts';
-import { VERSION } from '../workspace/packaged.ts';
+import { Download, EventStream, type Operation } from '../core/operations/operation.ts';
+import { jsonSchemaOf } from '../core/tools/tool.ts';
+import { VERSION } from '../core/workspace/packaged.ts';
 import { takesBody } from './input.ts';
 
 const ProblemDocument = z.looseObject({

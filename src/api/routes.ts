@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import type { Caller } from '../domain/actor.ts';
-import { Download, EventStream, invoke, type Operation } from '../operations/operation.ts';
-import type { Services } from '../operations/services.ts';
+import type { Core } from '../core/core.ts';
+import { Download, EventStream, invoke, type Operation } from '../core/operations/operation.ts';
+import type { Caller } from '../core/run/actor.ts';
 import { inputReader } from './input.ts';
 import { sendEvents } from './sse.ts';
 
@@ -32,7 +32,7 @@ function whenGone({ raw }: FastifyReply): AbortSignal {
 export function routeOperation(
   app: FastifyInstance,
   operation: Operation,
-  services: Services,
+  core: Core,
   callerOf: (request: FastifyRequest) => Caller,
 ): void {
   const [method, url] = operation.route.split(' ') as [string, string];
@@ -45,7 +45,7 @@ export function routeOperation(
       const gone = whenGone(reply);
       const idempotencyKey = request.headers['idempotency-key']?.toString() || undefined;
       const credential = request.headers.authorization;
-      const context = { ...services, caller: callerOf(request), signal: gone, idempotencyKey, credential };
+      const context = { ...core, caller: callerOf(request), signal: gone, idempotencyKey, credential };
       const output = await invoke(operation, inputOf(request), context);
       if (operation.output === EventStream) return sendEvents(reply, output as z.infer<typeof EventStream>, gone);
       if (operation.output === Download) return sendDownload(reply, output as z.infer<typeof Download>);

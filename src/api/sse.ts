@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import type { z } from 'zod';
-import { stringifyJson } from '../domain/json.ts';
-import type { EventStream } from '../operations/operation.ts';
+import type { EventStream } from '../core/operations/operation.ts';
+import { stringifyJson } from '../core/run/json.ts';
 
 /** Proxies cut connections that are quiet for as little as 15 seconds. */
 const KEEP_ALIVE_MS = 5000;

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, isPassing } from '../client/index.ts';
-import type { Approval } from '../domain/approvals.ts';
-import { Problem } from '../domain/problem.ts';
-import type { Question, Run } from '../domain/run.ts';
+import type { Approval } from '../core/run/approvals.ts';
+import { Problem } from '../core/run/problem.ts';
+import type { Question, Run } from '../core/run/run.ts';
 import { renderApproval } from './render.ts';
 import { paint } from './terminal.ts';
 

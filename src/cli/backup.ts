@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { count } from '../domain/text.ts';
+import { count } from '../core/run/text.ts';
 import { withFolders } from './options.ts';
 
 type Folders = { home: string; workspace: string };
 
 async function prepareSqlite(): Promise<void> {
-  const { ensureSqlite } = await import('../runtime/sqlite-addon.ts');
+  const { ensureSqlite } = await import('../server/sqlite-addon.ts');
   await ensureSqlite(process.env, console.error);
 }
 
@@ -14,7 +14,7 @@ export function addBackupCommands(program: Command): void {
     .description('copy the store, the home and the workspace into a new folder, also while Dogged is serving')
     .argument('<folder>')
     .action(async (folder: string, folders: Folders) => {
-      const { backUp } = await import('../runtime/backup.ts');
+      const { backUp } = await import('../server/backup/backup.ts');
       await prepareSqlite();
       await backUp({ ...folders, env: process.env }, folder);
       console.log(`Backed up to ${folder}.`);
@@ -24,7 +24,7 @@ export function addBackupCommands(program: Command): void {
     .description('restore a backup into a new home, and into the empty database at DATABASE_URL if that is set')
     .argument('<folder>')
     .action(async (folder: string, folders: Folders) => {
-      const { restore } = await import('../runtime/backup.ts');
+      const { restore } = await import('../server/backup/backup.ts');
       await prepareSqlite();
       const { paused, keptWorkspace } = await restore({ ...folders, env: process.env }, folder);
       console.log(`Restored ${folder}.`);

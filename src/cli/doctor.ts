@@ -1,6 +1,6 @@
 import type { Client } from '../client/index.ts';
-import { messageOf } from '../domain/problem.ts';
-import { examine, type Finding } from '../runtime/doctor.ts';
+import { messageOf } from '../core/run/problem.ts';
+import { type Diagnosis, examine } from '../server/doctor.ts';
 import { connect, serverUrl } from './options.ts';
 import { asJson, paint, plain } from './terminal.ts';
 
@@ -14,7 +14,7 @@ interface DoctorOptions {
   json?: boolean;
 }
 
-async function findServer(options: DoctorOptions): Promise<{ running: boolean; client?: Client; finding: Finding }> {
+async function findServer(options: DoctorOptions): Promise<{ running: boolean; client?: Client; finding: Diagnosis }> {
   const [check, url, signal] = ['server', serverUrl(), AbortSignal.timeout(PATIENCE_MS)];
   const health = await fetch(`${url}/healthz`, { signal }).catch(() => undefined);
   if (!health) {
@@ -36,7 +36,7 @@ async function findServer(options: DoctorOptions): Promise<{ running: boolean; c
   }
 }
 
-function render({ check, status, detail, mend }: Finding, width: number): string {
+function render({ check, status, detail, mend }: Diagnosis, width: number): string {
   const [colour, mark] = MARKS[status];
   const line = `${paint(colour, `${mark} ${check.padEnd(width)}`)}  ${plain(detail)}`;
   return mend ? `${line}\n${' '.repeat(width + 4)}${paint('dim', mend)}` : line;

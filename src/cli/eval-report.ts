@@ -1,6 +1,7 @@
-import { percent, sum } from '../domain/estimates.ts';
-import type { Evaluation, EvaluationReport, Measure, PassRate } from '../domain/evaluation.ts';
-import { count } from '../domain/text.ts';
+import { sum } from '../core/run/sum.ts';
+import { count } from '../core/run/text.ts';
+import { percent } from '../features/evals/estimates.ts';
+import type { Evaluation, EvaluationReport, Measure, PassRate } from '../features/evals/evaluation.ts';
 import { renderTable } from './table.ts';
 import { paint, plain } from './terminal.ts';
 

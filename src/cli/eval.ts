@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { type Client, createClient, isPassing } from '../client/index.ts';
-import type { Evaluation } from '../domain/evaluation.ts';
-import { codeOf, messageOf, Problem } from '../domain/problem.ts';
-import { DEFAULTS } from '../runtime/defaults.ts';
-import { writeAtomically } from '../workspace/atomic.ts';
+import { codeOf, messageOf, Problem } from '../core/run/problem.ts';
+import { writeAtomically } from '../core/workspace/atomic.ts';
+import type { Evaluation } from '../features/evals/evaluation.ts';
+import { DEFAULTS } from '../server/defaults.ts';
 import { renderJUnit, renderProgress, renderReport } from './eval-report.ts';
 import { connect, homeOption, positiveNumber } from './options.ts';
 import { asJson } from './terminal.ts';
@@ -107,7 +107,7 @@ async function evalCommand(agent: string, options: EvalOptions): Promise<void> {
   const running = await runningServer(options);
   if (running) return evaluate(running, agent, options, stop.signal, true);
 
-  const { startThrowawayServer } = await import('../runtime/throwaway.ts');
+  const { startThrowawayServer } = await import('../server/throwaway.ts');
   const server = await startThrowawayServer({ home: options.home, workspace: options.workspace ?? DEFAULTS.workspace });
   const client = createClient({ url: server.url ?? '', token: server.token });
   await Promise.race([evaluate(client, agent, options, stop.signal, false), server.crashed]).finally(() =>

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseJson } from '../domain/json.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
+import { parseJson } from '../core/run/json.ts';
+import { messageOf, Problem } from '../core/run/problem.ts';
 import type { Schema } from './manifest.ts';
 import { readBytes, readText } from './sources.ts';
 

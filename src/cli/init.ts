@@ -1,8 +1,8 @@
 import { constants, existsSync, readdirSync } from 'node:fs';
 import { copyFile, mkdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { codeOf, messageOf, notFound, Problem } from '../domain/problem.ts';
-import { packaged } from '../workspace/packaged.ts';
+import { codeOf, messageOf, notFound, Problem } from '../core/run/problem.ts';
+import { packaged } from '../core/workspace/packaged.ts';
 import { paint, plain } from './terminal.ts';
 
 const SETTINGS = 'dogged.yaml';

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { codeOf, Problem } from '../domain/problem.ts';
-import { hasProxy } from '../network/proxies.ts';
-import { VERSION } from '../workspace/packaged.ts';
+import { hasProxy } from '../core/network/proxies.ts';
+import { codeOf, Problem } from '../core/run/problem.ts';
+import { VERSION } from '../core/workspace/packaged.ts';
 import { addBackupCommands } from './backup.ts';
 import { addEvalCommand } from './eval.ts';
 import { addOperationCommands } from './operations.ts';
@@ -24,7 +24,7 @@ addSetupCommands(program);
 addOperationCommands(program);
 
 // For the way to a remote server, and for the `fetch` of the operator's own tools.
-if (hasProxy(process.env)) (await import('../network/dispatcher.ts')).useProxyForFetch(process.env);
+if (hasProxy(process.env)) (await import('../core/network/dispatcher.ts')).useProxyForFetch(process.env);
 
 // A reader such as `head` has seen enough.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { OperationName } from '../client/index.ts';
-import { packaged } from '../workspace/packaged.ts';
+import { packaged } from '../core/workspace/packaged.ts';
 
 /** As much of JSON Schema as the command line looks at. */
 export interface Schema {

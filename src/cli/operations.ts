@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { Problem } from '../domain/problem.ts';
+import { Problem } from '../core/run/problem.ts';
 import { addField, type Input, kebab, simplify } from './fields.ts';
 import { type Described, readManifest } from './manifest.ts';
 import { homeOption } from './options.ts';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type Client, createClient } from '../client/index.ts';
-import { Problem } from '../domain/problem.ts';
-import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
+import { Problem } from '../core/run/problem.ts';
+import { DEFAULTS, tokenFile } from '../server/defaults.ts';
 
 export function homeOption(): Option {
   return new Option('--home <dir>', "the operator's folder: databases, token and dogged.yaml")

@@ -1,5 +1,5 @@
 import type { OperationName, OutputOf } from '../client/index.ts';
-import type { Run } from '../domain/run.ts';
+import type { Run } from '../core/run/run.ts';
 import { renderDiff } from './render.ts';
 import { type Row, renderTable, rounded } from './table.ts';
 import { paint, plain } from './terminal.ts';
@@ -74,8 +74,8 @@ function briefOf(run: Run): Row {
   const { id, goal, agent, user, scope, treeTurns, treeUsage, question, result, error, cancelling } = run;
   const plan = run.plan.length > 0 ? run.plan.map(({ status, title }) => `${title} (${status})`) : undefined;
   const status = cancelling ? 'being cancelled' : verdictOf(run);
-  const standing = { id, status, goal, agent, user, scope, turns: treeTurns, usd: treeUsage.usd };
-  return { ...standing, plan, question, summary: result?.summary, data: result?.data, error: error?.message };
+  const summary = { id, status, goal, agent, user, scope, turns: treeTurns, usd: treeUsage.usd };
+  return { ...summary, plan, question, summary: result?.summary, data: result?.data, error: error?.message };
 }
 
 const tidy = (_: unknown, value: unknown): unknown =>

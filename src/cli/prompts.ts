@@ -1,10 +1,10 @@
 import { isCancel, select, text } from '@clack/prompts';
 import type { Client } from '../client/index.ts';
-import type { Approval } from '../domain/approvals.ts';
-import type { Decision } from '../domain/events.ts';
-import { parseJson } from '../domain/json.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
-import type { Question } from '../domain/run.ts';
+import type { Approval } from '../core/run/approvals.ts';
+import type { Decision } from '../core/run/events.ts';
+import { parseJson } from '../core/run/json.ts';
+import { messageOf, Problem } from '../core/run/problem.ts';
+import type { Question } from '../core/run/run.ts';
 import { asJson, paint, plain } from './terminal.ts';
 
 /** The person pressed Ctrl-C at a prompt, or it was answered from elsewhere. */

@@ -1,9 +1,9 @@
-import { textOf } from '../domain/conversation.ts';
-import type { ApprovalRequest, RunEvent } from '../domain/events.ts';
-import type { Run } from '../domain/run.ts';
-import { oneLine } from '../domain/text.ts';
-import { spentByTree } from '../domain/tree.ts';
-import { describeCost } from '../domain/usage.ts';
+import { textOf } from '../core/run/conversation.ts';
+import type { ApprovalRequest, RunEvent } from '../core/run/events.ts';
+import type { Run } from '../core/run/run.ts';
+import { oneLine } from '../core/run/text.ts';
+import { spentByTree } from '../core/run/tree.ts';
+import { describeCost } from '../core/run/usage.ts';
 import { paint, plain } from './terminal.ts';
 
 const STEP_MARKS = { pending: '[ ]', active: '[>]', done: '[x]', skipped: '[-]' };

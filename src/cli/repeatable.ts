@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { isPassing } from '../client/index.ts';
 import { newIdempotencyKey } from '../client/keys.ts';
-import { messageOf, Problem } from '../domain/problem.ts';
+import { messageOf, Problem } from '../core/run/problem.ts';
 
 export function keyOption(): Option {
   return new Option('--idempotency-key <key>', 'However often it is sent with this key, it takes effect once.');

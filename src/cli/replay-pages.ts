@@ -1,10 +1,10 @@
-import { unwrapCall } from '../domain/conversation.ts';
-import type { Block, DataOf, RunEvent } from '../domain/events.ts';
-import { stringifyJson } from '../domain/json.ts';
-import { renderResult } from '../domain/results.ts';
-import { count } from '../domain/text.ts';
-import { type RecordedRun, stepsOf, type Trajectory } from '../domain/trajectory.ts';
-import { promptTokens, type Usage } from '../domain/usage.ts';
+import { unwrapCall } from '../core/run/conversation.ts';
+import type { Block, DataOf, RunEvent } from '../core/run/events.ts';
+import { stringifyJson } from '../core/run/json.ts';
+import { renderResult } from '../core/run/results.ts';
+import { count } from '../core/run/text.ts';
+import { promptTokens, type Usage } from '../core/run/usage.ts';
+import { type RecordedRun, stepsOf, type Trajectory } from '../features/history/trajectory.ts';
 import { renderEnding, renderEvent } from './render.ts';
 import { paint, plain } from './terminal.ts';
 

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { emitKeypressEvents, type Key } from 'node:readline';
 import { text as readAll } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { invalidFile, messageOf } from '../domain/problem.ts';
+import { invalidFile, messageOf } from '../core/run/problem.ts';
 import { paint } from './terminal.ts';
 
 const MOVES: Record<string, number> = {
@@ -48,7 +48,7 @@ async function stepThrough(pages: (() => string)[]): Promise<void> {
 
 async function replay(file: string, options: { all?: boolean; whole?: boolean }): Promise<void> {
   const [{ readTrajectory }, { pagesOf }] = await Promise.all([
-    import('../domain/trajectory.ts'),
+    import('../features/history/trajectory.ts'),
     import('./replay-pages.ts'),
   ]);
   const text = await (file === '-' ? readAll(process.stdin) : readFile(file, 'utf8')).catch((error) => {

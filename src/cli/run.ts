@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { Client, InputOf } from '../client/index.ts';
-import { Problem } from '../domain/problem.ts';
+import { Problem } from '../core/run/problem.ts';
 import { type Input, parsePairs } from './fields.ts';
 import { connect, homeOption, positiveNumber } from './options.ts';
 import { renderEnding } from './render.ts';

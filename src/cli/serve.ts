@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
-import { DEFAULTS, tokenFile } from '../runtime/defaults.ts';
-import type { Server, ServerOptions } from '../runtime/server.ts';
+import { DEFAULTS, tokenFile } from '../server/defaults.ts';
+import type { Server, ServerOptions } from '../server/server.ts';
 import { portUpTo, withFolders } from './options.ts';
 
 const quoted = (word: string): string => (/^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -40,7 +40,7 @@ async function serve(options: ServerOptions): Promise<void> {
   const stopAsked = new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, resolve);
   });
-  const { startServer } = await import('../runtime/server.ts');
+  const { startServer } = await import('../server/server.ts');
   const server = await startServer({ ...options, say: console.log });
   console.log(greeting(server));
   await Promise.race([stopAsked, server.crashed]).finally(() => {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DEFAULTS } from '../runtime/defaults.ts';
+import { DEFAULTS } from '../server/defaults.ts';
 import { init, listExamples } from './init.ts';
 import { homeOption, portUpTo } from './options.ts';
 

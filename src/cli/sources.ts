@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { messageOf, Problem } from '../domain/problem.ts';
+import { messageOf, Problem } from '../core/run/problem.ts';
 
 /** A file's bytes, or for "-" those of standard input. */
 export function readBytes(path: string): Promise<Buffer> {

@@ -1,5 +1,5 @@
-import { stringifyJson } from '../domain/json.ts';
-import { clip, oneLine } from '../domain/text.ts';
+import { stringifyJson } from '../core/run/json.ts';
+import { clip, oneLine } from '../core/run/text.ts';
 import { paint, plain } from './terminal.ts';
 
 export type Row = Record<string, unknown>;

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { stringifyJson } from '../domain/json.ts';
+import { stringifyJson } from '../core/run/json.ts';
 
 /** Text from a model, a tool or a file, with every character that a terminal would act on made visible instead. */
 export function plain(text: string): string {

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client/index.ts';
-import { textOf } from '../domain/conversation.ts';
-import type { Delta, RunEvent } from '../domain/events.ts';
-import type { Status } from '../domain/run.ts';
+import { textOf } from '../core/run/conversation.ts';
+import type { Delta, RunEvent } from '../core/run/events.ts';
+import type { Status } from '../core/run/run.ts';
 import { createAttendant } from './attend.ts';
 import { renderEvent } from './render.ts';
 import { paint, plain } from './terminal.ts';

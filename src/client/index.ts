@@ -1,13 +1,13 @@
 import type { z } from 'zod';
-import type { Delta, RunEvent } from '../domain/events.ts';
-import { Problem } from '../domain/problem.ts';
-import type { Ending, Status } from '../domain/run.ts';
-import type { Operations } from '../operations/index.ts';
+import type { Delta, RunEvent } from '../core/run/events.ts';
+import { Problem } from '../core/run/problem.ts';
+import type { Ending, Status } from '../core/run/run.ts';
+import type { Operations } from '../features/index.ts';
 import { createKeyKeeper } from './keys.ts';
 import { eventsOf, headersOf, isPassing, jsonOf, refusalOf, toRequest, unreachable } from './wire.ts';
 
-export type { Approval } from '../domain/approvals.ts';
-export type { Run } from '../domain/run.ts';
+export type { Approval } from '../core/run/approvals.ts';
+export type { Run } from '../core/run/run.ts';
 export { type Delta, isPassing, Problem, type RunEvent };
 
 export type OperationName = keyof Operations;

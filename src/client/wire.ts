@@ -1,8 +1,8 @@
 // How an operation's input becomes a request, and a response becomes its output or a `Problem`.
 import { createParser } from 'eventsource-parser';
-import type { Delta, RunEvent } from '../domain/events.ts';
-import { parseJson, stringifyJson } from '../domain/json.ts';
-import { codeOf, Problem } from '../domain/problem.ts';
+import type { Delta, RunEvent } from '../core/run/events.ts';
+import { parseJson, stringifyJson } from '../core/run/json.ts';
+import { codeOf, Problem } from '../core/run/problem.ts';
 
 /** Puts each field where a route such as "GET /v1/runs/:id" wants it: in the path, and then the query or the body. */
 export function toRequest(route: string, input: object): { method: string; path: string; body?: string } {

@@ -1,6 +1,6 @@
 import { ApplicationFailure, continueAsNew, sleep, workflowInfo } from '@temporalio/workflow';
-import type { Position, Step, StepOf } from '../domain/protocol.ts';
-import type { Ending } from '../domain/run.ts';
+import type { Position, Step, StepOf } from '../core/run/protocol.ts';
+import type { Ending } from '../core/run/run.ts';
 import { childStarter } from './children.ts';
 import { openMailbox } from './mailbox.ts';
 import { askModel, endRun, readJournal, runTools } from './run-activities.ts';

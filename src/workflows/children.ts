@@ -1,6 +1,6 @@
 import { defineSearchAttributeKey, WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { startChild, workflowInfo } from '@temporalio/workflow';
-import type { Child, StepOf } from '../domain/protocol.ts';
+import type { Child, StepOf } from '../core/run/protocol.ts';
 
 const AGENT = defineSearchAttributeKey('DoggedAgent', 'KEYWORD');
 

@@ -1,5 +1,6 @@
+export * from '../features/evals/workflows.ts';
+export * from '../features/history/workflows.ts';
+export * from '../features/memory/workflows.ts';
+export * from '../features/schedules/workflows.ts';
+export * from '../features/webhooks/workflows.ts';
 export { agentRun } from './agent-run.ts';
-export { actOnMany, launchSchedule, restoreFiles } from './background.ts';
-export { deliverWebhook } from './deliver-webhook.ts';
-export { evaluation } from './evaluation.ts';
-export { memoryUpkeep, reflectOnRun } from './memory.ts';

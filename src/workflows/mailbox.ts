@@ -1,5 +1,5 @@
 import { allHandlersFinished, CancellationScope, condition, defineSignal, setHandler } from '@temporalio/workflow';
-import { DECIDE_SIGNAL, type Step, type StepOf, WAKE_SIGNAL } from '../domain/protocol.ts';
+import { DECIDE_SIGNAL, type Step, type StepOf, WAKE_SIGNAL } from '../core/run/protocol.ts';
 import { recordDecision } from './run-activities.ts';
 
 /** A signal says only that the journal has news, so one that a reset delivers again does no harm. */

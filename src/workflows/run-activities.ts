@@ -11,7 +11,7 @@ import {
   scheduleLocalActivity,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { DueCall, Position, RunActivities, Step, StepOf } from '../domain/protocol.ts';
+import type { DueCall, Position, RunActivities, Step, StepOf } from '../core/run/protocol.ts';
 
 // Activities decide for themselves when to give up. What is left to retry is a crash or a store that is away.
 const retry = { initialInterval: '100ms', maximumInterval: '10s' } as const;

@@ -1,46 +1,40 @@
 // A run's real store, turns and tools, stepped by hand in place of the workflow, so that a test chooses the order.
-import { pino } from 'pino';
 
+import { pino } from 'pino';
 import { claimRun } from '../../src/activities/claim.ts';
 import { withLease } from '../../src/activities/lease.ts';
-import { RetryLater } from '../../src/domain/lease.ts';
-import { failRun } from '../../src/domain/lifecycle.ts';
-import { Problem } from '../../src/domain/problem.ts';
-import { TURN_STEP } from '../../src/domain/step-claims.ts';
-import { nextStep } from '../../src/domain/steps.ts';
-import { openModelApi } from '../../src/model/client.ts';
-import { createModels } from '../../src/model/models.ts';
-import { ModelSettings } from '../../src/model/settings.ts';
-import { createTurnTaker } from '../../src/model/turn.ts';
-import { createDispatcher } from '../../src/network/dispatcher.ts';
-import { createStore } from '../../src/store/index.ts';
-import { openSqlite } from '../../src/store/sqlite.ts';
-import { coreTools } from '../../src/tools/builtin/index.ts';
-import { createCatalog, fixedSource } from '../../src/tools/catalog.ts';
-import { offeredTools, planCall } from '../../src/tools/offer.ts';
-import { createCallRunner } from '../../src/tools/runner.ts';
-import { createSnapshots } from '../../src/workspace/snapshots.ts';
-import { openWorkspaces } from '../../src/workspace/workspace.ts';
+import { createHooks } from '../../src/core/hooks.ts';
+import { createStore } from '../../src/core/journal/index.ts';
+import { openSqlite } from '../../src/core/journal/sqlite.ts';
+import { openModelApi } from '../../src/core/model/client.ts';
+import { createModels } from '../../src/core/model/models.ts';
+import { ModelSettings } from '../../src/core/model/settings.ts';
+import { createTurnTaker } from '../../src/core/model/turn.ts';
+import { createDispatcher } from '../../src/core/network/dispatcher.ts';
+import { RetryLater } from '../../src/core/run/lease.ts';
+import { failRun } from '../../src/core/run/lifecycle.ts';
+import { Problem } from '../../src/core/run/problem.ts';
+import { TURN_STEP } from '../../src/core/run/step-claims.ts';
+import { nextStep } from '../../src/core/run/steps.ts';
+import { coreTools } from '../../src/core/tools/builtin/index.ts';
+import { createCatalog, fixedSource } from '../../src/core/tools/catalog.ts';
+import { offeredTools, planCall } from '../../src/core/tools/offer.ts';
+import { createCallRunner } from '../../src/core/tools/runner.ts';
+import { openWorkspaces } from '../../src/core/workspace/workspace.ts';
 import { runSetup } from './run-setup.ts';
 
 const log = pino({ enabled: false });
 
 export async function openBench(folder, model, tools = []) {
-  const store = createStore(await openSqlite(':memory:'), (text) => text);
-  const snapshots = createSnapshots(`${folder}/snapshots`);
-  const workspaces = await openWorkspaces({
-    folder: `${folder}/workspace`,
-    trials: `${folder}/trials`,
-    snapshots,
-    scripts: [],
-    locks: store.locks,
-  });
+  const store = createStore(await openSqlite(':memory:', {}), (text) => text);
+  const hooks = createHooks();
+  const workspaces = await openWorkspaces({ folder: `${folder}/workspace`, home: folder, locks: store.locks, hooks });
   const models = createModels(
     ModelSettings.parse({}),
     await openModelApi({ ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: 'test' }, createDispatcher({})),
   );
   const catalog = createCatalog({});
-  const services = { store, workspaces, models, catalog };
+  const services = { store, workspaces, models, catalog, hooks };
   catalog.add(coreTools(services));
   catalog.add(fixedSource('Test tools.', tools));
   const takeTurn = createTurnTaker({
@@ -60,7 +54,7 @@ export async function openBench(folder, model, tools = []) {
     const update = (decide) => store.journal.update(id, decide);
     const claim = (at, fresh) =>
       claimRun(
-        { store, isOpenExecution: async () => true },
+        { store, engine: { isOpenExecution: async () => true } },
         { runId: id, execution: `execution ${++count}`, at, fresh },
       );
     await claim(0, true);

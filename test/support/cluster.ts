@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pino } from 'pino';
 import { createClient } from '../../src/client/index.ts';
-import { startEmbeddedTemporal } from '../../src/runtime/temporal/embedded.ts';
+import { startEmbeddedTemporal } from '../../src/server/temporal/embedded.ts';
 import { BIN, createApp, TOKEN } from './app.ts';
 import { eventually, freePort } from './helpers.ts';
 import { createDatabase, startPostgres } from './postgres.js';

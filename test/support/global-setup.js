@@ -1,4 +1,4 @@
-import { findTemporal } from '../../dist/runtime/temporal/binary.js';
+import { findTemporal } from '../../dist/server/temporal/binary.js';
 import { hasPostgres, startPostgres } from './postgres.js';
 
 /** Installs Temporal once, where it is missing, before the suites start servers side by side. */

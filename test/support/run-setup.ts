@@ -1,6 +1,6 @@
-import { AgentSettings, DEFAULT_LIMITS } from '../../src/domain/agent.ts';
-import { GuardSettings } from '../../src/domain/guard-settings.ts';
-import type { RunSetup } from '../../src/domain/run.ts';
+import { AgentSettings, DEFAULT_LIMITS } from '../../src/core/run/agent.ts';
+import { GuardSettings } from '../../src/core/run/guard-settings.ts';
+import type { RunSetup } from '../../src/core/run/run.ts';
 
 /** What starting a run would journal, for tests that write to a store directly. */
 export function runSetup(id: string, changes: Partial<RunSetup> = {}): RunSetup {

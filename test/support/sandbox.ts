@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { execaSync } from 'execa';
-import { findSandbox } from '../../src/shell/sandbox.ts';
+import { findSandbox } from '../../src/features/shell/sandbox.ts';
 import { needs } from './helpers.ts';
 
 export const hasSandbox = needs('bubblewrap', !('missing' in (await findSandbox(process.env))));

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { jsonSchemaOf } from '../../src/tools/tool.ts';
+import { jsonSchemaOf } from '../../src/core/tools/tool.ts';
 import { eventually } from './helpers.ts';
 import { apiError, call, callTool, complete } from './model.ts';
 

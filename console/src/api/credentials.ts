@@ -1,6 +1,6 @@
 import { createClient } from '../../../src/client/index.ts';
-import { Problem } from '../../../src/domain/problem.ts';
-import { CONSOLE_SESSION } from '../../../src/domain/sign-in.ts';
+import { Problem } from '../../../src/core/run/problem.ts';
+import { CONSOLE_SESSION } from '../../../src/core/run/sign-in.ts';
 
 const KEY = 'dogged.credentials';
 

@@ -12,7 +12,7 @@ import {
 } from '@tanstack/react-query';
 import type { InputOf, OperationName, OutputOf } from '../../../src/client/index.ts';
 import { isPassing } from '../../../src/client/index.ts';
-import { Problem } from '../../../src/domain/problem.ts';
+import { Problem } from '../../../src/core/run/problem.ts';
 import { useSession } from './session.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { createContext, use } from 'react';
 import type { Client, OutputOf } from '../../../src/client/index.ts';
-import { hasRole, type Role } from '../../../src/domain/actor.ts';
+import { hasRole, type Role } from '../../../src/core/run/actor.ts';
 
 export interface Session {
   client: Client;

@@ -1,4 +1,4 @@
-import { Problem } from '../../../src/domain/problem.ts';
+import { Problem } from '../../../src/core/run/problem.ts';
 
 /** Base64 makes this the 32 MB that a request may be. */
 const LARGEST_UPLOAD = 23_000_000;

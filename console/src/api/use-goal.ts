@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { oneLine } from '../../../src/domain/text.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
 import { useSession } from './session.ts';
 
 /** A run's goal, on one line. It never changes, so deciding one of many requests does not read the others' again. */

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { Approval } from '../../../src/domain/approvals.ts';
-import { oneLine } from '../../../src/domain/text.ts';
+import type { Approval } from '../../../src/core/run/approvals.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
 import { useAction, useList } from '../api/queries.ts';
 import { useRole } from '../api/session.ts';
 import { useGoal } from '../api/use-goal.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Run } from '../../../src/domain/run.ts';
-import { count, oneLine } from '../../../src/domain/text.ts';
+import type { Run } from '../../../src/core/run/run.ts';
+import { count, oneLine } from '../../../src/core/run/text.ts';
 import { money } from '../format.ts';
 import { runPath } from '../paths.ts';
 import { StatusBadge } from '../run/status.tsx';

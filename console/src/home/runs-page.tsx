@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { Status } from '../../../src/domain/run.ts';
+import { Status } from '../../../src/core/run/run.ts';
 import { useList } from '../api/queries.ts';
 import { AgentOptions } from '../run/fields.tsx';
 import { Options } from '../ui/form.tsx';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
-import type { Approval } from '../../../src/domain/approvals.ts';
-import type { Decision } from '../../../src/domain/events.ts';
+import type { Approval } from '../../../src/core/run/approvals.ts';
+import type { Decision } from '../../../src/core/run/events.ts';
 import { statusOf, useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
 import { useGoal } from '../api/use-goal.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import { parseJson } from '../../../src/domain/json.ts';
-import { Problem } from '../../../src/domain/problem.ts';
+import { parseJson } from '../../../src/core/run/json.ts';
+import { Problem } from '../../../src/core/run/problem.ts';
 import { json } from '../format.ts';
 import { type Fields, TextArea } from '../ui/form.tsx';
 import { withLineEndsOf } from '../workspace/line-ends.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Run } from '../../../src/domain/run.ts';
-import { oneLine } from '../../../src/domain/text.ts';
+import type { Run } from '../../../src/core/run/run.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
 import { useAction } from '../api/queries.ts';
 import { MessageBox } from '../run/message-box.tsx';
 import { Button } from '../ui/button.tsx';

@@ -1,5 +1,5 @@
-import type { Approval } from '../../../src/domain/approvals.ts';
-import { count } from '../../../src/domain/text.ts';
+import type { Approval } from '../../../src/core/run/approvals.ts';
+import { count } from '../../../src/core/run/text.ts';
 
 /** What a decision is about. The `tool` of a batch is only that of its next call. */
 export function subjectOf({ tool, batch }: Pick<Approval, 'tool' | 'batch'>): string {

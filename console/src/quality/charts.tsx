@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { PassRate } from '../../../src/domain/evaluation.ts';
+import type { PassRate } from '../../../src/features/evals/evaluation.ts';
 import { percent } from '../format.ts';
 
 const BAR_PITCH = 44;

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Evaluation, EvaluationReport, TrialResult } from '../../../src/domain/evaluation.ts';
+import type { Evaluation, EvaluationReport, TrialResult } from '../../../src/features/evals/evaluation.ts';
 import { useRead } from '../api/queries.ts';
 import { useRole } from '../api/session.ts';
 import { money, percent, sentenceCase, shortVersion } from '../format.ts';

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { VersionStatistics } from '../../../src/domain/statistics.ts';
-import { clip } from '../../../src/domain/text.ts';
+import { clip } from '../../../src/core/run/text.ts';
+import type { VersionStatistics } from '../../../src/features/reports/statistics.ts';
 import { useList, useRead } from '../api/queries.ts';
 import { duration, money, percent, shortVersion } from '../format.ts';
 import { Facts, Section, Table } from '../ui/page.tsx';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { count, oneLine } from '../../../src/domain/text.ts';
+import { count, oneLine } from '../../../src/core/run/text.ts';
 import { useList } from '../api/queries.ts';
 import { runPath } from '../paths.ts';
 import { Row, Section } from '../ui/page.tsx';

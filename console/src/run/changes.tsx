@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { Problem } from '../../../src/domain/problem.ts';
-import { hasEnded, type Run } from '../../../src/domain/run.ts';
-import { count } from '../../../src/domain/text.ts';
+import { Problem } from '../../../src/core/run/problem.ts';
+import { hasEnded, type Run } from '../../../src/core/run/run.ts';
+import { count } from '../../../src/core/run/text.ts';
 import { useList, useRead } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
 import { filePath } from '../paths.ts';

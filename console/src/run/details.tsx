@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { OutputOf } from '../../../src/client/index.ts';
-import { hasEnded, type PlanStep, type Run } from '../../../src/domain/run.ts';
-import { oneLine } from '../../../src/domain/text.ts';
-import { promptTokens } from '../../../src/domain/usage.ts';
+import { hasEnded, type PlanStep, type Run } from '../../../src/core/run/run.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
+import { promptTokens } from '../../../src/core/run/usage.ts';
 import { useList } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { cachedShare, compact, duration, money, percent, sentenceCase } from '../format.ts';

@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Standing } from '../../../src/domain/run.ts';
+import type { StatusInfo } from '../../../src/core/run/run.ts';
 import { json, money, percent } from '../format.ts';
 import { runPath } from '../paths.ts';
 import { Button } from '../ui/button.tsx';
@@ -80,9 +80,9 @@ export function DraftView({ draft: { turn, text, thinking } }: { draft: Draft })
   );
 }
 
-function Ending({ standing }: { standing: Standing }): ReactNode {
-  const { name, tone, icon } = lookOf(standing);
-  const { status, result, error } = standing;
+function Ending({ statusInfo }: { statusInfo: StatusInfo }): ReactNode {
+  const { name, tone, icon } = lookOf(statusInfo);
+  const { status, result, error } = statusInfo;
   return (
     <div className="card ending">
       <p className={`ending-title ink-${tone}`}>
@@ -145,6 +145,6 @@ export const EntryView = memo(({ entry, index, runId, isOpen, isAbandoned, onTog
     case 'note':
       return <NoteLine entry={entry} {...folding} />;
     case 'ending':
-      return <Ending standing={entry.standing} />;
+      return <Ending statusInfo={entry.statusInfo} />;
   }
 });

@@ -1,5 +1,5 @@
-import type { RunEvent } from '../../../src/domain/events.ts';
-import { count } from '../../../src/domain/text.ts';
+import type { RunEvent } from '../../../src/core/run/events.ts';
+import { count } from '../../../src/core/run/text.ts';
 import { duration, money } from '../format.ts';
 import type { Tone } from '../ui/states.tsx';
 

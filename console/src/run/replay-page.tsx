@@ -1,11 +1,16 @@
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useMemo, useState } from 'react';
 import { Link } from 'wouter';
-import type { RunEvent } from '../../../src/domain/events.ts';
-import { reportFrom } from '../../../src/domain/reporter.ts';
-import { oneLine } from '../../../src/domain/text.ts';
-import { type RecordedRun, readTrajectory, stepsOf, type Trajectory } from '../../../src/domain/trajectory.ts';
-import { type TreeMember, withTreeTotals } from '../../../src/domain/tree.ts';
+import type { RunEvent } from '../../../src/core/run/events.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
+import { type TreeMember, withTreeTotals } from '../../../src/core/run/tree.ts';
+import {
+  type RecordedRun,
+  readTrajectory,
+  stepsOf,
+  type Trajectory,
+} from '../../../src/features/history/trajectory.ts';
+import { reportFrom } from '../../../src/features/reports/reporter.ts';
 import { useSession } from '../api/session.ts';
 import { runPath } from '../paths.ts';
 import { Button, FileButton } from '../ui/button.tsx';

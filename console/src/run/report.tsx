@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { OutputOf } from '../../../src/client/index.ts';
-import type { ReportedCall } from '../../../src/domain/report.ts';
-import { count } from '../../../src/domain/text.ts';
+import { count } from '../../../src/core/run/text.ts';
+import type { ReportedCall } from '../../../src/features/reports/report.ts';
 import { duration, money, percent, sentenceCase } from '../format.ts';
 import { Facts, Row, Section, Table } from '../ui/page.tsx';
 import { Badge } from '../ui/states.tsx';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import { hasEnded, type Run } from '../../../src/domain/run.ts';
+import { hasEnded, type Run } from '../../../src/core/run/run.ts';
 import { useSession } from '../api/session.ts';
 import { runPath } from '../paths.ts';
 import { ActionButton } from '../ui/action-button.tsx';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { oneLine } from '../../../src/domain/text.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
 import { useTitle } from '../ui/page.tsx';
 
 interface Props {

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useState } from 'react';
 import type { OutputOf } from '../../../src/client/index.ts';
-import { hasEnded, type Run } from '../../../src/domain/run.ts';
+import { hasEnded, type Run } from '../../../src/core/run/run.ts';
 import { useList, useRead } from '../api/queries.ts';
 import { useRole } from '../api/session.ts';
 import { ApprovalCard } from '../inbox/approval-card.tsx';
@@ -63,7 +63,7 @@ function Requests({ run }: { run: Run }): ReactNode {
 function Activity({ run, timeline }: { run: Run; timeline: Timeline }): ReactNode {
   const [forkAfter, setForkAfter] = useState<number>();
   const mayAct = useRole('member');
-  const isThinking = timeline.standing.status === 'running' && !timeline.draft && timeline.openCalls.size === 0;
+  const isThinking = timeline.statusInfo.status === 'running' && !timeline.draft && timeline.openCalls.size === 0;
   if (timeline.seq === 0) return <Loading />;
   return (
     <>

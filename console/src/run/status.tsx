@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Standing } from '../../../src/domain/run.ts';
+import type { StatusInfo } from '../../../src/core/run/run.ts';
 import { sentenceCase } from '../format.ts';
 import type { IconName } from '../ui/icon.tsx';
 import { Badge, type Tone } from '../ui/states.tsx';
@@ -27,7 +27,7 @@ export function waitLook(reason: string | null): Look {
   return WAITS[reason ?? ''] ?? { name: 'Waiting', tone: 'neutral', icon: 'clock' };
 }
 
-export function lookOf({ status, reason, result, cancelling }: Standing & { cancelling?: boolean }): Look {
+export function lookOf({ status, reason, result, cancelling }: StatusInfo & { cancelling?: boolean }): Look {
   if (cancelling) return { name: 'Cancelling', tone: 'neutral', icon: 'spinner' };
   switch (status) {
     case 'queued':

@@ -1,8 +1,8 @@
-import { textOf, unwrapCall } from '../../../src/domain/conversation.ts';
-import type { Block, DataOf, Delta, RunEvent } from '../../../src/domain/events.ts';
-import { abandonedBy } from '../../../src/domain/rewind.ts';
-import { hasEnded, type PlanStep, type Standing } from '../../../src/domain/run.ts';
-import { addUsage, NO_USAGE, type Usage } from '../../../src/domain/usage.ts';
+import { textOf, unwrapCall } from '../../../src/core/run/conversation.ts';
+import type { Block, DataOf, Delta, RunEvent } from '../../../src/core/run/events.ts';
+import { abandonedBy } from '../../../src/core/run/rewind.ts';
+import { hasEnded, type PlanStep, type StatusInfo } from '../../../src/core/run/run.ts';
+import { addUsage, NO_USAGE, type Usage } from '../../../src/core/run/usage.ts';
 import { type Note, noteFor } from './notes.ts';
 
 export interface CallEntry {
@@ -21,7 +21,7 @@ export interface CallEntry {
 type Content =
   | { kind: 'message'; from: string; text: string; files?: string[] }
   | { kind: 'reply'; turn: number; text: string; thinking: string; usage: Usage }
-  | { kind: 'ending'; standing: Standing }
+  | { kind: 'ending'; statusInfo: StatusInfo }
   | ({ kind: 'note' } & Note)
   | CallEntry;
 
@@ -41,7 +41,7 @@ export interface Timeline {
   seq: number;
   entries: Entry[];
   draft?: Draft;
-  standing: Standing;
+  statusInfo: StatusInfo;
   turns: number;
   usage: Usage;
   plan: PlanStep[];
@@ -58,7 +58,7 @@ export function newTimeline(): Timeline {
   return {
     seq: 0,
     entries: [],
-    standing: { status: 'queued', reason: null, result: null, error: null },
+    statusInfo: { status: 'queued', reason: null, result: null, error: null },
     turns: 0,
     usage: NO_USAGE,
     plan: [],
@@ -124,8 +124,8 @@ export function addEvent(timeline: Timeline, event: RunEvent): void {
       add({ kind: 'message', from: event.data.by.name, text: event.data.text });
       break;
     case 'run.status':
-      timeline.standing = event.data;
-      if (event.data.result || event.data.error) add({ kind: 'ending', standing: event.data });
+      timeline.statusInfo = event.data;
+      if (event.data.result || event.data.error) add({ kind: 'ending', statusInfo: event.data });
       break;
     case 'run.rewound':
       rewind(timeline, event);

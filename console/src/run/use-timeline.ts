@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent, useReducer, useState, useSyncExternalStore } from 'react';
-import { hasEnded, type Run } from '../../../src/domain/run.ts';
+import { hasEnded, type Run } from '../../../src/core/run/run.ts';
 import { useSession } from '../api/session.ts';
 import { addDelta, addEvent, newTimeline, type Timeline } from './timeline.ts';
 

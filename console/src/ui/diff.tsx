@@ -1,6 +1,6 @@
 import { parsePatch, type StructuredPatch, structuredPatch } from 'diff';
 import { type ReactNode, useMemo, useState } from 'react';
-import { count } from '../../../src/domain/text.ts';
+import { count } from '../../../src/core/run/text.ts';
 import { Button } from './button.tsx';
 import { Icon } from './icon.tsx';
 import { Plain, revealed } from './text.tsx';

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useId } from 'react';
 import { Link, useLocation } from 'wouter';
-import { oneLine } from '../../../src/domain/text.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
 
 export function useTitle(title: string): void {
   useEffect(() => {

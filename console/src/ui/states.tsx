@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { isPassing } from '../../../src/client/index.ts';
-import type { Role } from '../../../src/domain/actor.ts';
+import type { Role } from '../../../src/core/run/actor.ts';
 import { type List, statusOf } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { Button } from './button.tsx';

@@ -1,7 +1,7 @@
 import { memo, type ReactNode, useEffect, useState } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { count, head } from '../../../src/domain/text.ts';
+import { count, head } from '../../../src/core/run/text.ts';
 import { fromNow, moment } from '../format.ts';
 import { Button } from './button.tsx';
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import { head } from '../../../src/domain/text.ts';
+import { head } from '../../../src/core/run/text.ts';
 import { statusOf, useRead } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { folderPath } from '../paths.ts';

@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import { count } from '../../../src/domain/text.ts';
+import { count } from '../../../src/core/run/text.ts';
 import { type ItemOf, statusOf, useList, useTask } from '../api/queries.ts';
 import { useSession } from '../api/session.ts';
 import { assertUploadable, base64Of } from '../api/transfer.ts';

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { MemoryKind, type MemoryView } from '../../../src/domain/memory.ts';
+import { MemoryKind, type MemoryView } from '../../../src/features/memory/schemas.ts';
 import { useList, useRead } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { sentenceCase } from '../format.ts';

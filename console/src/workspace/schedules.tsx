@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import { oneLine } from '../../../src/domain/text.ts';
+import { oneLine } from '../../../src/core/run/text.ts';
 import { type ItemOf, useList } from '../api/queries.ts';
 import { useRole, useSession } from '../api/session.ts';
 import { runPath } from '../paths.ts';

@@ -1,0 +1,60 @@
+import type { AgentChoice } from './operations/agent-versions.ts';
+import type { OperationContext } from './operations/operation.ts';
+import type { Caller } from './run/actor.ts';
+import type { Limits } from './run/agent.ts';
+import type { Lease } from './run/lease.ts';
+import type { RunSetup } from './run/run.ts';
+import type { Catalog } from './tools/catalog.ts';
+import type { WorkspaceHooks } from './workspace/workspace.ts';
+
+/** The points at which the core consults its features. To refuse, a hook throws a `Problem`. */
+export interface HookFunctions extends WorkspaceHooks {
+  /** Narrows or refuses a run that is about to be stored, a fork too. `callId` is the call that will wait for it. */
+  admitRun(
+    setup: RunSetup,
+    context: OperationContext,
+    asked: { limits?: Partial<Limits>; callId?: string },
+  ): Promise<RunSetup>;
+  /** Hears which version of its agent a new run has, and may give it another. */
+  chooseAgent(setup: RunSetup, choice: AgentChoice): Promise<RunSetup>;
+  /** Refuses limits that the caller may not set. */
+  checkLimits(context: OperationContext, limits: Partial<Limits>): void;
+  /** Says why nothing more may be spent for a user just now, if that is so. */
+  refuseSpending(user: Caller): Promise<string | undefined>;
+
+  /** These two authorise every step of a run. They may also pause the run, or finish the call with an error. */
+  beforeTurn(lease: Lease): Promise<void>;
+  beforeCall(lease: Lease, callId: string): Promise<void>;
+  /** Refuses a decision that comes as a Temporal signal, which does not say who sent it. */
+  beforeSignalDecision(): Promise<void>;
+  /** The tools as one run sees and reaches them. */
+  catalogFor(catalog: Catalog, setup: RunSetup): Catalog;
+
+  /** Whether the feature holds anything that acts or listens in this user's name. */
+  actsFor(user: string): Promise<boolean>;
+}
+
+/** Each hook's functions, in the order of the features. */
+export type Hooks = { [Name in keyof HookFunctions]: HookFunctions[Name][] };
+
+export function createHooks(): Hooks {
+  return {
+    admitRun: [],
+    chooseAgent: [],
+    checkLimits: [],
+    refuseSpending: [],
+    beforeTurn: [],
+    beforeCall: [],
+    beforeSignalDecision: [],
+    catalogFor: [],
+    actsFor: [],
+    aroundFileChange: [],
+    confineSearch: [],
+    protectedPrograms: [],
+    holdsContent: [],
+  };
+}
+
+export function catalogFor({ catalog, hooks }: { catalog: Catalog; hooks: Hooks }, setup: RunSetup): Catalog {
+  return hooks.catalogFor.reduce((seen, hook) => hook(seen, setup), catalog);
+}

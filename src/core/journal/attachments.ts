@@ -1,0 +1,33 @@
+import { hash } from 'node:crypto';
+import { notFound } from '../run/problem.ts';
+import type { Database } from './schema.ts';
+
+export interface Attachments {
+  /** Keeps bytes with a run, and returns the name to get them by. */
+  put(runId: string, bytes: Buffer): Promise<string>;
+  get(runId: string, name: string): Promise<Buffer>;
+}
+
+export function createAttachments(db: Database): Attachments {
+  return {
+    async put(runId, bytes) {
+      const name = hash('sha256', bytes);
+      await db
+        .insertInto('attachments')
+        .values({ run_id: runId, hash: name, bytes })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+      return name;
+    },
+    async get(runId, name) {
+      const row = await db
+        .selectFrom('attachments')
+        .select('bytes')
+        .where('run_id', '=', runId)
+        .where('hash', '=', name)
+        .executeTakeFirst();
+      if (!row) throw notFound('attachment', name);
+      return row.bytes;
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import { sql } from 'kysely';
+import type { RunEvent } from '../run/events.ts';
+import type { RunState } from '../run/state.ts';
+import type { Backend } from './backend.ts';
+import type { Projection } from './schema.ts';
+
+/** Something that must follow an event, whatever crashes in between: a log to write, a parent to tell. */
+export interface Reaction {
+  /** Unique. It is stored while the reaction is owed, and shown where it fails. */
+  name: string;
+  /** Asked in the transaction that stores the event, and again before `react`, so it goes by what never changes. */
+  wants(event: RunEvent, run: Pick<RunState, 'id' | 'setup'>): boolean;
+  /** Runs at least once, so it must be safe to repeat. It must be quick: slow work belongs in a workflow that it starts. */
+  react(event: RunEvent, run: Pick<RunState, 'id' | 'setup'>): Promise<unknown>;
+}
+
+export interface Due {
+  runId: string;
+  seq: number;
+  /** The one reaction that is owed, or null for all that want the event. */
+  reaction: string | null;
+  failures: number;
+}
+
+export type Retry = Due & { afterMs: number };
+
+/** The reactions that are still owed. One row is written with an event, and a reaction that fails gets its own. */
+export interface Outbox {
+  reactions: Reaction[];
+  project: Projection;
+  /** Takes what is due, and keeps it from other processes for `leaseMs`. */
+  take(limit: number, leaseMs: number): Promise<Due[]>;
+  /** Removes what was taken, and puts in what is left of it to try again. */
+  settle(taken: Due[], retries: Retry[]): Promise<void>;
+}
+
+const idOf = ({ runId, seq, reaction }: Omit<Due, 'failures'>): string =>
+  reaction === null ? `${runId}:${seq}` : `${runId}:${seq}:${reaction}`;
+
+export function createOutbox({ db, transact, clock }: Backend): Outbox {
+  const reactions: Reaction[] = [];
+  // By the distance either way, so that a clock that is set back holds nothing up.
+  const isDue = sql<boolean>`abs(${clock} - held_at) >= hold_ms`;
+  return {
+    reactions,
+    project(trx, state, event) {
+      if (!reactions.some((reaction) => reaction.wants(event, state))) return undefined;
+      const id = idOf({ runId: state.id, seq: event.seq, reaction: null });
+      return trx.insertInto('outbox').values({ id, run_id: state.id, seq: event.seq, due_at: event.at }).execute();
+    },
+    async take(limit, leaseMs) {
+      const due = await db.selectFrom('outbox').select('id').where(isDue).orderBy('due_at').limit(limit).execute();
+      const ids = due.map(({ id }) => id);
+      if (ids.length === 0) return [];
+      return db
+        .updateTable('outbox')
+        .set({ held_at: clock, hold_ms: leaseMs })
+        .where('id', 'in', ids)
+        .where(isDue)
+        .returning(['run_id as runId', 'seq', 'reaction', 'failures'])
+        .execute();
+    },
+    async settle(taken, retries) {
+      if (taken.length === 0) return;
+      await transact(async (trx) => {
+        const rows = await trx.deleteFrom('outbox').where('id', 'in', taken.map(idOf)).returningAll().execute();
+        for (const retry of retries) {
+          const { runId, seq, reaction, failures, afterMs } = retry;
+          // There is none where the run has been deleted, or another process has settled it.
+          const row = rows.find((each) => each.run_id === runId && each.seq === seq);
+          if (!row) continue;
+          await trx
+            .insertInto('outbox')
+            .values({ ...row, id: idOf(retry), reaction, failures, held_at: clock, hold_ms: afterMs })
+            .onConflict((conflict) => conflict.doNothing())
+            .execute();
+        }
+      });
+    },
+  };
+}

@@ -1,0 +1,181 @@
+import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
+import type { Caller } from '../run/actor.ts';
+import { parseJson, stringifyJson } from '../run/json.ts';
+import type { Budget } from '../run/limits.ts';
+import { describeRun, type Metadata, type OwnRun, type Progress, type Run, type Status } from '../run/run.ts';
+import { sum } from '../run/sum.ts';
+import { familyOf, type TreeMember, withTreeTotals } from '../run/tree.ts';
+import { addUsage } from '../run/usage.ts';
+import type { Database, Projection, Tables } from './schema.ts';
+
+export interface RunFilter {
+  status?: Status[];
+  /** Finds the waiting runs that have this reason. */
+  waitsFor?: string;
+  agent?: string;
+  errorCode?: string;
+  user?: string;
+  /** null finds the runs that have no scope. */
+  scope?: string | null;
+  parentId?: string | null;
+  rootId?: string;
+  since?: string;
+  until?: string;
+  metadata?: [name: string, value: string][];
+  /** A run must have one of the pairs in each list. */
+  metadataAmong?: [name: string, value: string][][];
+  /** A run must have no metadata keys but these. */
+  metadataKeys?: string[];
+  /** Leaves out the unlisted runs. */
+  listedOnly?: boolean;
+  /** Leaves out what this caller may not see. */
+  visibleTo?: Caller;
+}
+
+export interface RunQueries {
+  find(id: string): Promise<Run | undefined>;
+  /** The little that access checks and streams need, without the goal. */
+  head(id: string): Promise<Pick<Run, 'seq' | 'status' | 'scope' | 'user'> | undefined>;
+  /** Newest first, starting below the id `before`. */
+  list(filter: RunFilter, page: { limit: number; before?: string }): Promise<Run[]>;
+  /** Adds what their sub-agents have spent, with one query however many runs there are. */
+  withSubAgents(runs: OwnRun[]): Promise<Run[]>;
+  ids(filter: RunFilter): Promise<string[]>;
+  /** A run and all its sub-agents, at any depth. */
+  family(id: string): Promise<string[]>;
+  /** The root's limits and all that its tree has spent, where the run is part of one. `atWorst` adds the calls under way. */
+  sharedBudget(id: string): Promise<(Budget & { atWorst: Budget }) | undefined>;
+  holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
+  byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
+  /** Runs with news that their workflow has not been told of. */
+  unwoken(): Promise<string[]>;
+  markWoken(id: string, seq: number): Promise<void>;
+}
+
+export const LONGEST_INDEXED_VALUE = 500;
+
+/** Quoted, because PostgreSQL's text cannot hold a NUL. */
+const quote = (text: string): string => JSON.stringify(text);
+
+export function heldKey({ scope, key }: { scope: string | null; key: string | null }): string | null {
+  return key === null ? null : JSON.stringify([scope, key]);
+}
+
+/** The entries that a run can be found by. */
+export function indexedEntries(metadata: Metadata): [name: string, value: string][] {
+  return Object.entries(metadata)
+    .map(([name, value]): [string, string] => [name, typeof value === 'string' ? value : stringifyJson(value)])
+    .filter(([, text]) => text.length <= LONGEST_INDEXED_VALUE);
+}
+
+export const indexMetadata: Projection = (db, { id }, { type, data }) => {
+  if (type !== 'run.created') return undefined;
+  const rows = indexedEntries(data.metadata).map(([name, text]) => ({
+    run_id: id,
+    name: quote(name),
+    value: quote(text),
+  }));
+  return rows.length > 0 ? db.insertInto('run_metadata').values(rows).execute() : undefined;
+};
+
+/** The condition on `runs` that a filter stands for. */
+export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'runs'>) => Expression<SqlBool> {
+  const { status, agent, errorCode, user, scope, parentId, rootId, since, until, metadata = [], visibleTo } = filter;
+  return (eb) => {
+    const equals = (column: `runs.${keyof Tables['runs']}`, value: string | null | undefined) =>
+      value !== undefined && eb(column, value === null ? 'is' : '=', value);
+    const tagged = ([name, value]: [string, string]) =>
+      eb.selectFrom('run_metadata').select('run_id').where('name', '=', quote(name)).where('value', '=', quote(value));
+    const otherKeys = (names: string[]) =>
+      eb
+        .selectFrom('run_metadata')
+        .select('name')
+        .whereRef('run_id', '=', 'runs.id')
+        .where('name', 'not in', names.map(quote));
+    const conditions = [
+      status && eb('runs.status', 'in', status),
+      filter.waitsFor && eb('runs.status', '=', 'waiting'),
+      equals('runs.reason', filter.waitsFor),
+      equals('runs.agent', agent),
+      equals('runs.error_code', errorCode),
+      equals('runs.user_name', user),
+      equals('runs.scope', scope),
+      equals('runs.parent_id', parentId),
+      equals('runs.root_id', rootId),
+      filter.listedOnly && eb('runs.trial_id', 'is', null),
+      since && eb('runs.created_at', '>=', since),
+      until && eb('runs.created_at', '<', until),
+      visibleTo?.scopes && eb.or(visibleTo.scopes.map((name) => eb('runs.scope', '=', name))),
+      filter.metadataKeys && eb.not(eb.exists(otherKeys(filter.metadataKeys))),
+      ...metadata.map((pair) => eb('runs.id', 'in', tagged(pair))),
+      ...(filter.metadataAmong ?? []).map((pairs) => eb.or(pairs.map((pair) => eb('runs.id', 'in', tagged(pair))))),
+    ];
+    return eb.and(conditions.filter((condition) => !!condition));
+  };
+}
+
+export function createRunQueries(db: Database): RunQueries {
+  const runs = db.selectFrom('runs');
+  const described = runs
+    .innerJoin('events', (join) => join.onRef('events.run_id', '=', 'runs.id').on('events.seq', '=', 1))
+    .select(['runs.id', 'runs.seq', 'runs.created_at', 'runs.progress', 'events.data']);
+  const toRun = (row: Awaited<ReturnType<typeof described.execute>>[number]): OwnRun =>
+    describeRun({ ...row, createdAt: row.created_at, setup: parseJson(row.data) }, parseJson(row.progress));
+  const treeOf = (id: string) => runs.where('root_id', '=', runs.select('root_id').where('id', '=', id));
+  const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
+
+  async function withSubAgents(found: OwnRun[]): Promise<Run[]> {
+    if (found.length === 0) return [];
+    const rows = await runs
+      .select(['id', 'parent_id', 'progress'])
+      .where('root_id', 'in', [...new Set(found.map(({ rootId }) => rootId))])
+      .whereRef('id', '!=', 'root_id')
+      .execute();
+    const subAgents = rows.map(
+      ({ id, parent_id, progress }): TreeMember => ({ ...JSON.parse(progress), id, parentId: parent_id }),
+    );
+    return found.map((run) => withTreeTotals(run, subAgents));
+  }
+
+  return {
+    withSubAgents,
+    async find(id) {
+      const row = await described.where('runs.id', '=', id).executeTakeFirst();
+      return row && (await withSubAgents([toRun(row)]))[0];
+    },
+    head: (id) => runs.select(['seq', 'status', 'scope', 'user_name as user']).where('id', '=', id).executeTakeFirst(),
+    async list(filter, { limit, before }) {
+      const from = before ? runs.where('id', '<', before) : runs;
+      const page = from.select('id').where(matching(filter)).orderBy('id', 'desc').limit(limit);
+      const rows = await described.where('runs.id', 'in', page).orderBy('runs.id', 'desc').execute();
+      return withSubAgents(rows.map(toRun));
+    },
+    ids: async (filter) => idsOf(await runs.select('id').where(matching(filter)).orderBy('id').execute()),
+    async family(id) {
+      const tree = await treeOf(id).select(['id', 'parent_id as parentId']).orderBy('id').execute();
+      return idsOf(familyOf({ id, parentId: null }, tree));
+    },
+    async sharedBudget(id) {
+      const tree = await treeOf(id).select(['id', 'parent_id', 'progress', 'reserved_usd']).execute();
+      const root = tree.find((run) => run.parent_id === null);
+      if (tree.length < 2 || !root) return undefined;
+      const spent = tree.map(({ progress }): Progress => JSON.parse(progress));
+      const { limits }: Progress = JSON.parse(root.progress);
+      const turns = sum(spent.map((run) => run.turns));
+      const usage = spent.map((run) => run.usage).reduce(addUsage);
+      // A run makes one call at a time, so it would wait for ever for what it has reserved itself.
+      const reserved = tree.filter((run) => run.id !== id).flatMap(({ reserved_usd }) => reserved_usd ?? []);
+      const atWorst = { limits, turns: turns + reserved.length, usage: { ...usage, usd: usage.usd + sum(reserved) } };
+      return { limits, turns, usage, atWorst };
+    },
+    async holderOfKey(scope, key) {
+      return (await runs.select('id').where('held_key', '=', heldKey({ scope, key })).executeTakeFirst())?.id;
+    },
+    byIdempotencyKey: (key) =>
+      runs.select(['id', 'request_hash as requestHash']).where('idempotency_key', '=', key).executeTakeFirst(),
+    unwoken: async () => idsOf(await runs.select('id').where('wake_seq', '>', 0).execute()),
+    async markWoken(id, seq) {
+      await db.updateTable('runs').set({ wake_seq: null }).where('id', '=', id).where('wake_seq', '<=', seq).execute();
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import type { Database } from './schema.ts';
+
+/** One row, about the store itself. */
+type StoreInfoTable = { vitals: { id: string; probed_at: string | null } };
+
+const PROBE_EVERY_MS = 500;
+const PROBE_PATIENCE_MS = 5000;
+
+/** Tells this store from any other. A backup keeps it. */
+export async function storeIdOf(db: Database): Promise<string> {
+  return (await db.withTables<StoreInfoTable>().selectFrom('vitals').select('id').executeTakeFirstOrThrow()).id;
+}
+
+/** A check that rejects while the store takes no writes. Callers share an answer, so that asking often costs nothing. */
+export function createWriteProbe(db: Database): () => Promise<unknown> {
+  let answer: Promise<unknown> | undefined;
+  function probe(): Promise<unknown> {
+    const write = db
+      .withTables<StoreInfoTable>()
+      .updateTable('vitals')
+      .set({ probed_at: new Date().toISOString() })
+      .execute();
+    return new Promise((resolve, reject) => {
+      setTimeout(reject, PROBE_PATIENCE_MS, new Error('The store does not answer.')).unref();
+      write.then(resolve, reject).finally(() => setTimeout(() => (answer = undefined), PROBE_EVERY_MS).unref());
+    });
+  }
+  return () => (answer ??= probe());
+}

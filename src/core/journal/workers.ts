@@ -1,0 +1,62 @@
+import { randomBytes } from 'node:crypto';
+import type { Backend } from './backend.ts';
+
+export const HEARTBEAT_MS = 1000;
+
+/** A worker counts as gone once another has stored this many heartbeats without seeing one of its own. */
+const MISSED_HEARTBEATS = 6;
+
+/**
+ * Which workers are alive. Each stores heartbeats, and removes those who have stopped doing so. Silence is measured in
+ * the observer's own heartbeats and by no clock, so neither a wrong clock nor a stall of the store makes anyone look gone.
+ */
+export interface Workers {
+  /** This process. */
+  self: string;
+  isAlive(id: string): Promise<boolean>;
+  heartbeat(): Promise<void>;
+  /** Whether this worker has the lowest id of those alive, as of its last heartbeat. The leader runs the periodic jobs. */
+  isLeader(): boolean;
+  /** Says that this worker is gone, so that nobody waits for it. */
+  leave(): Promise<void>;
+}
+
+export function createWorkers({ db, shared }: Backend): Workers {
+  const self = randomBytes(6).toString('base64url');
+  let lastSeen = new Map<string, { heartbeats: number; missed: number }>();
+
+  async function removeTheSilent(): Promise<void> {
+    const before = lastSeen;
+    const workers = await db.selectFrom('workers').selectAll().execute();
+    lastSeen = new Map();
+    for (const { id, heartbeats } of workers) {
+      const earlier = before.get(id);
+      const missed = earlier?.heartbeats === heartbeats ? earlier.missed + 1 : 0;
+      lastSeen.set(id, { heartbeats, missed });
+      if (missed < MISSED_HEARTBEATS) continue;
+      await db.deleteFrom('workers').where('id', '=', id).where('heartbeats', '=', heartbeats).execute();
+    }
+  }
+
+  return {
+    self,
+    async isAlive(id) {
+      // A store that is not shared has had no other worker since this one started.
+      if (id === self || !shared) return id === self;
+      return (await db.selectFrom('workers').select('id').where('id', '=', id).executeTakeFirst()) !== undefined;
+    },
+    isLeader: () => [...lastSeen.keys()].every((id) => id >= self),
+    async heartbeat() {
+      if (!shared) return;
+      await db
+        .insertInto('workers')
+        .values({ id: self, heartbeats: 0 })
+        .onConflict((row) => row.column('id').doUpdateSet((eb) => ({ heartbeats: eb('workers.heartbeats', '+', 1) })))
+        .execute();
+      await removeTheSilent();
+    },
+    async leave() {
+      if (shared) await db.deleteFrom('workers').where('id', '=', self).execute();
+    },
+  };
+}

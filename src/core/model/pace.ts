@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import { createLocks } from '../journal/locks.ts';
+
+const FIRST_GAP_MS = 50;
+const LONGEST_GAP_MS = 10_000;
+const HALF_LIFE_MS = 5000;
+const NEGLIGIBLE_MS = 5;
+
+/**
+ * Spaces out the calls to one model after a rate limit, so that runs share the slow-down and do not each find the
+ * limit for themselves. Each refusal doubles the gap between calls, and time shrinks it again.
+ */
+export interface Pace {
+  isSlowed(): boolean;
+  /** Each user has a queue of their own, so that one's backlog never holds up another. */
+  awaitTurn(user: string, signal: AbortSignal): Promise<void>;
+  /** Notes a rate limit on a call that was made at `askedAt`. */
+  refused(askedAt: number): void;
+  served(): void;
+  /** Whether a call has got through lately, which tells a busy provider from one that serves nobody. */
+  servedWithin(ms: number): boolean;
+}
+
+function createPace(): Pace {
+  const queues = createLocks();
+  let widened = { at: 0, toMs: 0 };
+  let servedAt = 0;
+  const gapMs = (): number => widened.toMs / 2 ** ((Date.now() - widened.at) / HALF_LIFE_MS);
+
+  return {
+    isSlowed: () => gapMs() > NEGLIGIBLE_MS,
+    awaitTurn: (user, signal) =>
+      new Promise((resolve, reject) => {
+        signal.throwIfAborted();
+        signal.addEventListener('abort', () => reject(signal.reason), { once: true });
+        queues.hold(user, () => sleep(gapMs(), undefined, { signal })).then(resolve, reject);
+      }),
+    refused(askedAt) {
+      // Calls that were already under way say nothing about the present gap.
+      if (askedAt < widened.at) return;
+      widened = { at: Date.now(), toMs: Math.min(Math.max(2 * gapMs(), FIRST_GAP_MS), LONGEST_GAP_MS) };
+    },
+    served() {
+      servedAt = Date.now();
+    },
+    servedWithin: (ms) => Date.now() - servedAt < ms,
+  };
+}
+
+/** Providers limit each model apart from the others. */
+export function createPaces(): (model: string) => Pace {
+  const paces = new LRUCache<string, Pace>({ max: 100, memoMethod: createPace });
+  return (model) => paces.memo(model);
+}

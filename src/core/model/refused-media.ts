@@ -1,0 +1,49 @@
+import { type Call, type Conversation, refusalsThatStand } from '../run/conversation.ts';
+import type { Transaction } from '../run/state.ts';
+import type { Fault } from './faults.ts';
+
+/** Beyond this many, trying each one alone would take more requests than it is worth. */
+const MOST_TRIED_ALONE = 20;
+
+const TOO_LONG =
+  'An image or PDF in this result is not shown, because it is too long for your context window. Reading it again will not help. Get the part that you need in another way, such as a command that splits the file or extracts its text, or tell the user.';
+
+const refusedBecause = (cause: string): string =>
+  `An image or PDF in this result is not shown, because the model API refused it. Reading it again will not help. Get its content in another way, or tell the user. The API said: ${cause}`;
+
+/** The attachments of these calls, with the likeliest cause of a refusal first: by their kind, and then the newest. */
+function suspectsAmong(calls: Call[], conversation: Conversation, likelyType: string): string[] {
+  const media = calls.toReversed().flatMap((call) => {
+    const gone = refusalsThatStand(conversation, call).flatMap(({ attachments }) => attachments);
+    return call.result?.media?.filter(({ attachment }) => !gone.includes(attachment)) ?? [];
+  });
+  const likely = media.filter(({ mediaType }) => mediaType.startsWith(likelyType));
+  return [...new Set([...likely, ...media].map(({ attachment }) => attachment))];
+}
+
+/**
+ * The API need not say which attachment it refuses, and a refused request costs nothing. So each suspect is left out
+ * alone, and then more and more of them together. Returns false once leaving out all of them has not helped.
+ */
+function tryWithout({ state, emit }: Transaction, suspects: string[], cause: string, why: string): boolean {
+  const alone = suspects.slice(0, MOST_TRIED_ALONE).map((suspect) => [suspect]);
+  const together = suspects.map((_, index) => suspects.slice(0, index + 1)).slice(1);
+  const attachments = [...alone, ...together][state.setbacks.trail.filter((step) => step === 'repaired_media').length];
+  if (attachments) emit('context.repaired', { dropped: 'media', cause, refusal: { attachments, why } });
+  return attachments !== undefined;
+}
+
+/** Leaves out an image or a PDF that the API says is not valid, and tells the model so. Says whether there was one. */
+export function leaveOutInvalidMedia(tx: Transaction, { message }: Fault): boolean {
+  const { conversation } = tx.state;
+  const calls = conversation.exchanges.flatMap((exchange) => exchange.calls);
+  const likelyType = /image/i.test(message) && !/pdf|document/i.test(message) ? 'image/' : 'application/pdf';
+  return tryWithout(tx, suspectsAmong(calls, conversation, likelyType), message, refusedBecause(message));
+}
+
+/** The same for one that overflows the window. Only the latest turn's can be the cause, since the others have fitted. */
+export function leaveOutLongMedia(tx: Transaction): boolean {
+  const { conversation } = tx.state;
+  const suspects = suspectsAmong(conversation.exchanges.at(-1)?.calls ?? [], conversation, 'application/pdf');
+  return tryWithout(tx, suspects, 'It does not fit the context window.', TOO_LONG);
+}

@@ -1,0 +1,104 @@
+import type { LookupAddress } from 'node:dns';
+import { lookup } from 'node:dns/promises';
+import { isIP, type LookupFunction } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import { Problem } from '../run/problem.ts';
+import {
+  canonical,
+  type Destination,
+  destinationOf,
+  type HostRule,
+  isLoopback,
+  mayReach,
+  mayReachByName,
+  nameOf,
+} from './addresses.ts';
+import type { ProxyFor } from './proxies.ts';
+
+/** Through the network's proxy, or else directly, with a look-up that gives only the addresses that were checked. */
+export type Route = { proxy: URL; lookup?: undefined } | { proxy?: undefined; lookup: LookupFunction };
+
+/** The one check on every connection that is made for an agent or a webhook. */
+export interface AddressFilter {
+  rules: HostRule[];
+  /** Refuses what can be refused without DNS, where even a look-up would carry the name out. */
+  screen(destination: Destination): Promise<void>;
+  /** Checks all the host's addresses, and says how to connect. */
+  admit(url: URL): Promise<Route>;
+}
+
+interface AddressFilterOptions {
+  rules: HostRule[];
+  /** The setting in dogged.yaml that opens a private address. */
+  setting: string;
+  proxyFor: ProxyFor;
+  /** Where Dogged, Temporal and the database listen. No listing opens these. */
+  ownServices(): Promise<Destination[]>;
+}
+
+function isThisMachine(address: string): boolean {
+  const interfaces = Object.values(networkInterfaces()).flat();
+  return isLoopback(address) || interfaces.some((own) => own && canonical(own.address) === canonical(address));
+}
+
+function isSameMachine(a: string, b: string): boolean {
+  return canonical(a) === canonical(b) || (isThisMachine(a) && isThisMachine(b));
+}
+
+const addressesOf = (host: string): Promise<LookupAddress[]> =>
+  lookup(host.endsWith('.localhost') ? 'localhost' : host, { all: true });
+
+export function createAddressFilter({ rules, setting, proxyFor, ownServices }: AddressFilterOptions): AddressFilter {
+  async function refuseOwnService(destination: Destination, addresses: LookupAddress[]): Promise<void> {
+    const onPort = (await ownServices()).filter(({ port }) => port === destination.port);
+    const own = (await Promise.all(onPort.map(({ host }) => addressesOf(host).catch(() => [])))).flat();
+    const isOwn =
+      onPort.some(({ host }) => host === destination.host) ||
+      own.some((service) => addresses.some(({ address }) => isSameMachine(address, service.address)));
+    if (!isOwn) return;
+    throw new Problem(
+      'address_refused',
+      `${nameOf(destination)} is one of Dogged's own services, which nothing may reach.`,
+    );
+  }
+
+  function refusal(destination: Destination): Problem {
+    return new Problem('address_refused', `${nameOf(destination)} is a loopback, private or link-local address.`, {
+      hint: `Only the operator can open it, by listing it under ${setting} in dogged.yaml.`,
+    });
+  }
+
+  async function admitDirectly(destination: Destination): Promise<Route> {
+    const found = await addressesOf(destination.host);
+    await refuseOwnService(destination, found);
+    const open = found.filter(({ address }) => mayReach(rules, destination, address));
+    const [first] = open;
+    if (!first) throw refusal(destination);
+    return {
+      lookup: (_host, { all }, answer) => (all ? answer(null, open) : answer(null, first.address, first.family)),
+    };
+  }
+
+  /** The proxy may pick any of the host's addresses, so all must be open. Many networks let only the proxy look names up. */
+  async function admitThrough(proxy: URL, destination: Destination): Promise<Route> {
+    const found = await addressesOf(destination.host).catch(() => []);
+    await refuseOwnService(destination, found);
+    const isOpen =
+      found.length > 0
+        ? found.every(({ address }) => mayReach(rules, destination, address))
+        : mayReachByName(rules, destination);
+    if (!isOpen) throw refusal(destination);
+    return { proxy };
+  }
+
+  return {
+    rules,
+    admit(url) {
+      const proxy = proxyFor(url);
+      return proxy ? admitThrough(proxy, destinationOf(url)) : admitDirectly(destinationOf(url));
+    },
+    async screen(destination) {
+      if (isIP(destination.host) || isLoopback(destination.host)) await admitDirectly(destination);
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { Effect } from '../run/results.ts';
+import { ServerStatus } from '../tools/catalog.ts';
+import { defineOperation, PageInput, pageFrom, pageOf } from './operation.ts';
+
+const ToolView = z.object({
+  name: z.string(),
+  description: z.string(),
+  effect: Effect,
+  inputSchema: z.record(z.string(), z.unknown()),
+});
+
+export const toolOperations = [
+  defineOperation({
+    name: 'tools.list',
+    description: 'List the installed tools, with their effects and input schemas.',
+    route: 'GET /v1/tools',
+    input: z.strictObject({
+      ...PageInput,
+      limit: PageInput.limit.unwrap().default(200),
+      cursor: z.string().optional(),
+    }),
+    output: pageOf(ToolView),
+    effect: 'read',
+    role: 'viewer',
+    agentUses: 'find_tools',
+    async handler(paging, { catalog }) {
+      await catalog.refresh();
+      const tools = catalog.known().filter(({ refusal }) => !refusal);
+      const { data, next } = pageFrom(tools, paging, ({ name }) => name);
+      return {
+        data: data.map(({ name, description, effect, inputSchema }) => ({ name, description, effect, inputSchema })),
+        next,
+      };
+    },
+  }),
+  defineOperation({
+    name: 'tools.servers',
+    description: 'Check each MCP server: whether it answers, how many tools it has, and why it is down.',
+    route: 'GET /v1/tools/servers',
+    input: z.strictObject(PageInput),
+    output: pageOf(ServerStatus),
+    effect: 'read',
+    role: 'viewer',
+    async handler(paging, { catalog, store }) {
+      await catalog.refresh();
+      const servers = catalog.sources.flatMap((source) => source.status?.() ?? []);
+      const redacted = servers.map((server) => ({ ...server, error: server.error && store.redact(server.error) }));
+      return pageFrom(redacted, paging, ({ name }) => name);
+    },
+  }),
+] as const;

@@ -1,0 +1,169 @@
+import type { Limits } from './agent.ts';
+import { advanceConversation, type Conversation, keepMessage, newConversation } from './conversation.ts';
+import type { DataOf, EventType, RunEvent } from './events.ts';
+import { advanceGuardState, type GuardState, newGuardState } from './guard-state.ts';
+import { openQuestion } from './questions.ts';
+import { describeRun, hasEnded, type OwnRun, type Progress, type RunSetup, type StatusInfo } from './run.ts';
+import { advanceStepClaims, noStepClaims, type StepClaims } from './step-claims.ts';
+import { addUsage, NO_USAGE, type Usage } from './usage.ts';
+
+/** What has gone wrong since the model last replied. It bounds every way of trying again. */
+interface Setbacks {
+  retries: number;
+  /** Spent in the calls that failed, and between them. */
+  waitedMs: number;
+  /** In order: why replies were discarded, and what was done to the context in turn. */
+  trail: string[];
+}
+
+/** A run, as its journal adds up. Nothing here is stored: it is always the result of `advance`. */
+export interface RunState {
+  id: string;
+  seq: number;
+  createdAt: string;
+  updatedAt: string;
+  setup: RunSetup;
+  statusInfo: StatusInfo;
+  limits: Limits;
+  usage: Usage;
+  turns: number;
+  cancelling: boolean;
+  /** The Temporal execution that may act for the run. */
+  execution: string | null;
+  /** The attempts that are at work on its steps. */
+  steps: StepClaims;
+  /** The activity that last failed the run. */
+  failedBy?: string;
+  /** An undo that has begun and not ended. The run waits for it. */
+  restoring?: RunEvent<'files.restoring'>;
+  setbacks: Setbacks;
+  guardState: GuardState;
+  /** The sub-agents, at any depth, that wait for a person. Only a root has any. */
+  waitingChildren: Map<string, DataOf<'child.waiting'>>;
+  /** When each message or rating that came with an idempotency key was stored, by its request's id. */
+  requests: Map<string, string>;
+  conversation: Conversation;
+}
+
+/** One atomic change to a run. `emit` advances `state` at once; the events are stored together or not at all. */
+export interface Transaction {
+  readonly state: RunState;
+  readonly now: number;
+  emit<Type extends EventType>(type: Type, data: DataOf<Type>): void;
+}
+
+const QUEUED: StatusInfo = { status: 'queued', reason: null, result: null, error: null };
+const noSetbacks = (): Setbacks => ({ retries: 0, waitedMs: 0, trail: [] });
+
+export function newState(id: string, { at, data: setup }: RunEvent<'run.created'>): RunState {
+  return {
+    id,
+    seq: 1,
+    createdAt: at,
+    updatedAt: at,
+    setup,
+    statusInfo: QUEUED,
+    limits: setup.limits,
+    usage: NO_USAGE,
+    turns: 0,
+    cancelling: false,
+    execution: null,
+    steps: noStepClaims(),
+    setbacks: noSetbacks(),
+    guardState: newGuardState(setup),
+    waitingChildren: new Map(),
+    requests: new Map(),
+    conversation: newConversation(),
+  };
+}
+
+function changeStatus(state: RunState, { status, reason, result, error }: StatusInfo): void {
+  if (hasEnded(state.statusInfo.status)) state.setbacks = noSetbacks();
+  if (hasEnded(status)) state.cancelling = false;
+  if (status === 'queued') state.execution = null;
+  state.statusInfo = { status, reason, result, error };
+}
+
+/**
+ * Adds one event. One that a rewind has `abandoned` still happened and was paid for, but the model forgets it, unless
+ * it is a message: what someone asked for still holds.
+ */
+export function advance(state: RunState, event: RunEvent, abandoned = false): void {
+  state.seq = event.seq;
+  state.updatedAt = event.at;
+  if ('usage' in event.data) state.usage = addUsage(state.usage, event.data.usage);
+  if (!abandoned) advanceConversation(state.conversation, event);
+  else if (event.type === 'message.received') keepMessage(state.conversation, event);
+  advanceGuardState(state.guardState, event, state.conversation);
+  advanceStepClaims(state.steps, event);
+
+  switch (event.type) {
+    case 'run.status':
+      changeStatus(state, event.data);
+      state.failedBy = event.data.activity ?? state.failedBy;
+      break;
+    case 'run.claimed':
+      state.execution = event.data.execution;
+      break;
+    case 'run.cancelling':
+      state.cancelling = true;
+      break;
+    case 'run.rewound':
+      Object.assign(state, { turns: event.data.afterTurn, setbacks: noSetbacks(), cancelling: false });
+      break;
+    case 'run.forked':
+      changeStatus(state, QUEUED);
+      state.waitingChildren.clear();
+      state.restoring = undefined;
+      Object.assign(state, { usage: NO_USAGE, limits: state.setup.limits, setbacks: noSetbacks(), cancelling: false });
+      break;
+    case 'child.waiting':
+      if (event.data.reason) state.waitingChildren.set(event.data.childId, event.data);
+      else state.waitingChildren.delete(event.data.childId);
+      break;
+    case 'message.received':
+    case 'feedback.given':
+      if (event.data.requestId) state.requests.set(event.data.requestId, event.at);
+      break;
+    case 'files.restoring':
+      state.restoring = event;
+      break;
+    case 'files.restored':
+      state.restoring = undefined;
+      break;
+    case 'limits.changed':
+      state.limits = event.data.limits;
+      break;
+    case 'model.replied':
+      state.turns = event.data.turn;
+      state.setbacks = noSetbacks();
+      break;
+    case 'model.retrying':
+      state.setbacks.retries += 1;
+      state.setbacks.waitedMs += event.data.usage.ms + event.data.delayMs;
+      break;
+    case 'model.discarded':
+      state.setbacks.trail.push(event.data.reason);
+      break;
+    case 'context.repaired':
+      state.setbacks.trail.push(`repaired_${event.data.dropped}`);
+      break;
+    case 'context.compacted':
+      state.setbacks.trail.push('compacted');
+      break;
+    case 'tool.finished':
+      state.usage = { ...state.usage, ms: state.usage.ms + event.data.ms };
+      break;
+    default:
+  }
+}
+
+export function progressOf(state: RunState): Progress {
+  const { statusInfo, turns, usage, limits, cancelling, updatedAt } = state;
+  const { plan } = state.conversation;
+  return { ...statusInfo, turns, usage, limits, plan, question: openQuestion(state), cancelling, updatedAt };
+}
+
+export function runOf(state: RunState): OwnRun {
+  return describeRun(state, progressOf(state));
+}

@@ -1,0 +1,146 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Asking } from '../run/approvals.ts';
+import { type Call, openCalls } from '../run/conversation.ts';
+import { stringifyJson } from '../run/json.ts';
+import type { RunState } from '../run/state.ts';
+import { sum } from '../run/sum.ts';
+import { clip, count, paragraphs } from '../run/text.ts';
+import { hashOf } from '../workspace/hashes.ts';
+import { grantKeyOf, type Reviewed, type ReviewServices, review, toolPrintOf } from './review.ts';
+import type { CallContext } from './tool.ts';
+
+const LONGEST_PREVIEW = 1_000_000;
+
+/** An open call of the turn. `ahead` is set where it is not next: what it needs may not exist until others have run. */
+interface ReviewedCall extends Reviewed {
+  context: CallContext;
+  ahead: boolean;
+}
+
+/** What a person would be asked about one call. */
+async function askingFor(reviewedCall: ReviewedCall): Promise<Asking & { fingerprint: string }> {
+  const { tool, input, context, ahead, binding, routine } = reviewedCall;
+  const plain = `${tool.name} ${stringifyJson(context.call.input, 2)}`;
+  const showing = (async () => (await tool.preview?.(input, context)) ?? { text: plain })();
+  const shown = await (ahead ? showing.catch(() => undefined) : showing);
+  return {
+    reasons: [...binding, ...routine],
+    rememberable: routine.length > 0,
+    grantKey: grantKeyOf(reviewedCall),
+    preview: clip(shown?.text ?? plain, LONGEST_PREVIEW),
+    fingerprint: `${toolPrintOf(reviewedCall)}:${shown ? hashOf(shown.fingerprint ?? shown.text) : ''}`,
+    saw: shown?.saw,
+  };
+}
+
+/** Whether the tool and the preview are still those that a person saw. Whoever edits the input has seen the edit. */
+function isUnchanged(then: string | undefined, now: string, { approval, input }: Call): boolean {
+  const edited = approval !== undefined && !isDeepStrictEqual(approval.input, input);
+  const [toolThen, previewThen] = then?.split(':') ?? [];
+  const [toolNow, previewNow] = now.split(':');
+  return toolThen === toolNow && (edited || !previewThen || previewThen === previewNow);
+}
+
+/** What must still be asked about one call. An approval holds for the reasons that it gave, and for no new one. */
+async function stillToAsk(reviewedCall: ReviewedCall): Promise<Asking | undefined> {
+  const { binding, routine, context } = reviewedCall;
+  const { approval, confirmed } = context.call;
+  if (binding.length + routine.length === 0) return undefined;
+  const asking = await askingFor(reviewedCall);
+  const approved =
+    approval?.approved && !approval.batch && isUnchanged(approval.fingerprint, asking.fingerprint, context.call);
+  const inBatch = confirmed && isUnchanged(confirmed.fingerprint, asking.fingerprint, context.call);
+  const answered = [...(approved ? approval.reasons : []), ...(inBatch ? routine : [])];
+  return asking.reasons.every((reason) => answered.includes(reason)) ? undefined : asking;
+}
+
+const effectsOf = (calls: { effects?: number }[]): number => sum(calls.map(({ effects = 0 }) => effects));
+
+/** A turn's external calls, where they have more effects than `size`. */
+interface Batch {
+  gone: Call[];
+  /** How many effects those had. */
+  sent: number;
+  next: ReviewedCall;
+  later: ReviewedCall[];
+  size: number;
+}
+
+function batchOf({ conversation, setup }: RunState, reviewedCalls: ReviewedCall[]): Batch | undefined {
+  const [next, ...later] = reviewedCalls.filter(({ effect }) => effect === 'external');
+  const gone = conversation.latest?.calls.filter(({ started }) => started?.effect === 'external') ?? [];
+  const sent = effectsOf(gone.flatMap(({ started }) => started ?? []));
+  const size = setup.guards.batch;
+  return next && sent + effectsOf([next, ...later]) > size ? { gone, sent, next, later, size } : undefined;
+}
+
+/**
+ * The confirmation that the next call of a batch waits for: one of the whole, and one more once the first few are out.
+ * No grant or rule waives either, since whoever gave it had one call in mind.
+ */
+async function confirmationFor({ gone, sent, next, later, size }: Batch): Promise<Asking | undefined> {
+  const { confirmed } = next.context.call;
+  if (confirmed && (confirmed.stage === 'rest' || sent + effectsOf([next]) <= size)) return undefined;
+
+  const left = [next, ...later];
+  const askings = await Promise.all(left.map(askingFor));
+  const total = count(sent + effectsOf(left), 'external effect');
+  const reason = confirmed
+    ? `${sent} of this turn's ${total} went out. Confirm the rest.`
+    : `This turn has ${total}. No more than ${size} go out now; you will be asked again for the rest.`;
+  const previews = [
+    ...gone.map(({ label, result }) => `Already made: ${label} (${result?.status}: ${result?.summary})`),
+    ...askings.map(
+      ({ preview }, index) => `${gone.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / left.length)}`,
+    ),
+  ];
+  const calls = left.map(({ context }, at) => ({ id: context.call.id, fingerprint: askings[at]?.fingerprint ?? '' }));
+  return {
+    ...(askings[0] as Asking),
+    reasons: [reason],
+    preview: paragraphs(...previews),
+    batch: { stage: confirmed ? 'rest' : 'first', calls },
+  };
+}
+
+async function reviewLaterCalls(services: ReviewServices, context: CallContext): Promise<ReviewedCall[]> {
+  const reviewedCalls: ReviewedCall[] = [];
+  for (const call of openCalls(context.state.conversation)) {
+    if (call.id === context.call.id || call.started) continue;
+    // One that cannot work is told so when its turn comes.
+    const reviewed = await review(services, { ...context, call }).catch(() => undefined);
+    if (reviewed) reviewedCalls.push({ ...reviewed, context: { ...context, call }, ahead: true });
+  }
+  return reviewedCalls;
+}
+
+/**
+ * The approvals to open before a call may run, by call id; none where it may. Where it must wait, those of the later
+ * calls in the turn come with its own, so that a person sees them all at once.
+ */
+export async function approvalsNeeded(
+  services: ReviewServices,
+  context: CallContext,
+  reviewed: Reviewed,
+): Promise<Map<string, Asking>> {
+  const { state, call } = context;
+  const due: ReviewedCall = { ...reviewed, context, ahead: false };
+  const own = await stillToAsk(due);
+  // Once the rest of a batch is confirmed, its calls do not each review all those that follow.
+  const mayWaitAsBatch = reviewed.effect === 'external' && call.confirmed?.stage !== 'rest';
+  if (call.started || (!own && !mayWaitAsBatch)) return new Map();
+
+  const later = await reviewLaterCalls(services, context);
+  const batch = batchOf(state, [due, ...later]);
+  const confirmation = batch && (await confirmationFor(batch));
+
+  const askings = new Map<string, Asking>();
+  if (own) askings.set(call.id, own);
+  if (confirmation) askings.set(batch.next.context.call.id, confirmation);
+  if (!askings.has(call.id)) return new Map();
+  for (const reviewedCall of later) {
+    const asking = batch && reviewedCall.effect === 'external' ? undefined : await stillToAsk(reviewedCall);
+    if (asking) askings.set(reviewedCall.context.call.id, asking);
+  }
+  return askings;
+}

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { NOTHING_FOUND } from '../../run/discovery.ts';
+import { stringifyJson } from '../../run/json.ts';
+import { isAllowed, reasonsToAsk } from '../../run/policy.ts';
+import type { RunState } from '../../run/state.ts';
+import { bullets, clip, count, oneLine, paragraphs } from '../../run/text.ts';
+import { unlessAborted } from '../abort.ts';
+import type { Catalog } from '../catalog.ts';
+import { kindsOfTools, mayUseSource } from '../kinds.ts';
+import { indexTools, isNamed, type ToolSearch } from '../search.ts';
+import { builtIn, type Tool } from '../tool.ts';
+
+const LONGEST_ENTRY = 4000;
+const LONGEST_BRIEF = 600;
+
+export function findTools(catalog: Catalog): Tool {
+  const searches = new WeakMap<readonly Tool[], ToolSearch>();
+
+  /** The catalog gives the same list until a tool changes, so the index lasts as long. */
+  function searchOf(tools: readonly Tool[]): ToolSearch {
+    const search = searches.get(tools) ?? indexTools(tools);
+    searches.set(tools, search);
+    return search;
+  }
+
+  function asks(tool: Tool, state: RunState): string {
+    const { name, effect, effectOf, asksSometimes = Boolean(tool.approval) } = tool;
+    const facts = { tool: name, effect, approval: catalog.ruleFor(name).approval };
+    const { binding, routine } = reasonsToAsk(state, facts);
+    if (!effectOf && binding.length + routine.length > 0) return 'yes';
+    return effectOf || asksSometimes ? 'for some input' : 'no';
+  }
+
+  function entryOf(tool: Tool, query: string, state: RunState): string {
+    const { name, description, effect, idempotent, inputSchema, details, refusal } = tool;
+    if (refusal) return stringifyJson({ name, description, unavailable: refusal.message });
+    const facts = { effect, asksApproval: asks(tool, state), idempotent };
+    const whole = stringifyJson({ name, description, ...facts, input: inputSchema, ...details });
+    if (whole.length <= LONGEST_ENTRY || isNamed(tool, query)) return whole;
+    const more = 'Too long to show here. Search for its exact name to get all of it.';
+    return stringifyJson({
+      name: clip(name, LONGEST_BRIEF),
+      description: clip(description, LONGEST_BRIEF),
+      ...facts,
+      more,
+    });
+  }
+
+  function absentServers({ setup }: RunState): string | false {
+    const lines = catalog.sources
+      .filter((source) => mayUseSource(setup, source))
+      .flatMap((source) => source.status?.() ?? [])
+      .filter(({ state }) => state !== 'ready')
+      .map(({ name, error }) => (error ? `${name} is down: ${oneLine(error, 300)}` : `${name} has not answered yet.`));
+    return lines.length > 0 && `The tools of these servers may be missing, and cannot be used now:\n${bullets(lines)}`;
+  }
+
+  return builtIn({
+    name: 'find_tools',
+    description:
+      'Search for more tools than those you can see, and get their input schemas. Use it before you decide that something cannot be done; then use call_tool.',
+    input: z.strictObject({
+      query: z.string().trim().min(1).max(1000).describe('One thing that you want to do, in a few words, or a name.'),
+    }),
+    effect: 'read',
+    async run({ query }, { state, signal }) {
+      const { setup } = state;
+      await unlessAborted(signal, () => catalog.refresh((source) => mayUseSource(setup, source)));
+      const { found, total, unmatched } = searchOf(catalog.known())(query, ({ name }) => isAllowed(setup, name));
+      if (found.length === 0) {
+        const kinds = kindsOfTools(catalog, state);
+        const data = paragraphs(absentServers(state), kinds && `This run has these kinds of tools:\n${kinds}`);
+        return { summary: `${NOTHING_FOUND} Try other words once, or tell the user what is missing.`, data };
+      }
+      const entries = found.map((tool) => entryOf(tool, query, state));
+      const extent = total > found.length ? ` of ${total} that match` : '';
+      const gap = unmatched.length > 0 ? ` None mentions: ${unmatched.join(', ')}.` : '';
+      const summary = `${count(entries.length, 'tool')}${extent}, best first. Use call_tool.${gap}`;
+      return { summary, data: paragraphs(entries.join('\n'), absentServers(state)) };
+    },
+  });
+}

@@ -1,0 +1,49 @@
+import type { Store } from '../../journal/index.ts';
+import type { Models } from '../../model/models.ts';
+import type { SpendingCheck } from '../../run/limits.ts';
+import type { Workspaces } from '../../workspace/workspace.ts';
+import { type Catalog, fixedSource, type ToolSource } from '../catalog.ts';
+import { askUser } from './ask-user.ts';
+import { callTool } from './call-tool.ts';
+import { complete } from './complete.ts';
+import { deleteFile } from './delete-file.ts';
+import { editFile } from './edit-file.ts';
+import { findTools } from './find-tools.ts';
+import { moveFile } from './move-file.ts';
+import { readFile } from './read-file.ts';
+import { readResult } from './read-result.ts';
+import { readSkill } from './read-skill.ts';
+import { searchFiles } from './search-files.ts';
+import { sleep } from './sleep.ts';
+import { updatePlan } from './update-plan.ts';
+import { writeFile } from './write-file.ts';
+
+interface CoreServices {
+  store: Store;
+  catalog: Catalog;
+  models: Models;
+  workspaces: Workspaces;
+  checkSpending: SpendingCheck;
+}
+
+export function coreTools({ store, catalog, models, workspaces, checkSpending }: CoreServices): ToolSource {
+  return fixedSource(
+    'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
+    [
+      readFile,
+      writeFile(store.redact),
+      editFile,
+      searchFiles,
+      deleteFile,
+      moveFile,
+      readResult(store),
+      readSkill(workspaces.shared),
+      updatePlan,
+      askUser,
+      sleep,
+      findTools(catalog),
+      callTool,
+      complete(models, checkSpending),
+    ],
+  );
+}

@@ -1,0 +1,137 @@
+import { z } from 'zod';
+import { isAllowed, matchesPattern } from '../run/policy.ts';
+import { Problem } from '../run/problem.ts';
+import { Effect } from '../run/results.ts';
+import type { RunSetup } from '../run/run.ts';
+import { oneLine } from '../run/text.ts';
+import { retrying } from './faults.ts';
+import type { Tool } from './tool.ts';
+
+/** The operator's word on tools, by name or glob. Where several entries match, the later one wins. */
+export const ToolRules = z
+  .record(
+    z.string(),
+    z.strictObject({
+      effect: Effect.optional(),
+      approval: z.enum(['always', 'never']).optional(),
+      idempotent: z.boolean().optional(),
+    }),
+  )
+  .default({});
+export type ToolRules = z.infer<typeof ToolRules>;
+
+export const ServerStatus = z.object({
+  name: z.string(),
+  transport: z.enum(['stdio', 'http']),
+  state: z.enum(['starting', 'ready', 'down']),
+  error: z.string().nullable().describe('Why it is down.'),
+  tools: z.number().describe('How many it had when it last answered.'),
+});
+export type ServerStatus = z.infer<typeof ServerStatus>;
+
+/** Somewhere that tools come from: the runtime, a module, an MCP server. */
+export interface ToolSource {
+  /** One line for the prompt, on what kind of tools these are. */
+  describe(): string;
+  /** The tools as last known, by name. It returns the same map until they change. */
+  tools(): ReadonlyMap<string, Tool>;
+  /**
+   * Brings `tools` up to date, in bounded time. Given a name that is not its own it does nothing. Given one that is,
+   * it throws a `Problem` where it cannot be reached.
+   */
+  refresh?(name?: string): Promise<void>;
+  /** Has the next `refresh` rely on nothing that was learnt before this time. */
+  doubt?(since: number): void;
+  /** For a server: what all its tools' names start with, and how it is. */
+  prefix?: string;
+  status?(): ServerStatus;
+}
+
+export interface Catalog {
+  sources: readonly ToolSource[];
+  add(source: ToolSource): void;
+  /** The tool as last known, without waiting for any source. */
+  peek(name: string): Tool | undefined;
+  /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
+  resolve(setup: RunSetup, name: string): Promise<Tool>;
+  /** Has the next `resolve` of a tool rely on nothing that was learnt before this time. */
+  doubt(name: string, since: number): void;
+  /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
+  refresh(only?: (source: ToolSource) => boolean): Promise<void>;
+  /** Every tool as last known. It returns the same list until one changes. */
+  known(): readonly Tool[];
+  ruleFor(name: string): ToolRules[string];
+}
+
+const FIND_TOOLS = 'find_tools shows the tools that this run has, with their exact names.';
+
+export function unknownTool(name: string, meant: string[] = []): Problem {
+  return new Problem('unknown_tool', `This run has no tool ${JSON.stringify(oneLine(name))}.`, {
+    hint: meant.length > 0 ? `Did you mean ${meant.join(' or ')}?` : FIND_TOOLS,
+  });
+}
+
+export function fixedSource(description: string, tools: Tool[]): ToolSource {
+  const byName = new Map(tools.map((tool) => [tool.name, tool]));
+  return { describe: () => description, tools: () => byName };
+}
+
+export function createCatalog(rules: ToolRules): Catalog {
+  const sources: ToolSource[] = [];
+  const ruled = new WeakMap<Tool, Tool>();
+  let listed: { maps: unknown[]; tools: Tool[] } = { maps: [], tools: [] };
+
+  const holderOf = (name: string): ToolSource | undefined => sources.find((source) => source.tools().has(name));
+  const find = (name: string): Tool | undefined => holderOf(name)?.tools().get(name);
+
+  const ruleFor: Catalog['ruleFor'] = (name) =>
+    Object.assign(
+      find(name)?.preapproved ? { approval: 'never' } : {},
+      ...Object.entries(rules).flatMap(([pattern, rule]) => (matchesPattern(pattern, name) ? rule : [])),
+    );
+
+  function withRules(tool: Tool): Tool {
+    if (!ruled.has(tool)) {
+      const { effect, idempotent = tool.idempotent } = ruleFor(tool.name);
+      const run = idempotent ? retrying(tool) : tool.run;
+      ruled.set(tool, { ...tool, idempotent, run, ...(effect && { effect, effectOf: undefined }) });
+    }
+    return ruled.get(tool) as Tool;
+  }
+
+  function peek(name: string): Tool | undefined {
+    const tool = find(name);
+    return tool && withRules(tool);
+  }
+
+  return {
+    sources,
+    peek,
+    ruleFor,
+    doubt: (name, since) => holderOf(name)?.doubt?.(since),
+    add: (source) => void sources.push(source),
+    async resolve(setup, name) {
+      if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
+      const tool = peek(name);
+      if (!tool) {
+        const meant = sources
+          .map(({ prefix = '' }) => prefix + name)
+          .filter((full) => find(full) && isAllowed(setup, full));
+        throw unknownTool(name, meant);
+      }
+      if (!isAllowed(setup, name))
+        throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint: FIND_TOOLS });
+      return tool;
+    },
+    async refresh(only = () => true) {
+      await Promise.allSettled(sources.filter(only).map(async (source) => source.refresh?.()));
+    },
+    known() {
+      const maps = sources.map((source) => source.tools());
+      if (maps.some((map, index) => map !== listed.maps[index])) {
+        listed = { maps, tools: maps.flatMap((map) => [...map.values()].map(withRules)) };
+      }
+      return listed.tools;
+    },
+  };
+}

@@ -1,0 +1,86 @@
+import { catalogFor, type Hooks } from '../hooks.ts';
+import { type Section, tagged } from '../model/briefing.ts';
+import { isAllowed, isAlwaysAllowed } from '../run/policy.ts';
+import type { RunSetup } from '../run/run.ts';
+import type { RunState } from '../run/state.ts';
+import { bullets, count, oneLine } from '../run/text.ts';
+import type { Catalog, ToolSource } from './catalog.ts';
+import { offeredTools } from './offer.ts';
+import { isTopical, partsOf, termOf } from './words.ts';
+
+/** In characters, for what is said of one source's tools. */
+const ROOM = 500;
+/** Servers after these are only named, so that no number of servers crowds the first message. */
+const MOST_DESCRIBED = 20;
+
+/** A server is judged by its name alone, since its tools are not known while it is down. */
+export function mayUseSource({ allow }: RunSetup, { prefix }: ToolSource): boolean {
+  if (prefix === undefined) return true;
+  const reaches = (pattern: string): boolean =>
+    pattern.startsWith(prefix) || (pattern.includes('*') && prefix.startsWith(pattern.slice(0, pattern.indexOf('*'))));
+  return allow.every((patterns) => patterns.some(reaches));
+}
+
+/** As many of the items as there is room for. */
+function listOf(items: string[]): string {
+  const [first, ...others] = items.map((item) => oneLine(item, 100));
+  let list = first ?? '';
+  for (const item of others) {
+    if (list.length + item.length > ROOM) return `${list} and more.`;
+    list += `, ${item}`;
+  }
+  return `${list}.`;
+}
+
+/** What tools are about, going by their names: the words that most of them have come first. */
+function topicsOf(names: string[]): string[] {
+  const topics = new Map<string, { word: string; uses: number }>();
+  for (const name of names) {
+    for (const word of partsOf(name.slice(name.indexOf('/') + 1))) {
+      const term = termOf(word);
+      const topic = topics.get(term) ?? { word, uses: 0 };
+      topic.uses += 1;
+      if (isTopical(term) && !/\d/.test(word)) topics.set(term, topic);
+    }
+  }
+  return [...topics.values()].sort((a, b) => b.uses - a.uses).map(({ word }) => word);
+}
+
+/** Tools by name where all fit. The first few of hundreds would say little, so those are given by words to search for. */
+export function someOf(names: string[]): string {
+  const topics = names.join(', ').length > ROOM ? topicsOf(names) : [];
+  return topics.length > 0 ? `${count(names.length, 'tool')}, with words such as: ${listOf(topics)}` : listOf(names);
+}
+
+function kindOf(source: ToolSource, setup: RunSetup, seen: string[]): string | undefined {
+  // What no allow-list can take away is no kind of its own.
+  const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !isAlwaysAllowed(name));
+  const allowed = all.map(({ name }) => name).filter((name) => isAllowed(setup, name));
+  const names = allowed.filter((name) => !seen.includes(name));
+  if (source.prefix) {
+    const line = `${source.prefix}*: ${source.describe()}`;
+    return names.length > 0 ? `${line} It has ${someOf(names)}` : line;
+  }
+  if (names.length === 0) return undefined;
+  // A source's own line would promise tools that an allow-list has taken away.
+  return allowed.length === all.length ? source.describe() : someOf(names);
+}
+
+/** A line for each kind of tool that a run may use and does not see. It waits for no server. */
+export function kindsOfTools(catalog: Catalog, state: RunState): string {
+  const seen = offeredTools(catalog, state).map(({ name }) => name);
+  const sources = catalog.sources.filter((source) => mayUseSource(state.setup, source));
+  const surplus = sources.filter(({ prefix }) => prefix).slice(MOST_DESCRIBED);
+  const lines = sources.flatMap((source) =>
+    surplus.includes(source) ? [] : (kindOf(source, state.setup, seen) ?? []),
+  );
+  if (surplus.length > 0) {
+    lines.push(`${count(surplus.length, 'more server')}: ${listOf(surplus.map(({ prefix }) => `${prefix}*`))}`);
+  }
+  return bullets(lines);
+}
+
+export function moreTools(core: { catalog: Catalog; hooks: Hooks }): Section {
+  return async ({ state }) =>
+    tagged('more_tools', kindsOfTools(catalogFor(core, state.setup), state) || 'This run has no more than you see.');
+}

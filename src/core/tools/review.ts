@@ -1,0 +1,77 @@
+import { catalogFor, type Hooks } from '../hooks.ts';
+import type { Call } from '../run/conversation.ts';
+import { DEEPEST_NESTING, rounded } from '../run/json.ts';
+import { reasonsToAsk } from '../run/policy.ts';
+import { Problem } from '../run/problem.ts';
+import type { Effect } from '../run/results.ts';
+import { REDACTED } from '../run/text.ts';
+import { hashOf } from '../workspace/hashes.ts';
+import { unlessAborted } from './abort.ts';
+import type { Catalog } from './catalog.ts';
+import type { CallContext, Tool } from './tool.ts';
+
+export interface ReviewServices {
+  catalog: Catalog;
+  hooks: Hooks;
+  /** How far the remembered approval reaches that covers a run's call, if one does. */
+  grantFor: (runId: string, grantKey: string, toolPrint: string) => Promise<'run' | 'agent' | undefined>;
+}
+
+export interface Reviewed {
+  tool: Tool;
+  input: unknown;
+  effect: Effect;
+  /** How many external effects the call has. */
+  effects?: number;
+  /** Why a person must decide: see `reasonsToAsk`. */
+  binding: string[];
+  routine: string[];
+}
+
+export function grantKeyOf({ tool, input }: Pick<Reviewed, 'tool' | 'input'>): string {
+  return tool.grantKey ? `${tool.name} ${tool.grantKey(input)}` : tool.name;
+}
+
+/** Changes when a tool becomes something else under the same name. */
+export function toolPrintOf({ tool, effect }: Pick<Reviewed, 'tool' | 'effect'>): string {
+  return hashOf(JSON.stringify([tool.description, rounded(tool.inputSchema), effect]));
+}
+
+/** A call runs with its input as the journal has it. Where that is not what the model wrote, it would do something else. */
+function assertIntact({ flaw }: Call, { name, own, effect }: Tool): void {
+  if (flaw === 'unreadable') {
+    const message = `The input is not a JSON object, or is nested more than ${DEEPEST_NESTING} deep. Nothing was done.`;
+    throw new Problem('invalid_input', message);
+  }
+  // What stays with Dogged, such as a summary or a memory, is meant to lose its secrets.
+  if (flaw === 'secret' && (own || effect === 'external' || name.includes('/'))) {
+    throw new Problem('secret_in_input', `The input held a secret, shown as ${REDACTED}, so nothing was sent.`, {
+      hint: 'A call cannot carry a secret. Do without it, or tell the user.',
+    });
+  }
+}
+
+/** Finds a call's tool, checks its input and asks the policy. A call that cannot work throws, so nobody is asked about it. */
+export async function review(services: ReviewServices, context: CallContext): Promise<Reviewed> {
+  const { state, call } = context;
+  const catalog = catalogFor(services, state.setup);
+  // The tool may have changed while a person decided.
+  if (call.approval?.approved) catalog.doubt(call.tool, Date.parse(state.updatedAt));
+  const tool = await unlessAborted(context.lease.yielding, () => catalog.resolve(state.setup, call.tool));
+  assertIntact(call, tool);
+  const input = tool.parse(call.input);
+  if (call.started) return { tool, input, effect: call.started.effect, binding: [], routine: [] };
+
+  const effect = (await tool.effectOf?.(input, context)) ?? tool.effect;
+  const effects = effect === 'external' ? (tool.effects?.(input) ?? 1) : undefined;
+  const facts = {
+    tool: tool.name,
+    effect,
+    approval: catalog.ruleFor(tool.name).approval,
+    concern: await tool.approval?.(input, context),
+  };
+  const reviewed = { tool, input, effect, effects, ...reasonsToAsk(state, facts) };
+  if (reviewed.routine.length === 0) return reviewed;
+  const grant = await services.grantFor(state.id, grantKeyOf(reviewed), toolPrintOf(reviewed));
+  return { ...reviewed, ...reasonsToAsk(state, { ...facts, grant }) };
+}

@@ -1,0 +1,114 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { TEMPORARY_PREFIX } from './atomic.ts';
+import { chunksOf } from './chunks.ts';
+import { namesOf, statsOf } from './paths.ts';
+import { pinned } from './pinned.ts';
+import { type Ground, ripgrep } from './ripgrep.ts';
+import { isOwnIgnoreFile, RUN_LOGS } from './run-log-paths.ts';
+import { isSecretFile, maskChunks } from './secrets.ts';
+import { type Obstacle, survey } from './survey.ts';
+
+const MOST_RESULTS = 100_000;
+
+/**
+ * Left out unless the glob names them. A search of memory/ would bring back what was invalidated, and other users'
+ * preferences.
+ */
+const NOISE = ['.git', 'node_modules', '/memory', '/scopes'];
+
+const MATCHING = ['--line-number', '--crlf', '--smart-case', '--max-columns=400', '--max-columns-preview'];
+
+export interface Query {
+  glob?: string;
+  pattern?: string;
+}
+
+export interface Findings {
+  /** Paths, or `path:line:text` where there was a pattern, sorted by path. */
+  lines: string[];
+  /** Whether there were too many to list. */
+  cut: boolean;
+  /** The folders that were left out, if there are any of that name. */
+  skipped: string[];
+  /** What could not be searched, or not in full. */
+  missed: { path: string; why: Exclude<Obstacle, 'secret'> }[];
+}
+
+type Take = Parameters<typeof ripgrep>[2];
+
+/** Searches masked copies of files, so that neither a match nor the lack of one tells anything of their secrets. */
+async function searchMasked({ root, signal }: Ground, paths: string[], args: string[], take: Take): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const copies = await mkdtemp(join(tmpdir(), 'dogged-search-'));
+  const unreadable: string[] = [];
+  try {
+    for (const path of paths) {
+      await mkdir(dirname(join(copies, path)), { recursive: true });
+      await pinned(join(root, path), (file) =>
+        writeFile(join(copies, path), maskChunks(namesOf(root, { path }), chunksOf(file, signal))),
+      ).catch(() => unreadable.push(path));
+    }
+    await ripgrep({ root: copies, signal }, args, take);
+    return unreadable;
+  } finally {
+    await rm(copies, { recursive: true, force: true });
+  }
+}
+
+async function searchContents(
+  ground: Ground,
+  globs: string[],
+  pattern: string,
+  take: Take,
+): Promise<Findings['missed']> {
+  const obstacles = await survey(ground, globs);
+  const args = [...MATCHING, `--regexp=${pattern}`];
+  // The name is looked at again, for a file that has appeared since the survey.
+  const isPlain = (path: string): boolean => (obstacles.get(path) ?? 'encoded') === 'encoded' && !isSecretFile([path]);
+  const secret = [...obstacles].flatMap(([path, why]) => (why === 'secret' ? [path] : []));
+  const unreadable = await Promise.all([
+    ripgrep(ground, [...globs, ...args], (path, rest) => !isPlain(path) || take(path, rest)),
+    searchMasked(ground, secret, args, take),
+  ]);
+  for (const path of unreadable.flat()) obstacles.set(path, 'unreadable');
+  return [...obstacles].flatMap(([path, why]) => (why === 'secret' ? [] : [{ path, why }]));
+}
+
+function byPath(a: { path: string }, b: { path: string }): number {
+  return a.path < b.path ? -1 : Number(a.path > b.path);
+}
+
+/**
+ * Lists the files that match `glob`, or their lines that match `pattern`, with secrets masked. Links are not followed,
+ * and run logs are never searched, since they tell of other people's runs.
+ */
+export async function search(ground: Ground, { glob, pattern }: Query): Promise<Findings> {
+  const noise = NOISE.filter((folder) => !glob?.split('/').includes(folder.replace('/', '')));
+  const spellings = glob ? new Set([glob.normalize('NFC'), glob.normalize('NFD')]) : [];
+  const excluded = [...noise.map((folder) => `${folder}/`), RUN_LOGS, `${TEMPORARY_PREFIX}*`];
+  const globs = [...spellings, ...excluded.map((each) => `!${each}`)].map((each) => `--glob=${each}`);
+
+  const found: { path: string; line: string }[] = [];
+  const take: Take = (path, rest) => {
+    if (found.length <= MOST_RESULTS && !isOwnIgnoreFile(ground.root, path))
+      found.push({ path, line: pattern ? `${path}:${rest.replace(/\r$/, '')}` : path });
+    return found.length <= MOST_RESULTS;
+  };
+  const missed = pattern
+    ? await searchContents(ground, globs, pattern, take)
+    : (await ripgrep(ground, [...globs, '--files'], take)).map((path) => ({ path, why: 'unreadable' as const }));
+
+  return {
+    lines: found
+      .slice(0, MOST_RESULTS)
+      .sort(byPath)
+      .map(({ line }) => line),
+    cut: found.length > MOST_RESULTS,
+    skipped: noise
+      .filter((folder) => !folder.startsWith('/') || statsOf(join(ground.root, folder)))
+      .map((folder) => folder.replace('/', '')),
+    missed: missed.sort(byPath),
+  };
+}

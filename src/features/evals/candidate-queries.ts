@@ -1,0 +1,94 @@
+import type { Store } from '../../core/journal/index.ts';
+import type { Database } from '../../core/journal/schema.ts';
+import { parseJson, stringifyJson } from '../../core/run/json.ts';
+import type { CanaryDraw } from '../../core/run/version.ts';
+import type { Tally } from './canary.ts';
+import type { Candidate } from './candidate.ts';
+import type { EvalTables } from './tables.ts';
+
+type Change = Partial<Pick<Candidate, 'status' | 'reason' | 'share'>>;
+
+export interface CandidateQueries {
+  /** `db` is the transaction that stores the candidate's evaluation. */
+  add(db: Database, candidate: Candidate): Promise<void>;
+  find(id: string): Promise<Candidate | undefined>;
+  canaryOf(agent: string): Promise<Candidate | undefined>;
+  /** Newest first. */
+  list(filter: {
+    agent?: string;
+    status?: Candidate['status'][];
+    limit: number;
+    before?: string;
+  }): Promise<Candidate[]>;
+  /** Changes a candidate only while it has one of the statuses. Returns whether it did. */
+  change(candidate: Candidate, from: Candidate['status'][], change: Change): Promise<boolean>;
+  remove(id: string): Promise<void>;
+  /** Records how a run of a canary stands, in place of what was known of it. */
+  score(runId: string, draw: CanaryDraw, outcome: { failed: boolean; usd: number }): Promise<void>;
+  tallies(candidateId: string): Promise<Tally[]>;
+}
+
+function toCandidate({ data, status, reason, share }: EvalTables['candidates']): Candidate {
+  return { ...parseJson(data), status, reason, share };
+}
+
+export function candidateQueries(store: Store): CandidateQueries {
+  const db = store.db.withTables<EvalTables>();
+  const candidates = db.selectFrom('candidates').selectAll();
+  async function findBy(column: 'id' | 'canary_of', value: string): Promise<Candidate | undefined> {
+    const row = await candidates.where(column, '=', value).executeTakeFirst();
+    return row && toCandidate(row);
+  }
+
+  return {
+    async add(trx, { status, reason, share, ...fixed }) {
+      const row = { id: fixed.id, agent: fixed.agent, status, reason, share, data: stringifyJson(fixed) };
+      await trx.withTables<EvalTables>().insertInto('candidates').values(row).execute();
+    },
+    find: (id) => findBy('id', id),
+    canaryOf: (agent) => findBy('canary_of', agent),
+    async list({ agent, status, limit, before }) {
+      let query = candidates.orderBy('id', 'desc').limit(limit);
+      if (agent) query = query.where('agent', '=', agent);
+      if (status) query = query.where('status', 'in', status);
+      if (before) query = query.where('id', '<', before);
+      return (await query.execute()).map(toCandidate);
+    },
+    async change({ id, agent }, from, change) {
+      const { numUpdatedRows } = await db
+        .updateTable('candidates')
+        .set({ ...change, ...(change.status && { canary_of: change.status === 'canary' ? agent : null }) })
+        .where('id', '=', id)
+        .where('status', 'in', from)
+        .executeTakeFirstOrThrow();
+      return numUpdatedRows > 0n;
+    },
+    async remove(id) {
+      await db.deleteFrom('canary_runs').where('candidate_id', '=', id).execute();
+      await db.deleteFrom('candidates').where('id', '=', id).execute();
+    },
+    async score(runId, { candidateId, arm, share }, { failed, usd }) {
+      const outcome = { failed: Number(failed), usd };
+      await db
+        .insertInto('canary_runs')
+        .values({ run_id: runId, candidate_id: candidateId, arm, share, ...outcome })
+        .onConflict((conflict) => conflict.column('run_id').doUpdateSet(outcome))
+        .execute();
+    },
+    async tallies(candidateId) {
+      const rows = await db
+        .selectFrom('canary_runs')
+        .select(({ fn }) => [
+          'arm',
+          'share',
+          fn.countAll().as('runs'),
+          fn.sum('failed').as('failed'),
+          fn.sum('usd').as('usd'),
+        ])
+        .where('candidate_id', '=', candidateId)
+        .groupBy(['arm', 'share'])
+        .execute();
+      return rows.map((row) => ({ ...row, runs: Number(row.runs), failed: Number(row.failed), usd: Number(row.usd) }));
+    },
+  };
+}

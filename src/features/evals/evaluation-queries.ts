@@ -1,0 +1,156 @@
+import type { Store } from '../../core/journal/index.ts';
+import type { Database } from '../../core/journal/schema.ts';
+import { parseJson } from '../../core/run/json.ts';
+import { storedJson } from '../../core/run/redaction.ts';
+import type { Progress } from '../../core/run/run.ts';
+import type { EvalCase } from './case.ts';
+import type { Evaluation, EvaluationPlan, Gate, TrialResult } from './evaluation.ts';
+import type { EvalTables } from './tables.ts';
+
+export interface StoredEvaluation extends EvaluationPlan, Pick<Evaluation, 'status' | 'gate'> {}
+
+export interface TrialTotals {
+  usd: number;
+  done: number;
+  passed: number;
+  failed: number;
+}
+
+export interface EvaluationQueries {
+  /** `also` writes in the same transaction. */
+  add(plan: EvaluationPlan, cases: EvalCase[], also?: (db: Database) => Promise<void>): Promise<void>;
+  find(id: string): Promise<StoredEvaluation | undefined>;
+  /** Newest first. */
+  list(filter: {
+    agent?: string;
+    status?: Evaluation['status'];
+    limit: number;
+    before?: string;
+  }): Promise<StoredEvaluation[]>;
+  isRunning(id: string): Promise<boolean>;
+  /** Ends an evaluation that is still running. */
+  end(id: string, status: Evaluation['status'], gate: Gate): Promise<void>;
+  remove(id: string): Promise<void>;
+  caseAt(id: string, position: number): Promise<EvalCase>;
+  totals(id: string): Promise<TrialTotals>;
+  /** The results so far, by position. */
+  results(id: string): Promise<Map<number, TrialResult>>;
+  hasResult(id: string, position: number): Promise<boolean>;
+  /** Records what a trial has cost so far, and at its end its result. The first result stands. */
+  noteTrial(id: string, position: number, usd: number, result?: TrialResult): Promise<void>;
+  /** The ids of an evaluation's trials that have a run under way. */
+  liveTrials(id: string): Promise<string[]>;
+  /** A trial's run, and after it its sub-agents. */
+  runsOf(trialId: string): Promise<(Progress & { id: string })[]>;
+}
+
+function toEvaluation({ plan, status, gate }: EvalTables['evaluations']): StoredEvaluation {
+  return { ...parseJson(plan), status, gate: gate && parseJson(gate) };
+}
+
+export function evaluationQueries(store: Store): EvaluationQueries {
+  const db = store.db.withTables<EvalTables>();
+  const { redact } = store;
+  const evaluations = db.selectFrom('evaluations');
+  const trialsOf = (id: string) => db.selectFrom('trials').where('evaluation_id', '=', id);
+  const json = (value: unknown): string => storedJson(value, redact);
+
+  return {
+    add: (plan, cases, also) =>
+      db.transaction().execute(async (trx) => {
+        const { id, agent } = plan;
+        await trx
+          .insertInto('evaluations')
+          .values({ id, agent, status: 'running', plan: json(plan) })
+          .execute();
+        for (const [position, each] of cases.entries()) {
+          await trx
+            .insertInto('evaluation_cases')
+            .values({ evaluation_id: id, position, data: json(each) })
+            .execute();
+        }
+        await also?.(trx);
+      }),
+    async find(id) {
+      const row = await evaluations.selectAll().where('id', '=', id).executeTakeFirst();
+      return row && toEvaluation(row);
+    },
+    async list({ agent, status, limit, before }) {
+      let query = evaluations.selectAll().orderBy('id', 'desc').limit(limit);
+      if (agent) query = query.where('agent', '=', agent);
+      if (status) query = query.where('status', '=', status);
+      if (before) query = query.where('id', '<', before);
+      return (await query.execute()).map(toEvaluation);
+    },
+    isRunning: async (id) =>
+      (await evaluations.select('status').where('id', '=', id).executeTakeFirst())?.status === 'running',
+    async end(id, status, gate) {
+      await db
+        .updateTable('evaluations')
+        .set({ status, gate: json(gate) })
+        .where('id', '=', id)
+        .where('status', '=', 'running')
+        .execute();
+    },
+    async remove(id) {
+      await db.deleteFrom('evaluations').where('id', '=', id).execute();
+    },
+    async caseAt(id, position) {
+      const { data } = await db
+        .selectFrom('evaluation_cases')
+        .select('data')
+        .where('evaluation_id', '=', id)
+        .where('position', '=', position)
+        .executeTakeFirstOrThrow();
+      return parseJson(data);
+    },
+    async totals(id) {
+      const rows = await trialsOf(id)
+        .select(({ fn }) => ['verdict', fn.countAll().as('trials'), fn.sum('usd').as('usd')])
+        .groupBy('verdict')
+        .execute();
+      const totals: TrialTotals = { usd: 0, done: 0, passed: 0, failed: 0 };
+      for (const { verdict, trials, usd } of rows) {
+        totals.usd += Number(usd);
+        if (verdict) totals.done += Number(trials);
+        if (verdict === 'passed' || verdict === 'failed') totals[verdict] = Number(trials);
+      }
+      return totals;
+    },
+    async results(id) {
+      const rows = await trialsOf(id).select(['position', 'result']).execute();
+      return new Map(rows.flatMap(({ position, result }) => (result ? [[position, parseJson(result)]] : [])));
+    },
+    hasResult: async (id, position) =>
+      !!(await trialsOf(id).select('verdict').where('position', '=', position).executeTakeFirst())?.verdict,
+    async noteTrial(id, position, usd, result) {
+      const change = { usd, verdict: result?.verdict ?? null, result: result ? json(result) : null };
+      await db
+        .insertInto('trials')
+        .values({ evaluation_id: id, position, ...change })
+        .onConflict((conflict) =>
+          conflict.columns(['evaluation_id', 'position']).doUpdateSet(change).where('trials.verdict', 'is', null),
+        )
+        .execute();
+    },
+    async liveTrials(id) {
+      const rows = await db
+        .selectFrom('runs')
+        .select('trial_id')
+        .distinct()
+        .where('status', 'in', ['queued', 'running', 'waiting', 'paused'])
+        .where('trial_id', 'like', `${id}-%`)
+        .execute();
+      return rows.flatMap(({ trial_id }) => trial_id ?? []);
+    },
+    async runsOf(trialId) {
+      const rows = await db
+        .selectFrom('runs')
+        .select(['id', 'progress'])
+        .where('trial_id', '=', trialId)
+        .orderBy('id')
+        .execute();
+      return rows.map(({ id, progress }) => ({ id, ...parseJson(progress) }));
+    },
+  };
+}

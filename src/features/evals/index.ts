@@ -1,0 +1,44 @@
+import { activityInfo, cancellationSignal } from '@temporalio/activity';
+import type { Core } from '../../core/core.ts';
+import type { Contributions, Feature } from '../../core/feature.ts';
+import { drawCanary } from './canary-draw.ts';
+import { candidateOperations } from './candidate-operations.ts';
+import { caseOperations } from './case-operations.ts';
+import { concludeEvaluation } from './evaluating.ts';
+import { evalOperations } from './evaluation-operations.ts';
+import { evaluationQueries } from './evaluation-queries.ts';
+import type { EvaluationActivities } from './protocol.ts';
+import { proposeCases, watchCanaries } from './reactions.ts';
+import { runTrial } from './run-trial.ts';
+import { evalSettings, SETTINGS } from './settings.ts';
+import { trialCatalog } from './stand-ins.ts';
+import { startEvaluationWorkflow } from './start-workflow.ts';
+
+function setup(core: Core): Contributions {
+  const { store } = core;
+  const evaluationId = (): string => activityInfo().workflowExecution?.workflowId ?? '';
+  const activities: EvaluationActivities = {
+    runTrial: (position) => runTrial(core, evaluationId(), position, cancellationSignal()),
+    concludeEvaluation: () => concludeEvaluation(core, evaluationId(), 'completed'),
+  };
+
+  /** The store and Temporal are two writes, so an unfinished evaluation may have no workflow. */
+  async function resumeEvaluations(signal: AbortSignal): Promise<void> {
+    for (const plan of await evaluationQueries(store).list({ status: 'running', limit: 100 })) {
+      if (!signal.aborted) await startEvaluationWorkflow(core, plan);
+    }
+  }
+
+  return {
+    reactions: [proposeCases(store), watchCanaries(store, evalSettings(core).canaryRuns)],
+    activities,
+    jobs: [{ name: 'Resuming evaluations', everyMs: 15_000, run: resumeEvaluations }],
+    hooks: { catalogFor: trialCatalog, chooseAgent: (usual, choice) => drawCanary(core, usual, choice) },
+  };
+}
+
+export const evals = {
+  operations: [...candidateOperations, ...caseOperations, ...evalOperations],
+  settings: SETTINGS,
+  setup,
+} satisfies Feature;

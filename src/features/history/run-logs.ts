@@ -1,0 +1,43 @@
+import type { Core } from '../../core/core.ts';
+import type { EventReader } from '../../core/journal/events.ts';
+import type { Reaction } from '../../core/journal/outbox.ts';
+import { isUnlisted } from '../../core/run/isolation.ts';
+import { hasEnded } from '../../core/run/run.ts';
+import { writeLog } from './log-files.ts';
+import { LOGGED, type LoggedEvent, renderLog } from './render-log.ts';
+import { withRunFiles } from './restore.ts';
+
+const FIRST_EVENTS = 300;
+const LAST_EVENTS = 300;
+
+/** A long run's middle is never read, so its log costs no more than that of a run of 200 turns. */
+async function stretchesOf(events: EventReader, runId: string): Promise<LoggedEvent[][]> {
+  const types = [...LOGGED];
+  const first = await events.page(runId, { types, limit: FIRST_EVENTS });
+  if (first.length < FIRST_EVENTS) return [first];
+  const last = await events.page(runId, { types, after: first.at(-1)?.seq, limit: LAST_EVENTS, newestFirst: true });
+  return last.length < LAST_EVENTS ? [[...first, ...last.reverse()]] : [first, last.reverse()];
+}
+
+/** Writes logs/AGENT/RUN.md whenever a run comes to rest. */
+export function keepLogs(core: Core): Reaction {
+  const { store, workspaces, log } = core;
+  return {
+    name: 'write the log',
+    wants({ type, data }, { setup }) {
+      const atRest = type === 'run.status' && (hasEnded(data.status) || data.status === 'paused');
+      return !isUnlisted(setup) && (atRest || type === 'files.restored');
+    },
+    react: (_, { id, setup }) =>
+      withRunFiles(core, id, async () => {
+        const run = await store.runs.find(id);
+        if (!run) return;
+        const text = renderLog(run, await stretchesOf(store.events, id));
+        // A folder that cannot be written stays so, and the journal has all that the log would.
+        await workspaces
+          .of(setup)
+          .then((workspace) => writeLog(workspace, run.agent, id, text))
+          .catch((error) => log.warn({ runId: id, err: error }, "The run's log could not be written."));
+      }),
+  };
+}

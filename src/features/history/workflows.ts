@@ -1,0 +1,21 @@
+import { proxyActivities, sleep } from '@temporalio/workflow';
+import type { BulkAction, HistoryActivities } from './protocol.ts';
+
+const activities = proxyActivities<HistoryActivities>({
+  startToCloseTimeout: '1h',
+  heartbeatTimeout: '10s',
+  retry: { maximumInterval: '1m' },
+});
+
+/** Resumes or cancels runs, a second's worth at a time. */
+export async function actOnMany(action: BulkAction): Promise<void> {
+  const { runIds, perSecond } = action;
+  for (let done = 0; done < runIds.length; done += perSecond) {
+    await Promise.all([activities.actOnRuns({ ...action, runIds: runIds.slice(done, done + perSecond) }), sleep('1s')]);
+  }
+}
+
+/** Sees an undo through, where the request that began it may have been cut off. */
+export function restoreFiles(runId: string): Promise<void> {
+  return activities.finishRestore(runId);
+}

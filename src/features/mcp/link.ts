@@ -1,0 +1,131 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../core/run/problem.ts';
+import type { Session } from './session.ts';
+import type { Address } from './settings.ts';
+
+/** Not every server says when its tools change, so an older list is fetched again before it is relied on. */
+const LIST_LIFETIME_MS = 10_000;
+
+/** How long `glance` waits, from the start of an attempt. A server that was down last time gets little. */
+const PATIENCE_MS = { usual: 10_000, afterFailure: 1000 };
+
+export type LinkState = { state: 'starting' | 'ready'; error: null } | { state: 'down'; error: string };
+
+/** Keeps a session with one server, through its failures and restarts. */
+export interface Link {
+  status(): LinkState;
+  /** A session whose tools have lately been listed. It connects where need be, and rejects with the reason. */
+  ready(): Promise<Session>;
+  /** Like `ready`, for a caller that can do without the server: it never fails, and gives up before long. */
+  glance(): Promise<void>;
+  /** Has the next `ready` list the tools again, unless that was done after `since`. It also shows whether the server answers. */
+  doubt(since?: number): void;
+  /** Has the next `ready` connect anew. */
+  drop(session: Session): void;
+  close(): Promise<void>;
+}
+
+interface LinkOptions {
+  address(): Address;
+  timeout: number;
+  onTools(definitions: unknown[], session: Session): void;
+  onDown(error: string): void;
+}
+
+export function createLink({ address, timeout, onTools, onDown }: LinkOptions): Link {
+  const unclosed = new Set<Session>();
+  let current: Session | undefined;
+  let updating: Promise<Session> | undefined;
+  let failure: { error: string; retryAt: number } | undefined;
+  let patience: Promise<void> | undefined;
+  let listedAt = 0;
+  let closed = false;
+
+  function doubt(since = Infinity): void {
+    if (listedAt <= since) listedAt = 0;
+  }
+
+  function drop(session: Session): void {
+    if (current === session) current = undefined;
+    session.retire();
+  }
+
+  async function list(session: Session): Promise<Session> {
+    // Set first, so that a change announced during the listing is not lost.
+    listedAt = Date.now();
+    onTools(await session.listTools(), session);
+    return session;
+  }
+
+  async function connect(): Promise<Session> {
+    const { createSession } = await import('./session.ts');
+    if (closed) throw new Error('Dogged is stopping.');
+    const session = createSession({
+      address: address(),
+      timeout,
+      onToolsChanged: () => doubt(),
+      onClose() {
+        unclosed.delete(session);
+        drop(session);
+      },
+    });
+    unclosed.add(session);
+    try {
+      await session.open();
+      current = await list(session);
+      return session;
+    } catch (error) {
+      void session.close().then(() => unclosed.delete(session));
+      throw error;
+    }
+  }
+
+  async function update(): Promise<Session> {
+    const began = Date.now();
+    const known = current;
+    try {
+      const alive = known && (await list(known).catch(() => drop(known)));
+      const session = alive || (await connect());
+      failure = undefined;
+      return session;
+    } catch (thrown) {
+      const error = messageOf(thrown);
+      if (!closed && error !== failure?.error) onDown(error);
+      // A server that hung is left alone for as long again. One that failed at once costs nothing to try.
+      failure = { error, retryAt: 2 * Date.now() - began };
+      throw thrown;
+    }
+  }
+
+  async function ready(): Promise<Session> {
+    if (updating) return updating;
+    // A server that serves one request at a time would seem to hang, so a busy one is not asked for its list unprompted.
+    const trusted = Date.now() - listedAt < LIST_LIFETIME_MS || (listedAt > 0 && current?.isBusy());
+    if (current && trusted) return current;
+    if (failure && Date.now() < failure.retryAt) throw new Error(failure.error);
+    patience = sleep(failure ? PATIENCE_MS.afterFailure : PATIENCE_MS.usual, undefined, { ref: false });
+    updating = update().finally(() => (updating = undefined));
+    return updating;
+  }
+
+  return {
+    ready,
+    doubt,
+    drop,
+
+    status() {
+      if (failure) return { state: 'down', error: failure.error };
+      return { state: current && !updating ? 'ready' : 'starting', error: null };
+    },
+
+    async glance() {
+      const attempt = ready().catch(() => {});
+      await Promise.race([attempt, patience]);
+    },
+
+    async close() {
+      closed = true;
+      await Promise.all([...unclosed].map((session) => session.close()));
+    },
+  };
+}

@@ -1,0 +1,118 @@
+import { type FSWatcher, type Stats, watch } from 'node:fs';
+import { lstat, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { ifMissing } from '../../core/workspace/paths.ts';
+
+export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
+
+const isMarkdown = (name: string): boolean => /^[^.].*\.md$/is.test(name);
+
+interface Listing {
+  inode: number;
+  stamp: string;
+  files: Set<string>;
+  folders: Set<string>;
+  watcher: FSWatcher | undefined;
+  /** Whether the system has told of a file that came or went since this was listed. */
+  renamed: boolean;
+}
+
+export interface Changes {
+  /** The paths that may have changed since the last call. */
+  take(): Promise<{ written: Set<string>; doubtful: Set<string>; unreadable: Map<string, unknown> }>;
+  close(): void;
+}
+
+/**
+ * Tells which Markdown files below `start` need a look, at the cost of one `lstat` a folder while nothing changes.
+ * The system's notices tell of edits made on this machine. A folder's own stamp tells of files that came, went or
+ * were replaced, whichever machine did it.
+ */
+export function trackChanges(root: string, start: string, skipped?: string): Changes {
+  const listings = new Map<string, Listing>();
+  let written = new Set<string>();
+  let doubtful = new Set<string>();
+  let unreadable = new Map<string, unknown>();
+
+  function listen(folder: string, listing: Listing): FSWatcher | undefined {
+    try {
+      const watcher = watch(join(root, folder), { persistent: false }, (event, name) => {
+        listing.renamed ||= event === 'rename';
+        if (name && isMarkdown(name)) written.add(join(folder, name));
+      });
+      return watcher.on('error', () => watcher.close());
+    } catch {
+      // The system has no watches left, so this folder is followed as one on another machine is.
+      return undefined;
+    }
+  }
+
+  function drop(folder: string): void {
+    const listing = listings.get(folder);
+    listings.delete(folder);
+    listing?.watcher?.close();
+    for (const path of listing?.files ?? []) doubtful.add(path);
+    for (const inner of listing?.folders ?? []) drop(inner);
+  }
+
+  async function list(folder: string, stats: Stats, old: Listing | undefined): Promise<Listing> {
+    const [files, folders] = [new Set<string>(), new Set<string>()];
+    const listing: Listing = {
+      inode: stats.ino,
+      stamp: stampOf(stats),
+      files,
+      folders,
+      watcher: undefined,
+      renamed: false,
+    };
+    // The folder may be a new one under the old name. Watching begins before the old watch ends, so nothing is missed.
+    listing.watcher = listen(folder, listing);
+    old?.watcher?.close();
+    const entries = await readdir(join(root, folder), { withFileTypes: true }).catch((error) => {
+      listing.watcher?.close();
+      throw error;
+    });
+    const prefix = folder && `${folder}/`;
+    for (const entry of entries) {
+      const path = prefix + entry.name;
+      if (entry.isDirectory()) {
+        if (!entry.name.startsWith('.') && path !== skipped) folders.add(path);
+      } else if (isMarkdown(entry.name)) files.add(path);
+    }
+
+    // A change that came without a notice was made elsewhere, and may have replaced any file.
+    const wasTold = old?.renamed && old.inode === stats.ino;
+    for (const path of files) if (!wasTold || !old.files.has(path)) doubtful.add(path);
+    for (const path of old?.files ?? []) if (!files.has(path)) doubtful.add(path);
+    for (const inner of old?.folders ?? []) if (!folders.has(inner)) drop(inner);
+    listings.set(folder, listing);
+    return listing;
+  }
+
+  async function visit(folder: string): Promise<void> {
+    try {
+      const stats = await lstat(join(root, folder)).catch(ifMissing);
+      if (!stats?.isDirectory()) return drop(folder);
+      const old = listings.get(folder);
+      const listing = old?.stamp === stampOf(stats) && !old.renamed ? old : await list(folder, stats, old);
+      await Promise.all([...listing.folders].map(visit));
+    } catch (error) {
+      drop(folder);
+      unreadable.set(folder, error);
+    }
+  }
+
+  return {
+    async take() {
+      // The event loop polls between these two, and so delivers the notices of all that was written before this call.
+      await setImmediate();
+      await setImmediate();
+      await visit(start);
+      const found = { written, doubtful, unreadable };
+      [written, doubtful, unreadable] = [new Set(), new Set(), new Map()];
+      return found;
+    },
+    close: () => drop(start),
+  };
+}

@@ -1,0 +1,121 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { Mutex } from 'async-mutex';
+import type { Logger } from 'pino';
+import { batchesOf } from '../../core/journal/batches.ts';
+import { codeOf, invalidFile, messageOf, Problem } from '../../core/run/problem.ts';
+import { readPinnedDocument } from '../../core/workspace/documents.ts';
+import { stampOf, trackChanges } from './changes.ts';
+import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory } from './file.ts';
+import { createTextIndex, type TextIndex } from './text-index.ts';
+
+/** Files looked at in turn on each refresh, for an edit in place of which the system gave no notice. */
+const SPOT_CHECKS = 200;
+const FILES_AT_A_TIME = 100;
+
+/** The memories in use, or those in the archive. */
+export type Part = 'active' | 'archive';
+
+interface Broken {
+  path: string;
+  error: string;
+}
+
+/** What is in the files, as of the last refresh. */
+export interface Folder {
+  memories: ReadonlyMap<string, Memory>;
+  index: Pick<TextIndex, 'search' | 'mentioning'>;
+  broken(): Broken[];
+  /** Catches up with the files. `written` names those that are known to have changed. */
+  refresh(written?: string[]): Promise<void>;
+  /** Those of the memories whose files are still as they were read. */
+  verify(memories: Memory[]): Promise<Memory[]>;
+  /** Stops watching. Whoever still holds the folder can finish with it. */
+  close(): void;
+}
+
+function brokenBy(path: string, error: unknown): Broken {
+  const name = join(MEMORY_FOLDER, path);
+  const unreadable = `it cannot be read (${codeOf(error) ?? messageOf(error)}).`;
+  return { path: name, error: (error instanceof Problem ? error : invalidFile(name, unreadable)).message };
+}
+
+/** Follows one part of the memories in `root`. `complete` adds to each what its file does not say. */
+export function openFolder(
+  root: string,
+  part: Part,
+  log: Logger,
+  complete: (memory: Memory) => Promise<Memory>,
+): Folder {
+  const changes = part === 'active' ? trackChanges(root, '', ARCHIVE_FOLDER) : trackChanges(root, ARCHIVE_FOLDER);
+  const index = createTextIndex();
+  const memories = new Map<string, Memory>();
+  const stamps = new Map<string, string>();
+  const brokenFiles = new Map<string, Broken>();
+  let brokenFolders: Broken[] = [];
+  let unchecked: string[] = [];
+  const turns = new Mutex();
+
+  function replace(path: string, memory: Memory | undefined): void {
+    const old = memories.get(idOf(path));
+    if (old) index.remove(old);
+    memories.delete(idOf(path));
+    brokenFiles.delete(path);
+    if (!memory) return;
+    memories.set(memory.id, memory);
+    index.add(memory);
+  }
+
+  async function check(path: string, isWritten: boolean): Promise<void> {
+    const name = join(MEMORY_FOLDER, path);
+    try {
+      // Handing so small a job to a thread costs several times the job.
+      const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
+      if (!stats || stats.isDirectory()) {
+        stamps.delete(path);
+        return replace(path, undefined);
+      }
+      if (!isWritten && stamps.get(path) === stampOf(stats)) return;
+      stamps.set(path, stampOf(stats));
+      if (stats.isSymbolicLink()) throw invalidFile(name, 'it is a link, which could lead out of its scope.');
+      const source = await readPinnedDocument(join(root, path), name);
+      replace(path, source === undefined ? undefined : await complete(parseMemory(path, source, stats.mtime)));
+    } catch (error) {
+      // The system's trouble may pass while the file stays the same.
+      if (codeOf(error) !== 'invalid_file') stamps.set(path, '');
+      const broken = brokenBy(path, error);
+      if (broken.error !== brokenFiles.get(path)?.error) log.warn({ root }, `A memory is left out. ${broken.error}`);
+      replace(path, undefined);
+      brokenFiles.set(path, broken);
+    }
+  }
+
+  async function checkAll(paths: Iterable<string>, written = new Set<string>()): Promise<void> {
+    for (const batch of batchesOf([...new Set([...paths, ...written])], FILES_AT_A_TIME)) {
+      await Promise.all(batch.map((path) => check(path, written.has(path))));
+      await breathe();
+    }
+  }
+
+  return {
+    memories,
+    index,
+    broken: () => [...brokenFolders, ...brokenFiles.values()],
+    refresh: (known = []) =>
+      turns.runExclusive(async () => {
+        const { written, doubtful, unreadable } = await changes.take();
+        brokenFolders = [...unreadable].map(([path, error]) => brokenBy(path, error));
+        if (unchecked.length === 0) unchecked = [...stamps.keys()];
+        await checkAll([...doubtful, ...unchecked.splice(-SPOT_CHECKS)], new Set([...written, ...known]));
+      }),
+    async verify(some) {
+      await turns.runExclusive(() => checkAll(some.map(({ path }) => path)));
+      return some.flatMap(({ id, print }) => {
+        const current = memories.get(id);
+        return current?.print === print ? [current] : [];
+      });
+    },
+    close: () => void turns.runExclusive(changes.close),
+  };
+}

@@ -1,0 +1,84 @@
+import { activityInfo, cancellationSignal } from '@temporalio/activity';
+import { ScheduleAlreadyRunning } from '@temporalio/client';
+import type { Core } from '../../core/core.ts';
+import type { Contributions, Feature } from '../../core/feature.ts';
+import { spendingCheck } from '../../core/operations/spending-check.ts';
+import { startOnce, type Temporal } from '../../core/temporal/client.ts';
+import { migration } from './007-memory.ts';
+import { memorySection } from './briefing.ts';
+import { createReflection, learningReactions } from './learning.ts';
+import { memoryOperations } from './operations.ts';
+import { recentRuns } from './recent-runs.ts';
+import type { MemoryActivities } from './schemas.ts';
+import { memoriesOf, SETTINGS, UPKEEP_WORKFLOW } from './service.ts';
+import { memoryTools } from './tools.ts';
+import { keepUpMemory } from './upkeep-job.ts';
+
+export { keepRemark } from './learning.ts';
+export { memoriesOf };
+
+/** A Schedule that is there stays as it is, so an operator can pause it or move it in Temporal UI. */
+async function ensureSchedule({ client, taskQueue }: Temporal, signal: AbortSignal): Promise<void> {
+  const create = () =>
+    client.schedule.create({
+      scheduleId: `${taskQueue}-memory-upkeep`,
+      spec: { calendars: [{ hour: 3, minute: 17 }] },
+      // A laptop that sleeps at that hour has its upkeep when it wakes.
+      policies: { overlap: 'SKIP', catchupWindow: '23h' },
+      action: { type: 'startWorkflow', workflowType: UPKEEP_WORKFLOW, taskQueue, args: [{}] },
+    });
+  await client.withAbortSignal(signal, create).catch((error) => {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+  });
+}
+
+function setup(core: Core): Contributions {
+  const { store, temporal, log } = core;
+  const memories = memoriesOf(core);
+  // A guest's store knows of no use, so its upkeep would archive memories that are in use.
+  const isGuest = core.settingsFolder !== core.home;
+  // A worker reads the shared memory ahead of its first run. A fault will show again in that run.
+  const reading =
+    core.isWorker &&
+    !isGuest &&
+    memories
+      .of({ scope: null })
+      .then((shared) => shared.read())
+      .catch(() => {});
+  core.onClose(() => Promise.resolve(reading).then(memories.close));
+
+  const learning = { ...core, memories };
+  const activities: MemoryActivities = {
+    ...createReflection(learning, spendingCheck(core), cancellationSignal),
+    keepUpMemory: ({ only }) =>
+      keepUpMemory(core, { id: String(activityInfo().workflowExecution?.runId), only, signal: cancellationSignal() }),
+  };
+  const startReflection = (input: { runId: string; seq: number }): Promise<void> =>
+    startOnce(temporal, 'reflectOnRun', input, {
+      workflowId: `${input.runId}-reflection-${input.seq}`,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    });
+  return {
+    tools: [memoryTools(memories)],
+    sections: [recentRuns(store.runs), memorySection({ memories, log })],
+    reactions: learningReactions(learning, startReflection),
+    activities,
+    jobs: isGuest
+      ? []
+      : [
+          {
+            name: 'Scheduling the upkeep of memory',
+            everyMs: 3_600_000,
+            run: (signal) => ensureSchedule(temporal, signal),
+          },
+        ],
+  };
+}
+
+export const memory = {
+  operations: memoryOperations,
+  settings: SETTINGS,
+  migrations: { '007-memory': migration },
+  secrets: ({ env }) => [env.DOGGED_EMBEDDINGS_KEY?.trim()],
+  setup,
+} satisfies Feature;

@@ -1,0 +1,84 @@
+import { batchesOf } from '../../core/journal/batches.ts';
+import type { Database } from '../../core/journal/schema.ts';
+
+/** What is kept about memories beside their files. It holds none of their text, and the shared scope is ''. */
+export type MemoryTables = {
+  memory_uses: { scope: string; id: string; print: string; used_at: string; strength: number };
+  memory_vectors: { scope: string; print: string; model: string; vector: Buffer };
+};
+
+/** A memory's last use. It is known by its id after an edit, and by `print`, a hash of its content, after a rename. */
+export interface Use {
+  id: string;
+  print: string;
+  usedAt: string;
+  strength: number;
+}
+
+export interface MemoryRecords {
+  /** Those of the given memories, or all. */
+  uses(ids?: string[]): Promise<Use[]>;
+  /** A later use that is already stored stays. */
+  saveUses(uses: Use[]): Promise<void>;
+  dropUses(ids: string[]): Promise<void>;
+  vectors(model: string, prints: string[]): Promise<{ print: string; vector: Buffer }[]>;
+  saveVectors(model: string, vectors: { print: string; vector: Buffer }[]): Promise<void>;
+  /** Drops the vectors of any content but this. */
+  keepVectors(prints: Set<string>): Promise<void>;
+}
+
+export function memoryRecords(database: Database, ofScope: string | null): MemoryRecords {
+  const db = database.withTables<MemoryTables>();
+  const scope = ofScope ?? '';
+  const uses = db
+    .selectFrom('memory_uses')
+    .select(['id', 'print', 'used_at as usedAt', 'strength'])
+    .where('scope', '=', scope);
+  const vectors = db.selectFrom('memory_vectors').select('print').where('scope', '=', scope);
+
+  async function inBatches<Item, Row>(items: Item[], query: (batch: Item[]) => { execute(): Promise<Row[]> }) {
+    const rows: Row[] = [];
+    for (const batch of batchesOf(items)) rows.push(...(await query(batch).execute()));
+    return rows;
+  }
+
+  return {
+    uses: (ids) => (ids ? inBatches(ids, (batch) => uses.where('id', 'in', batch)) : uses.execute()),
+    async saveUses(all) {
+      await inBatches(all, (batch) =>
+        db
+          .insertInto('memory_uses')
+          .values(batch.map(({ id, print, usedAt, strength }) => ({ scope, id, print, used_at: usedAt, strength })))
+          .onConflict((conflict) =>
+            conflict
+              .columns(['scope', 'id'])
+              .doUpdateSet(({ ref }) => ({
+                print: ref('excluded.print'),
+                used_at: ref('excluded.used_at'),
+                strength: ref('excluded.strength'),
+              }))
+              .whereRef('memory_uses.used_at', '<=', 'excluded.used_at'),
+          ),
+      );
+    },
+    async dropUses(ids) {
+      await inBatches(ids, (batch) => db.deleteFrom('memory_uses').where('scope', '=', scope).where('id', 'in', batch));
+    },
+    vectors: (model, prints) =>
+      inBatches(prints, (batch) => vectors.select('vector').where('model', '=', model).where('print', 'in', batch)),
+    async saveVectors(model, all) {
+      await inBatches(all, (batch) =>
+        db
+          .insertInto('memory_vectors')
+          .values(batch.map((row) => ({ scope, model, ...row })))
+          .onConflict((conflict) => conflict.doNothing()),
+      );
+    },
+    async keepVectors(prints) {
+      const stale = (await vectors.execute()).map(({ print }) => print).filter((print) => !prints.has(print));
+      await inBatches(stale, (batch) =>
+        db.deleteFrom('memory_vectors').where('scope', '=', scope).where('print', 'in', batch),
+      );
+    },
+  };
+}

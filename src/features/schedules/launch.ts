@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import type { Core } from '../../core/core.ts';
+import type { OperationContext } from '../../core/operations/operation.ts';
+import { RunRequest, startRun } from '../../core/operations/start-run.ts';
+import { Problem } from '../../core/run/problem.ts';
+import { UNFINISHED } from '../../core/run/run.ts';
+import { type ScheduleQueries, scheduleQueries } from './queries.ts';
+import { Bounds, Cron, type Launch, TimeZone, withinBounds } from './schedule.ts';
+import { timetableIn } from './timetable.ts';
+
+/** What a user says of a schedule: when, and the run to start. */
+export const ScheduleRequest = z.strictObject({
+  name: z.string().trim().min(1).max(200).optional(),
+  cron: Cron.describe('Minute, hour, day, month and weekday: "0 16 * * FRI" is Fridays at 16:00.'),
+  timezone: TimeZone.default('UTC').describe('The IANA time zone that `cron` is read in, such as Europe/Berlin.'),
+  overlap: z.enum(['allow', 'skip']).default('allow').describe('What to do while an earlier run is unfinished.'),
+  paused: z.boolean().default(false),
+  ...RunRequest.omit({ files: true }).shape,
+});
+
+export const Schedule = z.object({
+  id: z.string(),
+  ...ScheduleRequest.shape,
+  scope: z.string().nullable(),
+  user: z.string().describe('Whose rights its runs have: whoever last changed it.'),
+  bounds: Bounds.optional().describe('Set once an agent has made or changed it: what that run was held to.'),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+});
+export type Schedule = z.output<typeof Schedule>;
+
+export function schedulesIn({ store }: Core): ScheduleQueries<Schedule> {
+  return scheduleQueries(store);
+}
+
+/** Runs `work` while nothing else changes or launches the schedule. */
+export function withSchedule<Result>({ store }: Core, id: string, work: () => Promise<Result>): Promise<Result> {
+  return store.locks.hold(`schedule ${id}`, work);
+}
+
+/** Starts a run of the schedule as the context's caller, and returns its id. */
+export function startScheduled(context: OperationContext, schedule: Schedule, at: string): Promise<string> {
+  const request = z.object(RunRequest.shape).parse({ ...schedule, scope: schedule.scope ?? undefined });
+  const tags = { scheduleId: schedule.id, scheduledAt: at };
+  return startRun(context, request, {
+    adjust(setup) {
+      const bounded = withinBounds(setup, schedule.bounds);
+      return { ...bounded, metadata: { ...bounded.metadata, ...tags } };
+    },
+  });
+}
+
+async function launch(core: Core, schedule: Schedule, at: string, signal: AbortSignal): Promise<Launch> {
+  const { store } = core;
+  const timetable = timetableIn(core.temporal);
+  const { id, user, scope } = schedule;
+  const started = (runId: string): Launch => ({ at, outcome: 'started', runId, reason: null });
+  const skipped = (reason: string): Launch => ({ at, outcome: 'skipped', runId: null, reason });
+
+  const runFor = async (scheduledAt: string): Promise<string | undefined> =>
+    (await store.runs.ids({ user, scope, metadata: Object.entries({ scheduledAt, scheduleId: id }) }))[0];
+
+  const earlier = await runFor(at);
+  if (earlier) return started(earlier);
+  const twin = await timetable.twinOf(schedule, at);
+  const twinsRun = twin && (await runFor(twin));
+  if (twinsRun) return skipped(`The clock passes this time twice, and ${twinsRun} was started for it.`);
+  if (await timetable.hasComeAgain(id, at)) return skipped('Dogged was not running then, and a later time has come.');
+  if (schedule.overlap === 'skip') {
+    const [unfinished] = await store.runs.ids({ scope, status: UNFINISHED, metadata: [['scheduleId', id]] });
+    if (unfinished) return skipped(`${unfinished} was still unfinished.`);
+  }
+  try {
+    const context = { ...core, caller: await core.rightsOf(user), signal, idempotencyKey: `${id} ${at}` };
+    return started(await startScheduled(context, schedule, at));
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return { at, outcome: 'failed', runId: null, reason: error.message };
+  }
+}
+
+/** Acts on one of a schedule's times. However often it is tried, it starts one run at most, and leaves a record. */
+export function launchScheduled(core: Core, id: string, at: string, signal: AbortSignal): Promise<void> {
+  const schedules = schedulesIn(core);
+  return withSchedule(core, id, async () => {
+    const schedule = await schedules.find(id);
+    if (!schedule) await timetableIn(core.temporal).remove(id);
+    else if (!schedule.paused) await schedules.recordLaunch(id, await launch(core, schedule, at, signal));
+  });
+}
+
+/** Makes Temporal's schedules those of the store, where a crash or a lost database has left them apart. */
+export async function syncSchedules(core: Core): Promise<void> {
+  const schedules = schedulesIn(core);
+  for (const { id } of await schedules.list()) {
+    await withSchedule(core, id, async () => {
+      const schedule = await schedules.find(id);
+      if (schedule) await timetableIn(core.temporal).put(schedule);
+    }).catch((error) =>
+      core.log.warn({ scheduleId: id, err: error }, 'A schedule could not be given to Temporal yet.'),
+    );
+  }
+}

@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import { Limits } from '../../core/run/agent.ts';
+import { lesser } from '../../core/run/limits.ts';
+import { Metadata, type RunSetup } from '../../core/run/run.ts';
+
+const SHORTHAND = /^@(yearly|monthly|weekly|daily|hourly|every (\d+[smhd])+)$/;
+
+/** Six fields are refused: some programs read the first of them as seconds, and others the last as the year. */
+export const Cron = z
+  .string()
+  .max(200)
+  .trim()
+  .overwrite((cron) => cron.replace(/\s+/g, ' '))
+  .refine(
+    (cron) => SHORTHAND.test(cron) || (/^[\w*/,\- ]+$/.test(cron) && [5, 7].includes(cron.split(' ').length)),
+    'must be five fields (minute hour day month weekday) such as "0 16 * * FRI", or @daily, @hourly or "@every 15m"',
+  );
+
+function canonicalZone(timeZone: string): string | undefined {
+  if (!/^[a-z]/i.test(timeZone)) return undefined;
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Mends the letter case. An alias stays as it was written. */
+function inProperCase(zone: string): string {
+  const canonical = canonicalZone(zone);
+  return canonical?.toLowerCase() === zone.toLowerCase() ? canonical : zone;
+}
+
+export const TimeZone = z
+  .string()
+  .max(100)
+  .trim()
+  .refine(canonicalZone, 'must be an IANA time zone, such as Europe/Berlin')
+  .overwrite(inProperCase);
+
+/** Cron fires on either day where both the day of the month and of the week are given. Temporal wants both to match. */
+export function cronExpressions(cron: string): string[] {
+  const fields = cron.split(' ');
+  const [day, weekday] = fields.length === 7 ? [3, 5] : [2, 4];
+  const isGiven = (index: number): boolean => fields[index]?.startsWith('*') === false;
+  if (!isGiven(day) || !isGiven(weekday)) return [cron];
+  return [day, weekday].map((index) => fields.with(index, '*').join(' '));
+}
+
+export interface Timing {
+  id: string;
+  cron: string;
+  timezone: string;
+  paused: boolean;
+}
+
+/** What became of one of a schedule's times. */
+export const Launch = z.object({
+  at: z.string(),
+  outcome: z.enum(['started', 'skipped', 'failed']),
+  runId: z.string().nullable(),
+  reason: z.string().nullable().describe('Why no run was started.'),
+});
+export type Launch = z.infer<typeof Launch>;
+
+/** What a schedule inherits from the runs whose agents have made or changed it. */
+export const Bounds = z.object({
+  allow: z.array(z.array(z.string())),
+  ask: z.array(z.string()),
+  limits: Limits,
+  approvalSeconds: z.number().optional(),
+  metadata: Metadata,
+  unattended: z.boolean(),
+  restricted: z.boolean(),
+});
+export type Bounds = z.infer<typeof Bounds>;
+
+type Bounded = Omit<Bounds, 'restricted'>;
+
+function lowerLimits(a: Limits, b: Limits): Limits {
+  const seconds = lesser(a.seconds, b.seconds);
+  return { turns: Math.min(a.turns, b.turns), usd: Math.min(a.usd, b.usd), ...(seconds !== undefined && { seconds }) };
+}
+
+/** Tools trust metadata, so where the two disagree on it, `b` holds. */
+function narrower(a: Bounded, b: Bounded): Bounded {
+  return {
+    allow: [...a.allow, ...b.allow],
+    ask: [...a.ask, ...b.ask],
+    limits: lowerLimits(a.limits, b.limits),
+    approvalSeconds: lesser(a.approvalSeconds, b.approvalSeconds),
+    metadata: { ...a.metadata, ...b.metadata },
+    unattended: a.unattended || b.unattended,
+  };
+}
+
+export function joinBounds(earlier: Bounds | undefined, later: Bounds): Bounds {
+  return earlier ? { ...narrower(later, earlier), restricted: earlier.restricted || later.restricted } : later;
+}
+
+/** A setup with no more tools, no fewer approvals and no higher limits than the bounds. */
+export function withinBounds(setup: RunSetup, bounds: Bounds | undefined): RunSetup {
+  if (!bounds) return setup;
+  const lineage = bounds.restricted ? { depth: 0, restricted: true, wary: false } : undefined;
+  return { ...setup, ...narrower(setup, bounds), lineage };
+}

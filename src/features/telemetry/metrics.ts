@@ -1,0 +1,83 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { Database } from '../../core/journal/schema.ts';
+import type { RunEvent } from '../../core/run/events.ts';
+import { hasEnded, UNFINISHED } from '../../core/run/run.ts';
+import { backlogOf } from './backlog.ts';
+import type { Observed } from './observe.ts';
+import { isPaid, type PaidEvent, toolNameOf } from './spans.ts';
+
+const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
+
+export interface Metrics {
+  count(event: RunEvent, run: Observed): void;
+  /** In Prometheus's text format. */
+  render(): Promise<string>;
+}
+
+export function createMetrics(db: Database): Metrics {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const named = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `dogged_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+
+  const started = new Counter(named('runs_started_total', 'Runs created.', 'agent'));
+  const ended = new Counter(named('runs_ended_total', 'Endings of runs.', 'agent', 'status', 'outcome'));
+  const modelCalls = new Counter(
+    named('model_calls_total', 'Model calls, by the event they ended in.', 'model', 'event'),
+  );
+  const modelSeconds = new Histogram({
+    ...named('model_call_seconds', 'Time of model calls.', 'model'),
+    buckets: SECONDS,
+  });
+  const tokens = new Counter(named('tokens_total', 'Tokens used.', 'model', 'kind'));
+  const cost = new Counter(named('cost_usd_total', 'Cost of model calls, in US dollars.', 'agent', 'model'));
+  const toolCalls = new Counter(named('tool_calls_total', 'Finished tool calls.', 'tool', 'status'));
+  const toolSeconds = new Histogram({ ...named('tool_call_seconds', 'Time of tool calls.', 'tool'), buckets: SECONDS });
+  const decisions = new Counter(named('approvals_decided_total', 'Decided approvals.', 'decision'));
+  const guards = new Counter(named('guards_triggered_total', 'Times that a guard stepped in.', 'guard'));
+  const alerts = new Counter(named('alerts_total', 'Alerts raised.', 'code'));
+  const unfinished = new Gauge(named('runs', 'Unfinished runs.', 'status'));
+  const approvals = new Gauge(named('approvals_open', 'Approvals that wait for a person.'));
+  const deliveries = new Gauge(named('webhook_deliveries_pending', 'Webhook deliveries that are still owed.'));
+
+  function countPaid({ type, data: { model, usage } }: PaidEvent, { agent }: Observed): void {
+    modelCalls.inc({ model, event: type });
+    modelSeconds.observe({ model }, usage.ms / 1000);
+    cost.inc({ agent, model }, usage.usd);
+    tokens.inc({ model, kind: 'input' }, usage.inputTokens);
+    tokens.inc({ model, kind: 'output' }, usage.outputTokens);
+    tokens.inc({ model, kind: 'cache_read' }, usage.cacheReadTokens);
+    tokens.inc({ model, kind: 'cache_write' }, usage.cacheWriteTokens);
+  }
+
+  function countCall({ data }: RunEvent<'tool.finished'>): void {
+    const tool = toolNameOf(data);
+    toolCalls.inc({ tool, status: data.status });
+    toolSeconds.observe({ tool }, data.ms / 1000);
+  }
+
+  return {
+    count(event, run) {
+      if (isPaid(event)) countPaid(event, run);
+      else if (event.type === 'tool.finished') countCall(event);
+      else if (event.type === 'run.created') started.inc({ agent: run.agent });
+      else if (event.type === 'approval.decided') decisions.inc({ decision: event.data.decision });
+      else if (event.type === 'guard.triggered') guards.inc({ guard: event.data.guard });
+      else if (event.type === 'alert.raised') alerts.inc({ code: event.data.code });
+      else if (event.type === 'run.status' && hasEnded(event.data.status)) {
+        ended.inc({ agent: run.agent, status: event.data.status, outcome: event.data.result?.outcome ?? 'none' });
+      }
+    },
+    async render() {
+      const backlog = await backlogOf(db, UNFINISHED);
+      for (const status of UNFINISHED) unfinished.set({ status }, backlog.runs.get(status) ?? 0);
+      approvals.set(backlog.approvals);
+      deliveries.set(backlog.deliveries);
+      return registry.metrics();
+    },
+  };
+}

@@ -1,0 +1,137 @@
+import type { Selectable } from 'kysely';
+import type { Store } from '../../core/journal/index.ts';
+import type { Database } from '../../core/journal/schema.ts';
+import type { Delivery, Webhook } from './schemas.ts';
+
+export type WebhookTables = {
+  webhooks: {
+    id: string;
+    user_name: string;
+    scope: string | null;
+    settings: string;
+    secret: string;
+    created_at: string;
+  };
+  deliveries: {
+    id: string;
+    webhook_id: string;
+    run_id: string;
+    type: Delivery['type'];
+    /** Kept until the delivery is settled, so that every attempt sends the same. */
+    body: string | null;
+    status: Delivery['status'];
+    attempts: number;
+    response_status: number | null;
+    error: string | null;
+    created_at: string;
+    updated_at: string;
+  };
+};
+
+type Attempted = Pick<Delivery, 'status' | 'attempts' | 'responseStatus' | 'error'>;
+
+export interface Webhooks {
+  /** Whether the user has any. */
+  hasAnyOf: (user: string) => Promise<boolean>;
+  /** All of them, or only those that listen to a scope's runs. */
+  list(hearing?: { scope: string | null }): Promise<Webhook[]>;
+  find(id: string): Promise<{ webhook: Webhook; secret: string } | undefined>;
+  create(webhook: Webhook, secret: string): Promise<void>;
+  update(webhook: Webhook, secret?: string): Promise<void>;
+  remove(id: string): Promise<void>;
+  /** Does nothing where the delivery is there already. */
+  enqueue(delivery: Pick<Delivery, 'id' | 'webhookId' | 'runId' | 'type' | 'createdAt'>, body: string): Promise<void>;
+  /** The delivery, while it is still owed. */
+  owed(id: string): Promise<(Delivery & { body: string | null }) | undefined>;
+  record(id: string, attempted: Attempted): Promise<void>;
+  /** Newest first. */
+  deliveries(webhookId: string, page: { limit: number; before?: string }): Promise<Delivery[]>;
+  /** Pending deliveries that have had no attempt since the given time. */
+  stalled(since: string): Promise<string[]>;
+  /** Forgets deliveries that were settled before the given time. */
+  prune(before: string): Promise<void>;
+}
+
+function toWebhook({ id, settings, scope, user_name, created_at }: Selectable<WebhookTables['webhooks']>): Webhook {
+  return { id, ...JSON.parse(settings), scope, user: user_name, createdAt: created_at };
+}
+
+function settingsOf({ url, events, description, enabled }: Webhook): string {
+  return JSON.stringify({ url, events, description, enabled });
+}
+
+export function webhookQueries(store: Store): Webhooks {
+  const db = store.db.withTables<WebhookTables>();
+  const webhooks = db.selectFrom('webhooks').selectAll();
+  const deliveries = db
+    .selectFrom('deliveries')
+    .select(['id', 'webhook_id as webhookId', 'run_id as runId', 'type', 'status', 'attempts'])
+    .select(['response_status as responseStatus', 'error', 'created_at as createdAt', 'updated_at as updatedAt']);
+
+  return {
+    hasAnyOf: async (user) => !!(await webhooks.where('user_name', '=', user).limit(1).executeTakeFirst()),
+    async list(hearing) {
+      const query = hearing
+        ? webhooks.where((eb) => eb('scope', 'is', null).or('scope', '=', hearing.scope))
+        : webhooks;
+      return (await query.execute()).map(toWebhook);
+    },
+    async find(id) {
+      const row = await webhooks.where('id', '=', id).executeTakeFirst();
+      return row && { webhook: toWebhook(row), secret: row.secret };
+    },
+    async create(webhook, secret) {
+      const { id, user, scope, createdAt } = webhook;
+      const row = { id, user_name: user, scope, settings: settingsOf(webhook), secret, created_at: createdAt };
+      await db.insertInto('webhooks').values(row).execute();
+    },
+    async update(webhook, secret) {
+      await db
+        .updateTable('webhooks')
+        .set({ settings: settingsOf(webhook), secret })
+        .where('id', '=', webhook.id)
+        .execute();
+    },
+    async remove(id) {
+      await db.deleteFrom('webhooks').where('id', '=', id).execute();
+    },
+    async enqueue({ id, webhookId, runId, type, createdAt }, body) {
+      const times = { created_at: createdAt, updated_at: createdAt };
+      await db
+        .insertInto('deliveries')
+        .values({ id, webhook_id: webhookId, run_id: runId, type, body, status: 'pending', attempts: 0, ...times })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    },
+    owed: (id) => deliveries.select('body').where('id', '=', id).where('status', '=', 'pending').executeTakeFirst(),
+    async record(id, { status, attempts, responseStatus, error }) {
+      const body = status === 'pending' ? undefined : null;
+      await db
+        .updateTable('deliveries')
+        .set({ status, attempts, response_status: responseStatus, error, body, updated_at: new Date().toISOString() })
+        .where('id', '=', id)
+        .where('status', '=', 'pending')
+        .execute();
+    },
+    deliveries(webhookId, { limit, before }) {
+      const own = deliveries.where('webhook_id', '=', webhookId);
+      return (before ? own.where('id', '<', before) : own).orderBy('id', 'desc').limit(limit).execute();
+    },
+    async stalled(since) {
+      const rows = await deliveries.where('status', '=', 'pending').where('updated_at', '<', since).execute();
+      return rows.map(({ id }) => id);
+    },
+    async prune(before) {
+      await db
+        .deleteFrom('deliveries')
+        .where('status', 'in', ['delivered', 'failed'])
+        .where('updated_at', '<', before)
+        .execute();
+    },
+  };
+}
+
+export async function pendingDeliveries(db: Database): Promise<number> {
+  const deliveries = db.withTables<WebhookTables>().selectFrom('deliveries').where('status', '=', 'pending');
+  return Number((await deliveries.select(db.fn.countAll().as('total')).executeTakeFirstOrThrow()).total);
+}

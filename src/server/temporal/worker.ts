@@ -1,0 +1,77 @@
+import { NativeConnection, Runtime, type Logger as TemporalLogger, Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import type { Core } from '../../core/core.ts';
+import { packaged } from '../../core/workspace/packaged.ts';
+import { MOST_WAITING } from '../slots.ts';
+import { createDrain } from './drain.ts';
+import { fairShare } from './fair-share.ts';
+
+export interface RunningWorker {
+  /** Rejects if the worker dies. */
+  finished: Promise<void>;
+  /** Hands back what can be done again elsewhere, and waits for effects under way, for `shutdownSeconds` at most. */
+  stop(): Promise<void>;
+}
+
+/** The SDK's runtime is one for the process. A host program that has installed its own keeps it. */
+function installRuntime(log: Logger): void {
+  const quiet = (): void => {};
+  // Retries and failed runs are warnings to the SDK. To Dogged they are events, which the journal has.
+  const logger: TemporalLogger = {
+    log: (level, message, meta) => (level === 'ERROR' ? logger.error(message, meta) : quiet()),
+    trace: quiet,
+    debug: quiet,
+    info: quiet,
+    warn: (message, { error, ...meta } = {}) => log.debug({ ...meta, err: error }, message),
+    error: (message, { error, taskToken: _, ...meta } = {}) => log.error({ ...meta, err: error }, message),
+  };
+  try {
+    Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+    });
+  } catch (error) {
+    log.debug({ err: error }, "Temporal's runtime is already installed.");
+  }
+}
+
+export async function startWorker(
+  { temporal, store, settings, log, say }: Core,
+  activities: object,
+): Promise<RunningWorker> {
+  const { connectionOptions, namespace, taskQueue } = temporal;
+  const { concurrency, shutdownSeconds } = settings;
+  const drain = createDrain(store.journal, say);
+  installRuntime(log);
+  const connection = await NativeConnection.connect(connectionOptions);
+  const worker = await Worker.create({
+    connection,
+    namespace,
+    taskQueue,
+    activities,
+    workflowBundle: { codePath: packaged('dist', 'workflows.bundle.js') },
+    interceptors: { activity: [fairShare(store, concurrency), drain.track] },
+    // Beside the calls that have a slot or wait for one, there must be room for background work and for new calls.
+    maxConcurrentActivityTaskExecutions: 2 * (concurrency + MOST_WAITING),
+    // Ends the heartbeats of what the drain has given up on, where the process lives on.
+    shutdownForceTime: (shutdownSeconds + 10) * 1000,
+    maxCachedWorkflows: 1000,
+    stickyQueueScheduleToStartTimeout: '2s',
+    maxHeartbeatThrottleInterval: '1s',
+  });
+  let stopping: Promise<void> | undefined;
+  const finished = worker
+    .run()
+    .finally(() => connection.close())
+    .catch((error) => {
+      if (!stopping) throw error;
+    });
+  return {
+    finished,
+    stop() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return (stopping ??= drain.wait(Promise.allSettled([finished]), shutdownSeconds));
+    },
+  };
+}
