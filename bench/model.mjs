@@ -3,7 +3,7 @@
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { framesOf } from '../dist/core/model/wire.js';
+import { framesOf } from '../dist/features/demo/wire.js';
 
 const CALLS = {
   read: (turn) => ({ name: 'read_file', input: { path: `data/${turn % 1000}.txt` } }),

@@ -11,13 +11,13 @@ export {
   type Run,
   type RunEvent,
 } from './client/index.ts';
+export { OutcomeUnknown, TryAgain } from './core/tools/faults.ts';
 export {
   type Reply,
   type Script,
   type ScriptedModel,
   type ScriptedRequest,
   startScriptedModel,
-} from './core/model/scripted-server.ts';
-export { OutcomeUnknown, TryAgain } from './core/tools/faults.ts';
+} from './features/demo/index.ts';
 export { defineTool, type ToolCall, type ToolDefinition } from './features/own-tools/index.ts';
 export { type Server, type ServerOptions, startServer } from './server/server.ts';

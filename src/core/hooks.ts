@@ -1,9 +1,11 @@
 import type { AgentChoice } from './operations/agent-versions.ts';
 import type { OperationContext } from './operations/operation.ts';
+import type { Uploads } from './operations/uploads.ts';
 import type { Caller } from './run/actor.ts';
 import type { Limits } from './run/agent.ts';
 import type { Lease } from './run/lease.ts';
 import type { RunSetup } from './run/run.ts';
+import type { ScriptedReply } from './run/script.ts';
 import type { Catalog } from './tools/catalog.ts';
 import type { WorkspaceHooks } from './workspace/workspace.ts';
 
@@ -17,6 +19,8 @@ export interface HookFunctions extends WorkspaceHooks {
   ): Promise<RunSetup>;
   /** Hears which version of its agent a new run has, and may give it another. */
   chooseAgent(setup: RunSetup, choice: AgentChoice): Promise<RunSetup>;
+  /** Supplies a script, and the files that it works on, for a run of the scripted model that has none. */
+  defaultScript(runId: string): { script: ScriptedReply[]; files: Uploads };
   /** Refuses limits that the caller may not set. */
   checkLimits(context: OperationContext, limits: Partial<Limits>): void;
   /** Says why nothing more may be spent for a user just now, if that is so. */
@@ -41,6 +45,7 @@ export function createHooks(): Hooks {
   return {
     admitRun: [],
     chooseAgent: [],
+    defaultScript: [],
     checkLimits: [],
     refuseSpending: [],
     beforeTurn: [],

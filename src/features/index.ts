@@ -1,6 +1,7 @@
 import type { Feature } from '../core/feature.ts';
 import { coreOperations } from '../core/operations/index.ts';
 import type { Operation } from '../core/operations/operation.ts';
+import { demo } from './demo/index.ts';
 import { evals } from './evals/index.ts';
 import { history } from './history/index.ts';
 import { mcp } from './mcp/index.ts';
@@ -32,6 +33,7 @@ const list = [
   webhooks,
   users,
   telemetry,
+  demo,
   operationTools,
   // After every built-in tool, so that a clash of names is seen.
   ownTools,

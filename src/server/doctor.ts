@@ -2,13 +2,10 @@ import { once } from 'node:events';
 import { access, constants } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
-import { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import { pino } from 'pino';
 import type { Client } from '../client/index.ts';
-import { modelSecrets, openModelApi } from '../core/model/client.ts';
-import { classify } from '../core/model/faults.ts';
+import { modelSecrets, openProvider } from '../core/model/providers/index.ts';
 import { destinationOf } from '../core/network/addresses.ts';
-import { createDispatcher } from '../core/network/dispatcher.ts';
 import { PROXY_VARIABLES, proxyIn, proxySecrets } from '../core/network/proxies.ts';
 import { causeOf } from '../core/network/request.ts';
 import { codeOf, messageOf } from '../core/run/problem.ts';
@@ -28,7 +25,6 @@ import { installedTemporal } from './temporal/binary.ts';
 import { connectTemporal, locateTemporal } from './temporal/connect.ts';
 import { LOOPBACK } from './temporal/embedded.ts';
 
-const MODEL_PATIENCE_MS = 10_000;
 const PROXY_PATIENCE_MS = 5000;
 
 export interface Diagnosis {
@@ -97,40 +93,19 @@ async function checkProxies(installation: Installation): Promise<Diagnosis[]> {
   ];
 }
 
-/** It asks the Models API, which costs nothing, and goes the way that a run's calls go. */
+/** It costs nothing, and goes the way that a run's calls go. */
 async function checkKey(
   { env, running }: Installation,
   settings: Settings | undefined,
   redact: Redactor,
 ): Promise<Diagnosis> {
-  const { client, missing } = await openModelApi(env, createDispatcher(env), (token) => redact.add(token, 'obtained'));
-  if (missing) {
+  const provider = await openProvider(env, redact);
+  if (provider.unreachable) {
     const mend = 'Give credentials where `dogged serve` starts. Until then only the demo agent can run.';
-    return (running ? warning : fault)('key', `In this shell, ${missing}.`, mend);
+    return (running ? warning : fault)('key', `In this shell, ${provider.unreachable.why}.`, mend);
   }
-  const models = Object.values(settings?.models ?? {});
-  try {
-    const options = { timeout: MODEL_PATIENCE_MS };
-    if (models.length === 0) await client.models.list({}, options);
-    await Promise.all(models.map((model) => client.models.retrieve(model, {}, options)));
-    return ok('key', 'The model API accepts it.');
-  } catch (error) {
-    const message =
-      error instanceof APIConnectionError
-        ? `${client.baseURL} cannot be reached: ${causeOf(error)}`
-        : classify(error).message;
-    const status = error instanceof APIError ? error.status : undefined;
-    if (status === 401 || status === 403)
-      return fault(
-        'key',
-        message,
-        'Set a valid ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or sign in again to the profile.',
-      );
-    if (status !== 404)
-      return fault('key', message, 'Check the network, and the proxy and ANTHROPIC_BASE_URL if they are set.');
-    const mend = 'Check `models` in dogged.yaml. For a server with no Models API, set `modelInfo` there.';
-    return (env.ANTHROPIC_BASE_URL ? warning : fault)('key', message, mend);
-  }
+  const trouble = await provider.diagnose(Object.values(settings?.models ?? {}));
+  return trouble ? { check: 'key', ...trouble } : ok('key', 'The model API accepts it.');
 }
 
 async function checkTemporal({ home, env, temporalPort: port, running }: Installation): Promise<Diagnosis> {

@@ -1,9 +1,8 @@
 import { createApi } from '../api/app.ts';
 import { createSignInCode } from '../api/console.ts';
 import { createWriteProbe, storeIdOf } from '../core/journal/store-info.ts';
-import { modelSecrets, openModelApi } from '../core/model/client.ts';
 import { createModels } from '../core/model/models.ts';
-import { createDispatcher } from '../core/network/dispatcher.ts';
+import { modelSecrets, openProvider } from '../core/model/providers/index.ts';
 import { assertProxiesUsable, proxySecrets } from '../core/network/proxies.ts';
 import { listeningUrl } from '../core/network/public-url.ts';
 import { repeat } from '../core/repeat.ts';
@@ -89,7 +88,7 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
     ...topology.secrets,
     ...features.flatMap((feature) => feature.secrets?.({ settings, env }) ?? []),
   ]);
-  const modelApi = await openModelApi(env, createDispatcher(env), (each) => redact.add(each, 'obtained'));
+  const provider = await openProvider(env, redact);
   const log = createLog(redact, env.DOGGED_LOG);
   const say = options.say ?? ((message: string): void => log.info(message));
 
@@ -121,7 +120,7 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
     contentRule(settings, topology.temporal.kind === 'external'),
   );
 
-  const models = createModels(settings, modelApi);
+  const models = createModels(settings, provider);
   const surroundings = {
     settings,
     env,
@@ -156,7 +155,8 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   const crashed = new Promise<never>((_, reject) => {
     for (const ending of [running?.finished, membership?.refused]) ending?.catch(reject);
   });
-  return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, noModel: modelApi.missing, crashed };
+  const noModel = provider.unreachable?.why;
+  return { url, signInUrl, token, home, workspace, temporalUiUrl: temporal.uiUrl, noModel, crashed };
 }
 
 /** Starts Dogged in this process. Where that fails, whatever had been started is stopped again. */

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { modelSecrets, openModelApi } from '../../src/core/model/client.ts';
+import { modelSecrets, openModelApi } from '../../src/core/model/providers/anthropic/client.ts';
 import { createDispatcher } from '../../src/core/network/dispatcher.ts';
 import { cleanEnv } from '../support/app.ts';
 import { scratchFolder, writeFiles } from '../support/helpers.ts';

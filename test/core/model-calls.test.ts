@@ -4,8 +4,9 @@ import Anthropic from '@anthropic-ai/sdk';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { finishedText } from '../../src/core/model/aside.ts';
 import { createModels } from '../../src/core/model/models.ts';
+import { anthropicProvider } from '../../src/core/model/providers/anthropic/provider.ts';
 import { ModelSettings } from '../../src/core/model/settings.ts';
-import { framesOf } from '../../src/core/model/wire.ts';
+import { framesOf } from '../../src/features/demo/wire.ts';
 
 const model = 'claude-sonnet-5-6';
 const request = { model, max_tokens: 100, messages: [{ role: 'user', content: 'word '.repeat(800) }] };
@@ -23,7 +24,7 @@ afterAll(() => {
 function ask(responder, settings = {}) {
   respond = responder;
   const client = new Anthropic({ baseURL: `http://127.0.0.1:${server.address().port}`, apiKey: 'test', maxRetries: 0 });
-  return createModels(ModelSettings.parse(settings), { client }).call(request);
+  return createModels(ModelSettings.parse(settings), anthropicProvider({ client })).call(request);
 }
 
 /** Opens a reply, and then sends one frame again and again. */

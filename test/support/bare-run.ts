@@ -6,11 +6,10 @@ import { withLease } from '../../src/activities/lease.ts';
 import { createHooks } from '../../src/core/hooks.ts';
 import { createStore } from '../../src/core/journal/index.ts';
 import { openSqlite } from '../../src/core/journal/sqlite.ts';
-import { openModelApi } from '../../src/core/model/client.ts';
 import { createModels } from '../../src/core/model/models.ts';
+import { openProvider } from '../../src/core/model/providers/index.ts';
 import { ModelSettings } from '../../src/core/model/settings.ts';
 import { createTurnTaker } from '../../src/core/model/turn.ts';
-import { createDispatcher } from '../../src/core/network/dispatcher.ts';
 import { RetryLater } from '../../src/core/run/lease.ts';
 import { failRun } from '../../src/core/run/lifecycle.ts';
 import { Problem } from '../../src/core/run/problem.ts';
@@ -31,7 +30,7 @@ export async function openBench(folder, model, tools = []) {
   const workspaces = await openWorkspaces({ folder: `${folder}/workspace`, home: folder, locks: store.locks, hooks });
   const models = createModels(
     ModelSettings.parse({}),
-    await openModelApi({ ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: 'test' }, createDispatcher({})),
+    await openProvider({ ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: 'test' }, store.redact),
   );
   const catalog = createCatalog({});
   const services = { store, workspaces, models, catalog, hooks };

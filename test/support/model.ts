@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
-import { framesOf } from '../../src/core/model/wire.ts';
+import { framesOf } from '../../src/features/demo/wire.ts';
 import { blocksIn, checkRequest, Refused } from './api-rules.ts';
 
 export const call = (name, input = {}) => ({ calls: [{ name, input }] });

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { textOf } from '../run/conversation.ts';
 import type { Lease } from '../run/lease.ts';
-import type { Answer, ModelRequest, Models } from './models.ts';
+import type { Answer, Models } from './models.ts';
+import type { ModelRequest } from './providers/provider.ts';
 import { callForRun } from './retry.ts';
 
 const ASIDE_MAX_TOKENS = 16_000;

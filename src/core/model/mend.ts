@@ -2,7 +2,8 @@ import { isThinking } from '../run/conversation.ts';
 import { Problem } from '../run/problem.ts';
 import type { Transaction } from '../run/state.ts';
 import { tokensToCompact } from './compaction.ts';
-import type { Answer, Answered, ModelProfile } from './models.ts';
+import type { Answer, Answered } from './models.ts';
+import type { ModelProfile } from './providers/provider.ts';
 import { leaveOutInvalidMedia, leaveOutLongMedia } from './refused-media.ts';
 
 function leaveOutThinking({ state, emit }: Transaction, cause: string): boolean {

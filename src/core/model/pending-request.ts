@@ -1,6 +1,7 @@
 import type { PendingRequest } from '../run/events.ts';
 import { ASSUMED_OUTPUT_TOKENS } from '../run/step-claims.ts';
-import type { ModelRequest, Models } from './models.ts';
+import type { Models } from './models.ts';
+import type { ModelRequest } from './providers/provider.ts';
 
 const BYTES_PER_TOKEN = 3;
 

@@ -1,5 +1,5 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import type { Usage } from '../run/usage.ts';
+import type { TokenCounts } from './providers/provider.ts';
 import type { Prices } from './settings.ts';
 
 const HIGHEST: Prices = { input: 8, output: 40, cacheRead: 0.2, cacheWrite: 10 };
@@ -15,7 +15,7 @@ const LIST_PRICES: Record<string, (promptTokens: number) => Prices> = {
 };
 
 /** A model with no known price is charged at the highest known one, so that a cost limit still binds. */
-export function usageOf(model: string, counted: Partial<Anthropic.Usage> | undefined, ms: number, own?: Prices): Usage {
+export function usageOf(model: string, counted: TokenCounts | undefined, ms: number, own?: Prices): Usage {
   const inputTokens = counted?.input_tokens ?? 0;
   const outputTokens = counted?.output_tokens ?? 0;
   const cacheReadTokens = counted?.cache_read_input_tokens ?? 0;

@@ -1,6 +1,6 @@
 import { type Call, type Conversation, refusalsThatStand } from '../run/conversation.ts';
 import type { Transaction } from '../run/state.ts';
-import type { Fault } from './faults.ts';
+import type { Fault } from './providers/provider.ts';
 
 /** Beyond this many, trying each one alone would take more requests than it is worth. */
 const MOST_TRIED_ALONE = 20;

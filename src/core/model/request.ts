@@ -4,7 +4,7 @@ import type { Block } from '../run/events.ts';
 import { stringifyJson } from '../run/json.ts';
 import { renderResult } from '../run/results.ts';
 import type { RunState } from '../run/state.ts';
-import type { ModelProfile, ModelRequest } from './models.ts';
+import type { ModelProfile, ModelRequest } from './providers/provider.ts';
 
 const USUAL_MAX_TOKENS = 32_000;
 const CACHED = { cache_control: { type: 'ephemeral' } } as const;

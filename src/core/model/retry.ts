@@ -3,8 +3,9 @@ import { type Lease, RetryLater } from '../run/lease.ts';
 import { Problem } from '../run/problem.ts';
 import { hasEnded } from '../run/run.ts';
 import { count } from '../run/text.ts';
-import type { Answer, CallOptions, ModelRequest, Models } from './models.ts';
+import type { Answer, Models } from './models.ts';
 import { type PromptSize, pendingRequest, uncachedPrompt } from './pending-request.ts';
+import type { CallOptions, ModelRequest } from './providers/provider.ts';
 import { callWithinTimeLimit } from './time-limit.ts';
 
 const FIRST_DELAY_MS = 500;

@@ -1,6 +1,7 @@
 import { type Lease, RetryLater } from '../run/lease.ts';
 import { timeLeftMs } from '../run/limits.ts';
-import type { Answer, CallOptions, ModelRequest, Models } from './models.ts';
+import type { Answer, Models } from './models.ts';
+import type { CallOptions, ModelRequest } from './providers/provider.ts';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 

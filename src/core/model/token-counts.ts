@@ -1,5 +1,5 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
+import type { TokenCounts } from './providers/provider.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
 
@@ -23,9 +23,9 @@ const withoutBase64 = (json: string): string => json.replace(/"data":"[\w+/=]*"/
  * is estimated from the length of the text, so that the limits still bind.
  */
 export function countsToBook(
-  reported: Partial<Anthropic.Usage> | undefined,
+  reported: TokenCounts | undefined,
   { sent, receivedCharacters, finished }: Observed,
-): { counts: Partial<Anthropic.Usage>; estimated: boolean } {
+): { counts: TokenCounts; estimated: boolean } {
   const checked = [
     reported?.input_tokens,
     reported?.output_tokens,

@@ -10,12 +10,13 @@ import type { Workspaces } from '../workspace/workspace.ts';
 import { type Section, writeBriefing } from './briefing.ts';
 import { compact, contextTokens, needsCompaction } from './compaction.ts';
 import { mend } from './mend.ts';
-import type { ModelProfile, Models } from './models.ts';
+import type { Models } from './models.ts';
 import { type PromptSize, uncachedPrompt } from './pending-request.ts';
+import type { ModelProfile } from './providers/provider.ts';
+import { nextScriptedReply } from './providers/scripted.ts';
 import { usableReply } from './reply.ts';
 import { createEncoder, draftRequest } from './request.ts';
 import { callForRun } from './retry.ts';
-import { nextScriptedReply } from './scripted.ts';
 import { describeTimeAway, hasBeenAway } from './time-away.ts';
 
 export interface TurnServices {

@@ -3,14 +3,13 @@ import { z } from 'zod';
 import type { HookFunctions } from '../hooks.ts';
 import type { Idempotency } from '../journal/commit.ts';
 import { isUniqueViolation, StoreUnavailable } from '../journal/errors.ts';
-import { SCRIPTED_MODEL } from '../model/scripted.ts';
+import { SCRIPTED_MODEL } from '../model/providers/scripted.ts';
 import { type Agent, ApprovalSeconds, DEFAULT_LIMITS, Limits, Name, ToolPatterns } from '../run/agent.ts';
 import { stringifyJson } from '../run/json.ts';
 import { Problem } from '../run/problem.ts';
 import { Metadata, type RunSetup } from '../run/run.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
 import { chooseVersion } from './agent-versions.ts';
-import { demoFor } from './demo.ts';
 import { idempotencyOf, keyMismatch } from './idempotency.ts';
 import { unknownTool } from './load-agent.ts';
 import { Id, type OperationContext } from './operation.ts';
@@ -138,16 +137,16 @@ export async function startRun(
     const asked = setupOf(context, id, request, agent, version.id);
     return admitRun(context, options.adjust?.(asked) ?? asked, { limits: request.limits, callId: options.awaitedBy });
   });
-  const demo = setup.model === SCRIPTED_MODEL && !setup.script ? demoFor(id) : undefined;
+  const supplied = setup.model === SCRIPTED_MODEL && !setup.script ? context.hooks.defaultScript[0]?.(id) : undefined;
   if (setup.model !== SCRIPTED_MODEL) models.assertReachable();
   const taken = await keyConflict(context, setup);
   if (taken) return (await earlierRun(context, once)) ?? Promise.reject(taken);
 
   const workspace = await workspaces.of(setup);
-  const uploads = demo?.files ?? request.files;
+  const uploads = supplied?.files ?? request.files;
   try {
     const saved = await saveUploads(workspace, id, uploads);
-    await store.journal.create(id, { ...setup, ...saved, script: demo?.script ?? setup.script }, { once });
+    await store.journal.create(id, { ...setup, ...saved, script: supplied?.script ?? setup.script }, { once });
   } catch (error) {
     // A commit that got no answer may have gone through, and then the run needs its files.
     if (uploads.length > 0 && !(error instanceof StoreUnavailable)) await removeUploadFolder(workspace, id);

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import type { Core } from '../../core/core.ts';
 import { followRun } from '../../core/journal/follow.ts';
 import { usageOf } from '../../core/model/prices.ts';
-import { SCRIPTED_MODEL } from '../../core/model/scripted.ts';
+import { SCRIPTED_MODEL } from '../../core/model/providers/scripted.ts';
 import { checkAgent } from '../../core/operations/load-agent.ts';
 import { spendingRefusal } from '../../core/operations/spending-check.ts';
 import { RunRequest, startRun } from '../../core/operations/start-run.ts';

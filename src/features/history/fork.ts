@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Store } from '../../core/journal/index.ts';
-import { SCRIPTED_MODEL } from '../../core/model/scripted.ts';
+import { SCRIPTED_MODEL } from '../../core/model/providers/scripted.ts';
 import { assertMay, getRun, RunView } from '../../core/operations/access.ts';
 import { idempotencyOf } from '../../core/operations/idempotency.ts';
 import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { createClient } from '../../../src/client/index.ts';
-import { startScriptedModel } from '../../../src/core/model/scripted-server.ts';
+import { startScriptedModel } from '../../../src/features/demo/scripted-server.ts';
 import { useApp } from '../../support/app.ts';
 import { eventually, scratchFolder, writeFiles } from '../../support/helpers.ts';
 import { apiError, call, callTool, complete, gate } from '../../support/model.ts';

@@ -1,14 +1,7 @@
 import { APIError } from '@anthropic-ai/sdk';
-import { messageOf } from '../run/problem.ts';
-import { oneLine } from '../run/text.ts';
-
-/** What went wrong with a model call, by what can be done about it. */
-export type Fault = { message: string } & (
-  | { kind: 'passing'; retryAfterMs?: number; rateLimit: boolean }
-  | { kind: 'overflow'; excessTokens?: number }
-  | { kind: 'repairable'; drop: 'thinking' | 'media' }
-  | { kind: 'lasting'; code: string }
-);
+import { messageOf } from '../../../run/problem.ts';
+import { oneLine } from '../../../run/text.ts';
+import type { Fault } from '../provider.ts';
 
 /** An error inside a stream has a type and no status. */
 const STATUS_OF_TYPE: Record<string, number> = {

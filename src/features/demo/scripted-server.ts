@@ -3,10 +3,11 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { z } from 'zod';
-import type { Block } from '../run/events.ts';
-import { messageOf, validate } from '../run/problem.ts';
-import { ScriptedReply } from '../run/script.ts';
-import { framesOfReply, replyFor } from './scripted.ts';
+import { asModelReply, replyFor, SCRIPTED_MODEL } from '../../core/model/providers/scripted.ts';
+import type { Block } from '../../core/run/events.ts';
+import { messageOf, validate } from '../../core/run/problem.ts';
+import { ScriptedReply } from '../../core/run/script.ts';
+import { framesOf } from './wire.ts';
 
 export type Reply = z.input<typeof ScriptedReply>;
 
@@ -48,8 +49,10 @@ export async function startScriptedModel(script: Script): Promise<ScriptedModel>
     try {
       const request = (await json(incoming)) as ScriptedRequest;
       requests.push(request);
-      const frames = framesOfReply(await answer(script, request));
-      response.writeHead(200, { 'content-type': 'text/event-stream' }).end(frames);
+      const { content, stopReason } = asModelReply(await answer(script, request));
+      const usage = { input_tokens: 0, output_tokens: 0 };
+      const frames = framesOf({ model: SCRIPTED_MODEL, content, stop_reason: stopReason, usage });
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).end(frames.join(''));
     } catch (cause) {
       // A 400 is not retried, so a mistake in the script fails the run at once.
       const error = { type: 'invalid_request_error', message: `The script failed: ${messageOf(cause)}` };

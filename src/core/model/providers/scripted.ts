@@ -1,7 +1,7 @@
-import type { Block } from '../run/events.ts';
-import type { ScriptedReply } from '../run/script.ts';
-import type { RunState } from '../run/state.ts';
-import { framesOf } from './wire.ts';
+import type { Block } from '../../run/events.ts';
+import type { ScriptedReply } from '../../run/script.ts';
+import type { RunState } from '../../run/state.ts';
+import type { ModelProvider, Reply } from './provider.ts';
 
 /** The model id of a run whose replies come from a script. It costs nothing and needs no key. */
 export const SCRIPTED_MODEL = 'scripted';
@@ -20,22 +20,21 @@ export function nextScriptedReply({ setup, turns, conversation }: RunState): Scr
   return setup.script && replyFor(setup.script[turns], wentWrong);
 }
 
-/** The stream in which the Messages API would send a reply. */
-export function framesOfReply({ text, calls = [] }: ScriptedReply): string {
+/** A script's reply as a model would give it. */
+export function asModelReply({ text, calls = [] }: ScriptedReply): Reply {
   const content: Block[] = [
     ...(text ? [{ type: 'text', text }] : []),
     ...calls.map((call) => ({ type: 'tool_use', id: `toolu_${crypto.randomUUID().slice(-12)}`, ...call })),
   ];
-  const stop_reason = calls.length > 0 ? 'tool_use' : 'end_turn';
-  return framesOf({
-    model: SCRIPTED_MODEL,
-    content,
-    stop_reason,
-    usage: { input_tokens: 0, output_tokens: 0 },
-  }).join('');
+  return { content, stopReason: calls.length > 0 ? 'tool_use' : 'end_turn' };
 }
 
-/** A `fetch` that answers with one reply, so that a script takes the same path through the SDK as a model does. */
-export function scriptedFetch(reply: ScriptedReply): typeof fetch {
-  return async () => new Response(framesOfReply(reply), { headers: { 'content-type': 'text/event-stream' } });
-}
+export const scriptedProvider: ModelProvider = {
+  profile: async () => ({ window: 200_000, maxTokens: 32_000, thinking: false }),
+  diagnose: async () => undefined,
+  async call(_request, { scripted = RAN_OUT, signal, onDelta }) {
+    if (signal?.aborted) return { fault: { kind: 'passing', rateLimit: false, message: 'The call was aborted.' } };
+    if (scripted.text) onDelta?.('text', scripted.text);
+    return asModelReply(scripted);
+  },
+};

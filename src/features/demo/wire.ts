@@ -1,5 +1,5 @@
-import type { Block } from '../run/events.ts';
-import { stringifyJson } from '../run/json.ts';
+import type { Block } from '../../core/run/events.ts';
+import { stringifyJson } from '../../core/run/json.ts';
 
 /** A finished reply of the Messages API. */
 export interface WireMessage {

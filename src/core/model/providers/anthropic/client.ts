@@ -1,7 +1,7 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { loadConfig } from '@anthropic-ai/sdk/core/credentials';
 import type { Dispatcher } from 'undici';
-import { messageOf } from '../run/problem.ts';
+import { messageOf } from '../../../run/problem.ts';
 import { createTransport } from './transport.ts';
 
 const WORKSPACE_HEADER = 'anthropic-workspace-id';
@@ -11,6 +11,8 @@ export interface ModelApi {
   client: Anthropic;
   /** Why no model can be reached, where none can. */
   missing: string | undefined;
+  /** Whether the operator named the server, which then may have no Models API. */
+  hasOwnUrl: boolean;
 }
 
 const read = (env: NodeJS.ProcessEnv, name: string): string | undefined => env[name]?.trim() || undefined;
@@ -67,7 +69,7 @@ export async function openModelApi(
       maxRetries: 0,
       openTelemetry: false,
     });
-    return { client, missing };
+    return { client, missing, hasOwnUrl: baseURL !== null };
   }
 
   if (apiKey || authToken) return open({ [WORKSPACE_HEADER]: read(env, 'ANTHROPIC_WORKSPACE_ID') });

@@ -1,12 +1,21 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
-import { ScriptedReply } from '../run/script.ts';
-import { parseYaml } from '../workspace/documents.ts';
-import { packaged } from '../workspace/packaged.ts';
-import { type Uploads, uploadFolder } from './uploads.ts';
+import type { Feature } from '../../core/feature.ts';
+import { type Uploads, uploadFolder } from '../../core/operations/uploads.ts';
+import { ScriptedReply } from '../../core/run/script.ts';
+import { parseYaml } from '../../core/workspace/documents.ts';
+import { packaged } from '../../core/workspace/packaged.ts';
+
+export {
+  type Reply,
+  type Script,
+  type ScriptedModel,
+  type ScriptedRequest,
+  startScriptedModel,
+} from './scripted-server.ts';
 
 /** The demo agent's sample notes, and the script that it plays on them in place of a model. */
-export function demoFor(runId: string): { files: Uploads; script: ScriptedReply[] } {
+function demoFor(runId: string): { files: Uploads; script: ScriptedReply[] } {
   const read = (...path: string[]): string => readFileSync(packaged('prompts', 'demo', ...path), 'utf8');
   const files = readdirSync(packaged('prompts', 'demo', 'notes')).map((name) => ({
     path: `notes/${name}`,
@@ -16,3 +25,5 @@ export function demoFor(runId: string): { files: Uploads; script: ScriptedReply[
   const script = read('script.yaml').replaceAll('$FOLDER', uploadFolder(runId));
   return { files, script: parseYaml(z.array(ScriptedReply), script, 'script.yaml') };
 }
+
+export const demo = { setup: () => ({ hooks: { defaultScript: demoFor } }) } satisfies Feature;

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Block } from '../run/events.ts';
-import { parseJson } from '../run/json.ts';
+import type { Block } from '../../../run/events.ts';
+import { parseJson } from '../../../run/json.ts';
 
 export interface ToolInputs {
   hear(event: Anthropic.MessageStreamEvent, snapshot: Anthropic.Message): void;

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { type Dispatcher, request } from 'undici';
-import { codeOf } from '../run/problem.ts';
+import { codeOf } from '../../../run/problem.ts';
 
 /** The SDK has its own time limits, which allow for a model that thinks for minutes. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
