@@ -22,12 +22,6 @@ export function asName(given: unknown): string {
   return typeof given === 'string' && given ? head(given, 200).replace(/\p{Cc}/gu, '\ufffd') : 'unnamed';
 }
 
-/** Each character with the next. Scripts with no spaces are searched by these, which needs no dictionary. */
-export function pairsIn(run: string): string[] {
-  const characters = Array.from(run);
-  return characters.length === 1 ? characters : characters.slice(1).map((next, at) => characters[at] + next);
-}
-
 export function count(amount: number, singular: string, plural = `${singular}s`): string {
   return `${amount.toLocaleString('en-US')} ${amount === 1 ? singular : plural}`;
 }

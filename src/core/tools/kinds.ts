@@ -4,9 +4,10 @@ import { isAllowed, isAlwaysAllowed } from '../run/policy.ts';
 import type { RunSetup } from '../run/run.ts';
 import type { RunState } from '../run/state.ts';
 import { bullets, count, oneLine } from '../run/text.ts';
+import { wordsOf } from '../search/words.ts';
 import type { Catalog, ToolSource } from './catalog.ts';
 import { offeredTools } from './offer.ts';
-import { isTopical, partsOf, termOf } from './words.ts';
+import { isTelling, isTopical, partHumps, termOf } from './synonyms.ts';
 
 /** In characters, for what is said of one source's tools. */
 const ROOM = 500;
@@ -36,7 +37,7 @@ function listOf(items: string[]): string {
 function topicsOf(names: string[]): string[] {
   const topics = new Map<string, { word: string; uses: number }>();
   for (const name of names) {
-    for (const word of partsOf(name.slice(name.indexOf('/') + 1))) {
+    for (const word of wordsOf(partHumps(name.slice(name.indexOf('/') + 1))).filter(isTelling)) {
       const term = termOf(word);
       const topic = topics.get(term) ?? { word, uses: 0 };
       topic.uses += 1;

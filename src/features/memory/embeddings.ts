@@ -6,8 +6,8 @@ import { messageOf } from '../../core/run/problem.ts';
 import { head, type Redact } from '../../core/run/text.ts';
 import { type Memory, searchedText } from './file.ts';
 import type { MemoryRecords } from './queries.ts';
+import type { Match } from './relevance.ts';
 import type { MemorySettings } from './schemas.ts';
-import type { Match } from './text-index.ts';
 
 const LONGEST_TEXT = 1500;
 const TEXTS_AT_A_TIME = 32;

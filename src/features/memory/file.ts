@@ -55,15 +55,17 @@ export interface Memory {
   print: string;
 }
 
+export type Admits = (memory: Memory) => boolean;
+
 export const idOf = (path: string): string => path.replace(/\.md$/, '');
 
 export const isArchived = ({ id }: Pick<Memory, 'id'>): boolean => id.startsWith(`${ARCHIVE_FOLDER}/`);
 
-export function isForUser(user: string): (memory: Memory) => boolean {
+export function isForUser(user: string): Admits {
   return ({ privateTo }) => privateTo === undefined || privateTo === user;
 }
 
-export function isForRun(run: Served): (memory: Memory) => boolean {
+export function isForRun(run: Served): Admits {
   const [isUsers, own] = [isForUser(run.user), audienceOf(run)];
   return (memory) => isUsers(memory) && (memory.audience ?? own) === own;
 }

@@ -5,10 +5,10 @@ import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
 import { batchesOf } from '../../core/journal/batches.ts';
 import { codeOf, invalidFile, messageOf, Problem } from '../../core/run/problem.ts';
+import { createTextIndex, type TextIndex } from '../../core/search/text-index.ts';
 import { readPinnedDocument } from '../../core/workspace/documents.ts';
 import { stampOf, trackChanges } from './changes.ts';
-import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory } from './file.ts';
-import { createTextIndex, type TextIndex } from './text-index.ts';
+import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory, searchedText } from './file.ts';
 
 /** Files looked at in turn on each refresh, for an edit in place of which the system gave no notice. */
 const SPOT_CHECKS = 200;
@@ -25,7 +25,7 @@ interface Broken {
 /** What is in the files, as of the last refresh. */
 export interface Folder {
   memories: ReadonlyMap<string, Memory>;
-  index: Pick<TextIndex, 'search' | 'mentioning'>;
+  index: TextIndex<Memory>;
   broken(): Broken[];
   /** Catches up with the files. `written` names those that are known to have changed. */
   refresh(written?: string[]): Promise<void>;
@@ -49,7 +49,7 @@ export function openFolder(
   complete: (memory: Memory) => Promise<Memory>,
 ): Folder {
   const changes = part === 'active' ? trackChanges(root, '', ARCHIVE_FOLDER) : trackChanges(root, ARCHIVE_FOLDER);
-  const index = createTextIndex();
+  const index = createTextIndex<Memory>(searchedText);
   const memories = new Map<string, Memory>();
   const stamps = new Map<string, string>();
   const brokenFiles = new Map<string, Broken>();

@@ -1,9 +1,9 @@
 import { EVERYONE, type Served } from './audience.ts';
-import { isArchived, isForRun, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
+import { type Admits, isArchived, isForRun, MEMORY_FOLDER, type Memory, subjectKey } from './file.ts';
 import type { MemoryStore } from './memory-store.ts';
 import type { Use } from './queries.ts';
+import { type Match, relevantTo } from './relevance.ts';
 import type { MemoryView } from './schemas.ts';
-import type { Match } from './text-index.ts';
 
 /** How many of the best matches are weighed by their strength. */
 const SHORTLIST = 100;
@@ -13,8 +13,6 @@ const WEIGHT_OF_RATING = { bad: 2, good: 0.5 };
 
 /** A use within this time of the last one is not worth a write. */
 const FRESH_MS = 3_600_000;
-
-export type Admits = (memory: Memory) => boolean;
 
 const newestFirst = (a: Memory, b: Memory): number => (a.createdAt < b.createdAt ? 1 : -1);
 const bestFirst = (a: Match, b: Match): number => b.score - a.score || newestFirst(a.memory, b.memory);
@@ -50,7 +48,7 @@ export async function searchMemories(
   limit: number,
 ): Promise<Memory[]> {
   const files = await memoryStore.read();
-  const byWords = files.index.search(query, admits);
+  const byWords = relevantTo(files.index, query, admits);
   const byMeaning = await memoryStore.embeddings?.similar(
     query,
     [...files.memories.values()].filter(admits),
@@ -76,9 +74,7 @@ export async function memoriesAbout(memoryStore: MemoryStore, subject: string, a
   const key = subjectKey(subject);
   const filed = [...memories.values()].filter(({ front }) => subjectKey(front.subject) === key);
   // The index stems words and drops punctuation, so by itself it would take "C" for "C++".
-  const naming = index
-    .mentioning(subject)
-    .filter(({ front, text }) => !front.subject && subjectKey(text).includes(key));
+  const naming = index.having(subject).filter(({ front, text }) => !front.subject && subjectKey(text).includes(key));
   return [...filed, ...naming].filter(admits);
 }
 

@@ -5,15 +5,16 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { pino } from 'pino';
+import { createTextIndex } from '../../../src/core/search/text-index.ts';
 import { createClueFinder, isComplaint } from '../../../src/features/memory/clues.ts';
-import { parseMemory } from '../../../src/features/memory/file.ts';
+import { parseMemory, searchedText } from '../../../src/features/memory/file.ts';
 import { openFolder } from '../../../src/features/memory/folder.ts';
-import { createTextIndex } from '../../../src/features/memory/text-index.ts';
+import { relevantTo } from '../../../src/features/memory/relevance.ts';
 import { useApp } from '../../support/app.ts';
 import { eventually, scratchFolder, writeFiles } from '../../support/helpers.ts';
 
 describe('full text', () => {
-  const index = createTextIndex();
+  const index = createTextIndex(searchedText);
   const texts = {
     invoices: 'Always write the invoices for Kestrel in francs.',
     cafe: 'The Café closes at 17.',
@@ -40,7 +41,7 @@ describe('full text', () => {
     ['Write a poem for the 17 of us.', []],
     ['"NEAR( * OR \0 \ud800', []],
   ])('%j finds %j', (query, ids) => {
-    expect(index.search(query, () => true).map(({ memory }) => memory.id)).toEqual(ids);
+    expect(relevantTo(index, query, () => true).map(({ memory }) => memory.id)).toEqual(ids);
   });
 });
 
@@ -60,7 +61,7 @@ test('in a large folder an edit is seen at once, and one with no notice is never
   for (const n of [1, 2]) writeFileSync(join(root, `elsewhere-${n}`), 'Remote.');
   expect(await folder.verify([folder.memories.get('1')])).toEqual([]);
   for (let round = 0; round < 8; round++) await folder.refresh();
-  expect(folder.index.mentioning('remote')).toHaveLength(2);
+  expect(folder.index.having('remote')).toHaveLength(2);
   folder.close();
   rmSync(root, { recursive: true });
 });
