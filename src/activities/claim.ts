@@ -23,8 +23,8 @@ function handOver(tx: Transaction, execution: string): void {
 }
 
 /**
- * Makes an execution the only one that may act for its run. A reset or a terminate leaves the old execution's
- * activities alive; they fail here. An execution born of a reset takes the run back to where it stands.
+ * Makes a Temporal execution the only one that may write to its run. After a reset or a terminate, the old execution's
+ * activities live on and fail here. After a reset, the run is also rewound to the workflow's position.
  */
 export async function claimRun({ store, engine }: Pick<Core, 'store' | 'engine'>, claimant: Claimant): Promise<void> {
   const { runId, execution, at, fresh } = claimant;

@@ -6,7 +6,7 @@ import type { RunState } from '../core/run/state.ts';
 
 const CHECK_MS = 2000;
 
-/** Only these can interrupt an attempt, so no other news is worth a look at the journal. */
+/** Only these events can interrupt an attempt, so no other event triggers a journal read. */
 const DECISIVE = new Set(['run.cancelling', 'run.status', 'run.claimed', 'step.released']);
 
 /** One attempt at one step of a run. */
@@ -23,8 +23,8 @@ export interface Attempt {
 }
 
 /**
- * The signals of a `Lease`. Temporal tells an activity of a cancel only with a heartbeat, so these watch the journal,
- * which is prompt. An attempt that Temporal has merely given up on carries on: its work is still wanted.
+ * Creates the abort signals of a `Lease`. They watch the journal, because Temporal delivers a cancel only with the next
+ * heartbeat. An attempt that Temporal has only timed out is not interrupted: its result is still wanted.
  */
 export function watchForInterruptions(
   { journal, feed }: Store,

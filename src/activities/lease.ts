@@ -16,10 +16,10 @@ import { withinSharedBudget } from './shared-budget.ts';
 
 const OWNER_POLL_MS = 100;
 
-/** An error that nobody expected is likely to happen again, and may cost money each time. After these waits the run fails. */
+/** An unexpected error is likely to recur, and may cost money each time. The run fails after these retry delays. */
 const UNEXPECTED_ERROR_DELAYS_MS = [1000, 4000];
 
-/** Waits while a live worker holds the step, and takes it away from one that is gone. Returns where the run then is. */
+/** Waits while a live worker holds the step, and releases a dead worker's claim. Returns the run's position. */
 async function awaitFreeStep({ journal, workers }: Store, attempt: Attempt): Promise<Position> {
   const { runId, execution, step, workerStopping } = attempt;
   for (;;) {
@@ -32,7 +32,7 @@ async function awaitFreeStep({ journal, workers }: Store, attempt: Attempt): Pro
       { recent: true },
     );
     if (!claim) return at;
-    // A worker runs one attempt at a step at a time, so a claim of its own was left by one that has ended.
+    // A worker runs one attempt per step at a time, so a claim in this worker's name is left from an ended attempt.
     if (claim.worker === workers.self || !(await workers.isAlive(claim.worker))) {
       await journal.update(
         runId,
@@ -46,7 +46,7 @@ async function awaitFreeStep({ journal, workers }: Store, attempt: Attempt): Pro
   }
 }
 
-/** What the journal should say of an error that ends an attempt. The others are explained by events of their own. */
+/** The failure to journal for an error that ends an attempt. Undefined where another event explains the error. */
 function failureOf(error: unknown): DataOf<'step.released'>['failure'] {
   const isExpected = error instanceof Problem || error instanceof RetryLater;
   const reason = isExpected ? error instanceof RetryLater && error.reason : 'retrying';
@@ -63,12 +63,12 @@ export async function withLease(
   const { runId, execution, step, workerStopping } = attempt;
   const at = await awaitFreeStep(store, attempt);
 
-  /** Undefined until the step is claimed, and again once it has its result. */
+  /** The fencing token. Undefined before the step is claimed, and after the step has a result. */
   let token: number | undefined;
   let updates = 0;
   let usage: Usage | undefined;
   const tokenIn = (state: RunState): number | undefined => state.steps.held.get(step)?.token;
-  // While an update of its own is under way, the journal may be ahead of `token`.
+  // While this attempt's own update is in flight, the journal may be ahead of `token`.
   const hasLostStep = (state: RunState): boolean => updates === 0 && tokenIn(state) !== token;
   const { signal, yielding, unwatch } = watchForInterruptions(store, attempt, hasLostStep);
 

@@ -15,7 +15,6 @@ import { attempt } from '../core/temporal/activity.ts';
 import { type Claimant, claimRun } from './claim.ts';
 import { withLease } from './lease.ts';
 
-/** The work of the two kinds of step. */
 export interface StepWork {
   takeTurn: (lease: Lease) => Promise<void>;
   runCall: (lease: Lease, callId: string) => Promise<void>;
@@ -26,14 +25,13 @@ function claimantAt(at: Position, firstExecution?: string): Claimant {
   return { runId: workflowId, execution: runId, at, fresh: firstExecution === runId };
 }
 
-/** The work on a step, and the ways to interrupt it. */
 interface StepUnderWay {
   finished: Promise<void>;
   cancelled: AbortController;
   stopping: AbortController;
 }
 
-/** Temporal tells only its newest attempt of a cancel or a shutdown, so each attempt that joins must pass them on. */
+/** Temporal tells only the newest attempt of a cancel or shutdown, so that attempt relays it to the running work. */
 function relayInterruptions({ cancelled, stopping }: StepUnderWay): void {
   const activity = Context.current();
   activity.cancellationSignal.addEventListener('abort', () => {
@@ -55,7 +53,7 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
     await stepWork.runCall(lease, callId);
   }
 
-  // When a heartbeat is late, Temporal starts a second attempt beside the first. On the same worker, it joins the first.
+  // After a late heartbeat Temporal starts a second attempt. On the same worker, it awaits the first one's work.
   const underWay = new Map<string, StepUnderWay>();
 
   function begin({ runId, execution }: Claimant, step: string, work: (lease: Lease) => Promise<void>): StepUnderWay {
@@ -96,7 +94,7 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
     });
   }
 
-  /** A call that a crash cut off is not retried once its run is cancelled, yet undo needs to know what it changed. */
+  /** A cancelled run does not retry calls that a crash interrupted, but undo needs to know what they changed. */
   async function recoverCalls(claimant: Claimant): Promise<void> {
     const { cancelling, conversation } = await store.journal.read(claimant.runId);
     for (const { id } of openCalls(conversation).filter(({ started }) => cancelling && started)) {
@@ -104,7 +102,7 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
     }
   }
 
-  /** A cancel from Temporal is news to the journal. Waits for the model call that it cuts short to report its cost. */
+  /** Journals a cancel that came from Temporal, and waits for the interrupted model call to report its cost. */
   async function stopTurn(claimant: Claimant): Promise<void> {
     await store.journal.update(claimant.runId, (tx) => {
       if (!hasEnded(tx.state.statusInfo.status)) requestCancel(tx, { kind: 'temporal', name: 'Temporal' });
@@ -147,7 +145,7 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
       return attempt(store.redact, () =>
         decideBySignal(core, runId, signal).catch(async (error) => {
           if (!(error instanceof Problem)) throw error;
-          // A reset delivers every signal again, so one that comes too late is not worth an event.
+          // A reset redelivers every signal, so a decision on a settled approval is dropped without an event.
           if (error.code === 'already_settled') return;
           await store.journal.update(runId, (tx) => tx.emit('signal.refused', { cause: error.message }));
         }),

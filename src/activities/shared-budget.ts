@@ -7,8 +7,8 @@ import { TURN_STEP } from '../core/run/step-claims.ts';
 const POLL_MS = 200;
 
 /**
- * Runs `reserve` once the limits that a run shares with its tree would hold even if every call under way cost its most.
- * So a tree passes its limit by one call at the most, as a single run does.
+ * Calls `reserve` once the budget shared by a root and its sub-agents would hold even if every model call in flight
+ * cost its maximum. So a tree of runs exceeds its limit by one call at most, as a single run does.
  */
 export async function withinSharedBudget(
   { runs, locks }: Store,

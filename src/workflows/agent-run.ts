@@ -30,7 +30,7 @@ export async function agentRun(start: { at: Position }): Promise<Ending> {
     }
 
     if (step.kind === 'end') {
-      // News at the very end may be a follow-up message or a resume, which brings the run back.
+      // A follow-up message or a resume may have arrived as the run ended. If so, the run continues.
       if (!(await mailbox.hasNews())) return close(step);
       step = { kind: 'read', at: step.at };
     }
@@ -44,7 +44,7 @@ export async function agentRun(start: { at: Position }): Promise<Ending> {
 /** Ends the workflow as the run ended, so that Temporal UI shows it as Completed, Failed or Canceled. */
 async function close({ status, error }: StepOf<'end'>): Promise<Ending> {
   if (error) throw ApplicationFailure.nonRetryable(error.message, error.code);
-  // The journal can hear of a cancel before Temporal does. The sleep is cut short when the request arrives.
+  // The journal can record a cancel before Temporal delivers it. The cancel interrupts this sleep.
   if (status === 'cancelled') await sleep('5s');
   return status;
 }

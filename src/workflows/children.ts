@@ -4,7 +4,7 @@ import type { Child, StepOf } from '../core/run/protocol.ts';
 
 const AGENT = defineSearchAttributeKey('DoggedAgent', 'KEYWORD');
 
-/** A child is left to itself: its result and its cancel go through the journal, which a reset or a handover does not disturb. */
+/** A child is detached. Its result and its cancel go through the journal, so they survive the parent's reset. */
 async function start({ id, agent, label }: Child): Promise<void> {
   const { workflowType, taskTimeoutMs, typedSearchAttributes: inherited } = workflowInfo();
   const attributes = inherited.getAll().filter(({ key }) => key.name.startsWith('Dogged'));
@@ -26,7 +26,7 @@ async function start({ id, agent, label }: Child): Promise<void> {
   }
 }
 
-/** Returns what starts the workflows of the sub-agents that a step waits for, each once. */
+/** Returns a function that starts a workflow for each sub-agent that a step waits for, once per sub-agent. */
 export function childStarter(): (step: StepOf<'wait'>) => Promise<StepOf<'wait'>> {
   const started = new Set<string>();
   return async (step) => {

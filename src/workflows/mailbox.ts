@@ -2,13 +2,13 @@ import { allHandlersFinished, CancellationScope, condition, defineSignal, setHan
 import { DECIDE_SIGNAL, type Step, type StepOf, WAKE_SIGNAL } from '../core/run/protocol.ts';
 import { recordDecision } from './run-activities.ts';
 
-/** A signal says only that the journal has news, so one that a reset delivers again does no harm. */
+/** The workflow's signals. A wake only says that the journal has news, so redelivery after a reset is harmless. */
 export interface Mailbox {
-  /** Calls `read`, which takes in all the news so far. */
+  /** Clears the news flag and calls `read`, so a signal that arrives during the read is not lost. */
   collect(read: (step: Step) => Promise<Step>, step: Step): Promise<Step>;
   waitForNews(step: StepOf<'wait'>): Promise<StepOf<'read'>>;
   hasNews(): Promise<boolean>;
-  /** Whether a new execution can take over. It would read the news for itself, but not inherit a cancel. */
+  /** Whether continue-as-new is safe. The next execution rereads the journal, but would lose a pending cancel. */
   mayHandOver(): Promise<boolean>;
 }
 
@@ -22,7 +22,7 @@ export function openMailbox(): Mailbox {
     news = true;
   });
 
-  /** Lets decisions under way reach the journal, so that the execution can close without losing one. */
+  /** Waits until pending approval decisions are in the journal. Returns false if the workflow is cancelled. */
   async function settleDown(): Promise<boolean> {
     await CancellationScope.nonCancellable(() => condition(allHandlersFinished));
     return !CancellationScope.current().consideredCancelled;

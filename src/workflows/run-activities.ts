@@ -13,7 +13,7 @@ import {
 } from '@temporalio/workflow';
 import type { DueCall, Position, RunActivities, Step, StepOf } from '../core/run/protocol.ts';
 
-// Activities decide for themselves when to give up. What is left to retry is a crash or a store that is away.
+// Activities enforce their own retry limits, so Temporal retries without limit after a crash or a store outage.
 const retry = { initialInterval: '100ms', maximumInterval: '10s' } as const;
 const REMOTE: ActivityOptions = { retry, startToCloseTimeout: '25h', heartbeatTimeout: '5s' };
 const LOCAL: LocalActivityOptions = { retry, startToCloseTimeout: '5m' };
@@ -48,7 +48,7 @@ export function recordDecision(signal: unknown): Promise<void> {
   return local('Record a decision').recordDecision(signal);
 }
 
-/** Records why the loop stopped. A bug in workflow code is rethrown, so Temporal holds the run for a fix. */
+/** Records a failure or a cancel. A bug in workflow code is rethrown, so Temporal retries it until it is fixed. */
 export function endRun({ at }: Step, thrown: unknown): Promise<Step> {
   const activityId = thrown instanceof ActivityFailure ? thrown.activityId : undefined;
   const record = (summary: string, error?: { code: string; message: string }): Promise<Step> =>

@@ -3,7 +3,7 @@ import type { Feed } from './feed.ts';
 import type { Locks } from './locks.ts';
 import type { Database } from './schema.ts';
 
-/** Runs `work` in a transaction, and resolves once that is on the disk. `work` may run again after a rollback. */
+/** Runs `work` in a transaction, and resolves once the commit is durable. `work` may run again after a rollback. */
 export type Transact = <Result>(work: (trx: Database) => Promise<Result>) => Promise<Result>;
 
 /** All that differs between databases. The queries are the same for each. */

@@ -69,7 +69,7 @@ export async function insertRun(writer: Writer, state: RunState, created: Entry,
   await appendEvents(writer, state, [created]);
 }
 
-/** Appends, unless another process has done so since the state was read. Returns whether it did. */
+/** Appends with optimistic concurrency. Returns false if another process has appended since the state was read. */
 export async function extendRun(writer: Writer, state: RunState, entries: Entry[], wake: boolean): Promise<boolean> {
   // Setting an indexed column rewrites its index, even to the same value.
   const newStatus = entries.some(({ event }) => event.type.startsWith('run.'));

@@ -9,14 +9,14 @@ export function isUniqueViolation(error: unknown): boolean {
   return ['SQLITE_CONSTRAINT_UNIQUE', 'SQLITE_CONSTRAINT_PRIMARYKEY', '23505'].includes(codeOf(error) ?? '');
 }
 
-/** The database is away, full or overloaded. The same work can succeed later. A commit may have gone through. */
+/** The database is unreachable, full or overloaded, so a retry may succeed. A commit may have gone through. */
 export class StoreUnavailable extends RetryLater {
   constructor(cause: unknown) {
     super(`The store is unavailable: ${messageOf(cause) || codeOf(cause)}`, { cause });
   }
 }
 
-/** Runs something of SQLite's, and tells a full, failing or busy disk from a mistake. */
+/** Runs a SQLite call, and throws `StoreUnavailable` if the disk is full or failing or the file is busy. */
 export function explained<Result>(work: () => Result): Result {
   try {
     return work();

@@ -1,13 +1,13 @@
 import { EventEmitter } from 'node:events';
 import type { Delta, RunEvent } from '../run/events.ts';
 
-/** Word that a run has new events, with the events where they are at hand, or a piece of a reply. */
+/** A run's new events or a piece of a streamed reply. With neither, the listener must read the journal. */
 export type News = { runId: string; events?: RunEvent[]; delta?: Delta };
 
-/** Live news. It may be missed, so whoever listens also reads the journal on a timer. */
+/** Best-effort notifications. Some may be lost, so listeners also poll the journal. */
 export interface Feed {
   publish(news: News): void;
-  /** Listens to one run, or to all with `EVERY_RUN`. Returns the way to stop. */
+  /** Listens to one run, or to all with `EVERY_RUN`. Returns a function that unsubscribes. */
   watch(runId: string, listener: (news: News) => void): () => void;
 }
 

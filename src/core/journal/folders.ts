@@ -6,7 +6,7 @@ export interface FoldersRecord {
   generation: number;
   /** The folders as the first process of this generation saw them. */
   fingerprint: string | null;
-  /** The name of a file that a newcomer has put in each of its folders. */
+  /** The name of a file that a joining process has put in each of its folders. */
   challenge: string | null;
   /** JSON: the folders in which a running process did not find that file. */
   answer: string | null;

@@ -7,7 +7,7 @@ import type { Store } from './index.ts';
 
 const REREAD_MS = 3000;
 const LONGEST_BACKLOG = 2000;
-/** News is gathered for this long and passed on together, so that followers do not slow the run that they follow. */
+/** News is batched for this long, so that followers do not slow down the run. */
 const GATHER_MS = 25;
 
 /**
@@ -24,7 +24,7 @@ export function followRun(
   let behind = true;
   let rouse: (() => void) | undefined;
 
-  // Listening starts now, not at the first `next`, so nothing said after this call is missed.
+  // Subscribes now, not at the first `next`, so nothing published after this call is missed.
   const stop = store.feed.watch(runId, (news) => {
     if (backlog.push(news) > LONGEST_BACKLOG) [backlog, behind] = [[], true];
     rouse?.();
@@ -35,7 +35,7 @@ export function followRun(
   });
 
   let seq = after;
-  /** Deltas of this turn or an earlier one were overtaken by their reply, and must not follow it. */
+  /** The latest turn whose reply has been passed on. Late deltas of that turn or an earlier one are dropped. */
   let repliedTurn = 0;
 
   function pass(event: RunEvent): RunEvent {

@@ -19,7 +19,7 @@ export type Grant = z.infer<typeof Grant>;
 
 /** Remembered approvals. One lapses when its tool's description, schema or effect changes. */
 export interface Grants {
-  /** How far the grant reaches that covers a run's call, if one does. */
+  /** The reach of the grant that covers a run's call, if there is one. */
   covering(runId: string, covers: string, toolPrint: string): Promise<Grant['reach'] | undefined>;
   list(
     filter: { visibleTo: Caller; id?: string; agent?: string; runId?: string },
@@ -70,7 +70,7 @@ export function createGrants(db: Database): Grants {
       )
       .execute();
     if (found.some((grant) => grant.run_id === runId)) return 'run';
-    // A sub-agent never has fewer approvals than its parent.
+    // A grant to an agent covers a sub-agent only if its parent is covered too, so delegating skips no approval.
     return found.length > 0 && (!run.parent_id || (await covering(run.parent_id, covers, toolPrint)))
       ? 'agent'
       : undefined;

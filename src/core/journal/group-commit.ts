@@ -7,7 +7,7 @@ interface Waiting {
   reject(error: unknown): void;
 }
 
-/** For a database with one writer, whose every commit blocks on the disk: work that arrives together is flushed once. */
+/** Group commit, for a database with one writer: transactions that arrive together share one flush to disk. */
 export function groupCommits(db: Database): Transact {
   let waiting: Waiting[] = [];
 
@@ -19,7 +19,7 @@ export function groupCommits(db: Database): Transact {
       });
       for (const [index, { resolve }] of group.entries()) resolve(results[index]);
     } catch (error) {
-      // One member's failure is its own, so each is tried alone.
+      // Each member is retried alone, so that one failure does not fail the others.
       if (group.length === 1) group[0]?.reject(error);
       else for (const member of group) await commit([member]);
     }

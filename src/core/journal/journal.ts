@@ -28,15 +28,15 @@ export interface Journal {
     setup: RunSetup,
     options?: { once?: Idempotency; also?: (db: Database) => Promise<void> },
   ): Promise<void>;
-  /** The current state. It is shared and moves on with the run, so decide nothing by it outside `update`. */
+  /** The current state. The object is shared and changes with the run, so base decisions on it only inside `update`. */
   read(runId: string): Promise<RunState>;
   /** The state as it was just after an event. */
   readAt(runId: string, seq: number): Promise<RunState>;
   /**
-   * Runs `decide` on the current state and stores what it emits, atomically. It runs again if another process
-   * wrote first, so it must have no other effect. `wake` records that the workflow needs telling.
-   * `recent` spares a read where the caller has just done one and will hear of any news; an append is still checked.
-   * A store that is unavailable is waited for until `patience` aborts, and the events are still stored once.
+   * Runs `decide` on the current state and stores what it emits, atomically. Concurrency is optimistic: `decide` runs
+   * again if another process wrote first, so it must have no side effects. `wake` records that the workflow needs a
+   * signal. `recent` trusts the cached state and skips a read, though an append is still checked. If the store is
+   * unavailable, the update is retried until `patience` aborts, and its events are still stored only once.
    */
   update<Result>(runId: string, decide: (tx: Transaction) => Result, options?: UpdateOptions): Promise<Result>;
   /** Runs `decide` on a state from `readAt`, and returns what it emits for the caller to store. */
@@ -86,7 +86,7 @@ export function createJournal(
         if (event.type === 'run.rewound' && event.seq > (rewinds.at(-1)?.seq ?? 0)) rewinds.push(event);
       }
       if (!state) throw notFound('run', runId);
-      // A rewind changes the meaning of what came before it, so finding one means reading again.
+      // A rewind abandons earlier events, so the replay starts again whenever it finds a new rewind.
       if (rewinds.length === known) return state;
     }
   }
@@ -114,7 +114,7 @@ export function createJournal(
     return stringifyJson(theirs) === stringifyJson(mine);
   }
 
-  /** `doubtful` gathers the commits that got no answer, any of which may have gone through. */
+  /** `doubtful` collects the commits that got no answer. Each is looked up before a retry, as it may have succeeded. */
   async function update<Result>(
     runId: string,
     decide: (tx: Transaction) => Result,

@@ -9,8 +9,8 @@ export interface Locks {
 const TURNED_AWAY = new StoreUnavailable(new Error('the holder of a lock cannot reach it'));
 
 /**
- * Locks within this process. Where a holder finds the store unavailable, those who wait behind it fail with it, and
- * do not each wait to find the same. `turnAway` does that to all who wait.
+ * In-process locks. If a holder finds the store unavailable, the waiters for that lock fail at once rather than time
+ * out one by one. `turnAway` fails the waiters of every lock in the same way.
  */
 export function createLocks(): Locks & { turnAway(): void } {
   const mutexes = new Map<string, Mutex>();

@@ -4,11 +4,11 @@ import type { RunState } from '../run/state.ts';
 import type { Backend } from './backend.ts';
 import type { Projection } from './schema.ts';
 
-/** Something that must follow an event, whatever crashes in between: a log to write, a parent to tell. */
+/** Work that must follow an event even across a crash, such as writing a log or notifying a parent run. */
 export interface Reaction {
-  /** Unique. It is stored while the reaction is owed, and shown where it fails. */
+  /** Unique. It is stored in the outbox for retries, and shown when the reaction fails. */
   name: string;
-  /** Asked in the transaction that stores the event, and again before `react`, so it goes by what never changes. */
+  /** Called when the event is stored and again before `react`, so it must depend only on data that never changes. */
   wants(event: RunEvent, run: Pick<RunState, 'id' | 'setup'>): boolean;
   /** Runs at least once, so it must be safe to repeat. It must be quick: slow work belongs in a workflow that it starts. */
   react(event: RunEvent, run: Pick<RunState, 'id' | 'setup'>): Promise<unknown>;
@@ -17,20 +17,20 @@ export interface Reaction {
 export interface Due {
   runId: string;
   seq: number;
-  /** The one reaction that is owed, or null for all that want the event. */
+  /** The reaction to retry, or null for every reaction that wants the event. */
   reaction: string | null;
   failures: number;
 }
 
 export type Retry = Due & { afterMs: number };
 
-/** The reactions that are still owed. One row is written with an event, and a reaction that fails gets its own. */
+/** A transactional outbox of pending reactions. One row is written with an event; a failed reaction gets its own. */
 export interface Outbox {
   reactions: Reaction[];
   project: Projection;
-  /** Takes what is due, and keeps it from other processes for `leaseMs`. */
+  /** Leases the rows that are due, which hides them from other processes for `leaseMs`. */
   take(limit: number, leaseMs: number): Promise<Due[]>;
-  /** Removes what was taken, and puts in what is left of it to try again. */
+  /** Deletes the leased rows, and inserts a row for each retry. */
   settle(taken: Due[], retries: Retry[]): Promise<void>;
 }
 
@@ -39,7 +39,7 @@ const idOf = ({ runId, seq, reaction }: Omit<Due, 'failures'>): string =>
 
 export function createOutbox({ db, transact, clock }: Backend): Outbox {
   const reactions: Reaction[] = [];
-  // By the distance either way, so that a clock that is set back holds nothing up.
+  // The absolute difference, so that a clock that is set back delays nothing.
   const isDue = sql<boolean>`abs(${clock} - held_at) >= hold_ms`;
   return {
     reactions,
@@ -66,7 +66,7 @@ export function createOutbox({ db, transact, clock }: Backend): Outbox {
         const rows = await trx.deleteFrom('outbox').where('id', 'in', taken.map(idOf)).returningAll().execute();
         for (const retry of retries) {
           const { runId, seq, reaction, failures, afterMs } = retry;
-          // There is none where the run has been deleted, or another process has settled it.
+          // The row is missing if the run has been deleted, or if another process has settled it.
           const row = rows.find((each) => each.run_id === runId && each.seq === seq);
           if (!row) continue;
           await trx

@@ -19,7 +19,7 @@ const SILENCE_MS = 30_000;
 const PASSING = /^(08|25006|25P03|40|53|55P03|57|58)/;
 const NUL_IN_TEXT = '22021';
 
-/** What is not the server's own word comes from the network. */
+/** An error that the server did not send is a network error, and so transient. */
 const willPass = (error: unknown): boolean => !(error instanceof pg.DatabaseError) || PASSING.test(error.code ?? '');
 
 function explain(error: unknown): never {
@@ -32,14 +32,14 @@ function explain(error: unknown): never {
 
 function createPool(config: pg.PoolConfig): pg.Pool {
   const pool = new pg.Pool({ application_name: 'dogged', connectionTimeoutMillis: 5000, keepAlive: true, ...config });
-  // A lost connection fails the next query on it. As an event that nobody hears, it would end the process.
+  // A lost connection fails its next query anyway. An `error` event with no listener would end the process.
   const ignore = (): void => {};
   return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
 }
 
 type Guard = SilenceWatch['guard'];
 
-/** The pool as Kysely uses it, with each error told apart by whether it will pass. */
+/** Adapts the pool to Kysely, and turns transient errors into `StoreUnavailable`. */
 function databaseOn(pool: pg.Pool, guard: Guard): Pick<Backend, 'db' | 'close'> {
   const take = (): Promise<pg.PoolClient> =>
     pool.connect().catch((cause) => Promise.reject(new StoreUnavailable(cause)));
@@ -62,8 +62,8 @@ function databaseOn(pool: pg.Pool, guard: Guard): Pick<Backend, 'db' | 'close'> 
 }
 
 /**
- * One connection of its own listens, notifies, holds all advisory locks and pings the server. The next query replaces
- * a lost one.
+ * One dedicated connection listens, notifies, holds all advisory locks and pings the server. If the connection is lost,
+ * the next query opens a new one.
  */
 async function openChannel(connectionString: string): Promise<Channel & Pick<Backend, 'close'> & { guard: Guard }> {
   const listeners: ((message: string) => void)[] = [];
@@ -78,7 +78,7 @@ async function openChannel(connectionString: string): Promise<Channel & Pick<Bac
       await client.query(`listen dogged; set idle_session_timeout = ${SILENCE_MS}`);
     },
   });
-  // The pool's own queue drops what has waited long, and an unlock that was dropped would leave its lock held for good.
+  // The pool's own queue times out, and an unlock that timed out would leave its lock held for good.
   const inTurn = pLimit(1);
   const ask = async (text: string, ...parameters: unknown[]): Promise<pg.QueryResultRow | undefined> =>
     (await inTurn(() => session.query(text, parameters)).catch(explain)).rows[0];
@@ -102,7 +102,7 @@ async function openChannel(connectionString: string): Promise<Channel & Pick<Bac
         () => lock(name),
         (taken) => taken && unlock(name),
       ),
-    // Nobody need wait for it: whatever this process asks of the lock next is queued behind it.
+    // The unlock is not awaited, because this process's next request for the lock is queued behind it.
     unlock: async (name) => void unlock(name),
     close() {
       stop();
@@ -120,7 +120,7 @@ async function assertSuitable(pool: pg.Pool): Promise<void> {
     throw new Error(`it is PostgreSQL ${version} in ${encoding}, and Dogged needs 14 or later in UTF8`);
 }
 
-/** The database as it is, for migrations and backups. They may take any time, and may wait for each other. */
+/** A connection with no query or lock timeouts, for migrations and backups, which may take any time. */
 export async function connectPostgres(connectionString: string): Promise<Pick<Backend, 'db' | 'close'>> {
   const pool = createPool({ connectionString, idle_in_transaction_session_timeout: SILENCE_MS });
   await assertSuitable(pool).catch(async (error) => {

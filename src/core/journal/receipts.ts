@@ -2,16 +2,16 @@ import type { Database } from './schema.ts';
 
 const KEPT_MS = 30 * 86_400_000;
 
-/** What is kept of a request that came with an idempotency key. It is written before the request has any effect. */
+/** The record of a request that came with an idempotency key. It is written before the request has any effect. */
 export interface Receipt {
   /** A hash of the user and the key. */
   key: string;
   requestHash: string;
-  /** A ULID, which names whatever the request makes. */
+  /** A ULID, which becomes the id of whatever the request creates. */
   id: string;
   /** Random, and never shown. */
   salt: string;
-  /** Null until the request has succeeded. Then its sealed answer, or empty where the operation can recall that. */
+  /** Null until the request succeeds. Then the encrypted response, or empty if the operation has a `recall`. */
   answer: string | null;
 }
 

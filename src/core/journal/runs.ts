@@ -43,11 +43,11 @@ export interface RunQueries {
   ids(filter: RunFilter): Promise<string[]>;
   /** A run and all its sub-agents, at any depth. */
   family(id: string): Promise<string[]>;
-  /** The root's limits and all that its tree has spent, where the run is part of one. `atWorst` adds the calls under way. */
+  /** The root run's limits and its tree's spend, if the run is in a tree. `atWorst` adds the model calls in flight. */
   sharedBudget(id: string): Promise<(Budget & { atWorst: Budget }) | undefined>;
   holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
   byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
-  /** Runs with news that their workflow has not been told of. */
+  /** Runs whose workflow is still owed a wake signal. */
   unwoken(): Promise<string[]>;
   markWoken(id: string, seq: number): Promise<void>;
 }
@@ -163,7 +163,7 @@ export function createRunQueries(db: Database): RunQueries {
       const { limits }: Progress = JSON.parse(root.progress);
       const turns = sum(spent.map((run) => run.turns));
       const usage = spent.map((run) => run.usage).reduce(addUsage);
-      // A run makes one call at a time, so it would wait for ever for what it has reserved itself.
+      // The run's own reservation is left out. It makes one call at a time, so it would wait for itself for ever.
       const reserved = tree.filter((run) => run.id !== id).flatMap(({ reserved_usd }) => reserved_usd ?? []);
       const atWorst = { limits, turns: turns + reserved.length, usage: { ...usage, usd: usage.usd + sum(reserved) } };
       return { limits, turns, usage, atWorst };

@@ -28,7 +28,7 @@ export interface Tables extends ReceiptTables {
     held_key: string | null;
     idempotency_key: string | null;
     request_hash: string | null;
-    /** Set with news that the workflow has not been told of yet. */
+    /** Set while the workflow is owed a wake signal: the seq of the event that needs it. */
     wake_seq: number | null;
     created_at: string;
     updated_at: string;

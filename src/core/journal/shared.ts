@@ -5,7 +5,7 @@ import { parseJson, stringifyJson } from '../run/json.ts';
 import { createFeed, type Feed, type News } from './feed.ts';
 import { createLocks, type Locks } from './locks.ts';
 
-/** What a database lends to the processes that share it. */
+/** The messaging and locking that a database offers to the processes that share it. */
 export interface Channel {
   /** Sends messages to every process, in order. */
   send(messages: string[]): Promise<unknown>;
@@ -13,11 +13,11 @@ export interface Channel {
   /** Takes a lock for this process, unless another has it. A process that dies loses its locks. */
   tryLock(name: string): Promise<boolean>;
   unlock(name: string): Promise<unknown>;
-  /** For a database that can go away: calls `listener` again and again while it has. */
+  /** For a database on a network: calls `listener` repeatedly during an outage. */
   onOutage?(listener: () => void): void;
 }
 
-/** PostgreSQL takes 8,000 bytes a notification. The rest is for the envelope. */
+/** A PostgreSQL notification holds 8,000 bytes. The remainder is left for the sender's id and the index. */
 const LONGEST_NEWS = 7800;
 /** A character is six bytes at most in JSON. */
 const DELTA_PIECE = /.{1,1000}/gsu;
@@ -67,7 +67,7 @@ export function shareFeed(channel: Channel): Feed {
 /** Neither holding a lock nor waiting for one takes a connection, so holders can always reach the database. */
 export function shareLocks(channel: Channel): Locks {
   const local = createLocks();
-  // A holder may wait out an outage, which a request behind it must not.
+  // A lock's holder may wait out an outage, but requests queued behind it must fail at once.
   channel.onOutage?.(local.turnAway);
   return {
     hold: (name, work) =>

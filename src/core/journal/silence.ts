@@ -1,10 +1,10 @@
 import { StoreUnavailable } from './errors.ts';
 
 const TICK_MS = 1000;
-/** Ticks are counted, not time, so that a stall of this process is not taken for one of the server. */
+/** Counts ticks rather than time, so that a stall of this process is not mistaken for a silent server. */
 const SILENT_AFTER_TICKS = 3;
 
-/** Tells a server that has stopped answering from one that is busy with a slow query: the second answers a ping. */
+/** Tells a server that has stopped answering from one that is busy with a slow query, which still answers a ping. */
 export interface SilenceWatch {
   /** Waits for `ask` only while the server answers. An answer that comes after that goes to `discard`. */
   guard<Answer>(ask: () => Promise<Answer>, discard?: (late: Answer) => unknown): Promise<Answer>;

@@ -11,8 +11,8 @@ const isBusy = (error: unknown): boolean => !!codeOf((error as Error).cause)?.st
 export type BusyWait = <Result>(work: () => Result | Promise<Result>, writes?: boolean) => Promise<Result>;
 
 /**
- * Waits for another process's write to one file. SQLite's own wait blocks the thread, so one process that froze in a
- * transaction would freeze all. Callers share the patience, so that a queue of them fails together.
+ * Retries while another process writes to the file. SQLite's own wait blocks the thread, so one process frozen in a
+ * transaction would freeze the others. Callers share one deadline, so that a queue of them fails together.
  */
 export function createBusyWait(): BusyWait {
   let busy: { since: number; last: number } | undefined;

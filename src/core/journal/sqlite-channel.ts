@@ -7,8 +7,8 @@ import { createBusyWait } from './sqlite-busy.ts';
 const POLL_MS = 20;
 const UPKEEP_MS = 1000;
 /**
- * For how many upkeeps a lock may go unrenewed before it lapses, and a message may wait to be read. Each process counts
- * its own, so no clocks are compared, and time in which nobody could write to the file does not count.
+ * How many upkeep rounds a lock may go unrenewed, or a message unread, before it is deleted. Each process counts its
+ * own rounds, so no clocks are compared, and time in which nobody could write to the file does not count.
  */
 const LAPSE_UPKEEPS = 10;
 
@@ -20,7 +20,7 @@ function every(ms: number, task: () => unknown): NodeJS.Timeout {
     try {
       await task();
     } catch {
-      // What fails, as on a full disk, is done the next time.
+      // A task that fails, as on a full disk, is tried again at the next tick.
     }
     working = false;
   }, ms);

@@ -49,7 +49,7 @@ class Dialect extends SqliteDialect {
 /** The database as Kysely uses it, with statements prepared once. */
 function adapt(sqlite: Sqlite.Database): SqliteDatabase {
   function prepare(text: string): SqliteStatement {
-    // A transaction that read before it wrote would fail at once, without waiting, beside another process's.
+    // Takes the write lock up front. A transaction that read first would fail at once beside another writer.
     const statement = explained(() => sqlite.prepare(text === 'begin' ? 'begin immediate' : text));
     return {
       reader: statement.reader,
@@ -68,7 +68,7 @@ function adapt(sqlite: Sqlite.Database): SqliteDatabase {
   };
 }
 
-/** `shared` is for a file that other processes use too, each of which must say so. */
+/** Set `shared` if other processes use the file too. Every one of them must set it. */
 export async function openSqlite(file: string, migrations: Migrations, { shared = false } = {}): Promise<Backend> {
   const sqlite = new Sqlite(file);
   const db = new Kysely<Tables>({ dialect: new Dialect({ database: adapt(sqlite) }) });
@@ -77,7 +77,7 @@ export async function openSqlite(file: string, migrations: Migrations, { shared 
     for (const pragma of ['page_size = 16384', 'synchronous = FULL', 'foreign_keys = ON', 'secure_delete = ON'])
       sqlite.pragma(pragma);
     await migrate(db, { bytes: 'blob' }, migrations);
-    // The one pragma that changes an existing file, so it waits until the file is known not to be a newer version's.
+    // This pragma changes an existing file, so it runs only after `migrate` has refused any newer version's file.
     await patiently(AbortSignal.timeout(5000), async () => explained(() => sqlite.pragma('journal_mode = WAL')));
     sqlite.pragma('busy_timeout = 0');
   } catch (error) {

@@ -11,7 +11,7 @@ export async function storeIdOf(db: Database): Promise<string> {
   return (await db.withTables<StoreInfoTable>().selectFrom('vitals').select('id').executeTakeFirstOrThrow()).id;
 }
 
-/** A check that rejects while the store takes no writes. Callers share an answer, so that asking often costs nothing. */
+/** Returns a check that rejects while the store cannot be written. Callers share a recent result, so it is cheap. */
 export function createWriteProbe(db: Database): () => Promise<unknown> {
   let answer: Promise<unknown> | undefined;
   function probe(): Promise<unknown> {

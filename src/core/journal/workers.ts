@@ -3,15 +3,15 @@ import type { Backend } from './backend.ts';
 
 export const HEARTBEAT_MS = 1000;
 
-/** A worker counts as gone once another has stored this many heartbeats without seeing one of its own. */
+/** A worker counts as dead once another has stored this many heartbeats without seeing a new one from it. */
 const MISSED_HEARTBEATS = 6;
 
 /**
- * Which workers are alive. Each stores heartbeats, and removes those who have stopped doing so. Silence is measured in
- * the observer's own heartbeats and by no clock, so neither a wrong clock nor a stall of the store makes anyone look gone.
+ * Tracks which workers are alive. Each stores heartbeats and removes the workers that have stopped. Silence is counted
+ * in the observer's own heartbeats, so neither a wrong clock nor a stalled store makes a worker look dead.
  */
 export interface Workers {
-  /** This process. */
+  /** This process's worker id. */
   self: string;
   isAlive(id: string): Promise<boolean>;
   heartbeat(): Promise<void>;

@@ -15,13 +15,13 @@ import {
 } from './addresses.ts';
 import type { ProxyFor } from './proxies.ts';
 
-/** Through the network's proxy, or else directly, with a look-up that gives only the addresses that were checked. */
+/** Either the proxy to use, or a DNS look-up that returns only the checked addresses, against DNS rebinding. */
 export type Route = { proxy: URL; lookup?: undefined } | { proxy?: undefined; lookup: LookupFunction };
 
 /** The one check on every connection that is made for an agent or a webhook. */
 export interface AddressFilter {
   rules: HostRule[];
-  /** Refuses what can be refused without DNS, where even a look-up would carry the name out. */
+  /** Refuses a destination without a DNS look-up where it can, since a look-up alone would leak the name. */
   screen(destination: Destination): Promise<void>;
   /** Checks all the host's addresses, and says how to connect. */
   admit(url: URL): Promise<Route>;
@@ -32,7 +32,7 @@ interface AddressFilterOptions {
   /** The setting in dogged.yaml that opens a private address. */
   setting: string;
   proxyFor: ProxyFor;
-  /** Where Dogged, Temporal and the database listen. No listing opens these. */
+  /** Where Dogged, Temporal and the database listen. No rule allows these. */
   ownServices(): Promise<Destination[]>;
 }
 
@@ -79,7 +79,7 @@ export function createAddressFilter({ rules, setting, proxyFor, ownServices }: A
     };
   }
 
-  /** The proxy may pick any of the host's addresses, so all must be open. Many networks let only the proxy look names up. */
+  /** The proxy may pick any of the host's addresses, so all must be allowed. Often only the proxy can resolve names. */
   async function admitThrough(proxy: URL, destination: Destination): Promise<Route> {
     const found = await addressesOf(destination.host).catch(() => []);
     await refuseOwnService(destination, found);

@@ -54,7 +54,7 @@ export function isListed(rules: HostRule[], { host, port }: Destination): boolea
 /** One spelling for each address. An IPv4 address inside an IPv6 one is the IPv4 address. */
 export const canonical = (address: string): string => ipaddr.process(address).toString();
 
-/** Whether the address is on the open internet. Whatever is not known to be, such as a tunnel to IPv4, is not. */
+/** Whether the address is on the open internet. Doubtful ranges, such as IPv6 tunnels to IPv4, count as private. */
 export function isPublic(address: string): boolean {
   const parsed = ipaddr.process(address);
   const allotted = parsed.kind() === 'ipv4' || parsed.match(ipaddr.parseCIDR('2000::/3'));
@@ -67,7 +67,7 @@ export function isLoopback(host: string): boolean {
   return ['loopback', 'unspecified'].includes(ipaddr.process(host).range());
 }
 
-/** A private address is open only where it, or the name that led to it, is listed outright. A wildcard opens none. */
+/** A private address is allowed only if it, or the name that led to it, is listed exactly. Wildcards do not count. */
 export function mayReach(rules: HostRule[], { host, port }: Destination, address: string): boolean {
   const names = [host, canonical(address)];
   return isPublic(address) || rules.some((rule) => names.includes(rule.host) && coversPort(rule, port));
@@ -75,7 +75,7 @@ export function mayReach(rules: HostRule[], { host, port }: Destination, address
 
 const PRIVATE_NAME = /^[^.]*$|\.(internal|local|localdomain|intranet|private|corp|home|lan|arpa|svc)$/;
 
-/** For a name that only a proxy can resolve. One that is kept for private networks counts as a private address. */
+/** For a name that only a proxy can resolve. A name reserved for private networks counts as a private address. */
 export function mayReachByName(rules: HostRule[], { host, port }: Destination): boolean {
   return !PRIVATE_NAME.test(host) || rules.some((rule) => rule.host === host && coversPort(rule, port));
 }

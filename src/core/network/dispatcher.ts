@@ -6,7 +6,7 @@ export function dispatcherThrough(proxy: URL): Dispatcher {
   return new ProxyAgent({ uri: proxy.origin, headers: proxyHeaders(proxy), proxyTunnel: false });
 }
 
-/** For addresses that the operator chose. One that an agent or a user chose goes through a `AddressFilter` instead. */
+/** For addresses that the operator chose. One that an agent or a user chose goes through an `AddressFilter`. */
 export function createDispatcher(env: NodeJS.ProcessEnv): Dispatcher {
   const proxyFor = proxiesOf(env);
   return new Agent({
@@ -23,7 +23,7 @@ export function createFetch(env: NodeJS.ProcessEnv): typeof fetch {
   return (input, init) => fetch(input, { ...init, dispatcher } as unknown as RequestInit);
 }
 
-/** Has every `fetch` in the process do likewise. Only the command line may, since the process is its own. */
+/** Sends every `fetch` in the process through that proxy. Only for the command line, which owns its process. */
 export function useProxyForFetch(env: NodeJS.ProcessEnv): void {
   setGlobalDispatcher(createDispatcher(env));
 }

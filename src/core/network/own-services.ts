@@ -44,7 +44,9 @@ async function ownServices({ home, port, env, temporal }: Core): Promise<Destina
   ];
 }
 
-/** A gate that opens the given hosts, and never Dogged's own services. A refusal points the operator to `setting`. */
+/**
+ * A filter that allows the given hosts, but never Dogged's own services. A refusal points the operator to `setting`.
+ */
 export function addressFilterFor(core: Core, setting: string, rules: HostRule[]): AddressFilter {
   return createAddressFilter({ rules, setting, proxyFor: proxiesOf(core.env), ownServices: () => ownServices(core) });
 }

@@ -72,7 +72,7 @@ export function proxyHeaders(proxy: URL): Record<string, string> {
   return token ? { 'proxy-authorization': `Basic ${token}` } : {};
 }
 
-/** The variables that are set, in both cases, for a program that Dogged starts. */
+/** The proxy variables that are set, in lower and upper case, for a program that Dogged starts. */
 export function proxyVariables(env: NodeJS.ProcessEnv): Record<string, string> {
   if (!hasProxy(env)) return {};
   const direct = read(env, 'no_proxy');

@@ -11,7 +11,7 @@ export const WebAddress = z
   .refine((text) => /^https?:$/.test(URL.parse(text)?.protocol ?? ''), 'must be a whole http:// or https:// address')
   .refine((text) => !URL.parse(text)?.username && !URL.parse(text)?.password, 'must hold no user name or password');
 
-/** Makes one request through the gate, and hands the response to `read`. A redirect is a response like any other. */
+/** Makes one request through the address filter, and hands the response to `read`. Redirects are not followed. */
 export async function request<Result>(
   addressFilter: AddressFilter,
   url: URL,

@@ -18,16 +18,16 @@ export const RunView = Run.extend({
 });
 export type RunView = z.infer<typeof RunView>;
 
-/** Temporal UI knows no roles or scopes: it shows every run, and can decide any approval. */
+/** Temporal UI knows no roles or scopes, so only unscoped approvers and owners get a link to it. */
 export function viewOf({ engine, caller }: Pick<OperationContext, 'engine' | 'caller'>, run: Run): RunView {
   const mayOpen = caller.scopes === null && hasRole(caller, 'approver');
   return { ...run, temporalUrl: mayOpen ? engine.pageOf(run.id) : null };
 }
 
-/** Stopping a run borrows nothing. Steering it, as a message or a resume does, borrows its user's rights. */
+/** Steering a run, by a message or a resume, uses the rights of the run's user. Stopping a run does not. */
 export type Need = 'see' | 'stop' | 'steer';
 
-/** A run out of the caller's reach is answered as one that does not exist. */
+/** A run outside the caller's scopes is reported as not found, so that its existence is not revealed. */
 export async function assertMay(
   { store, rightsOf, caller }: OperationContext,
   runId: string,
@@ -74,7 +74,7 @@ export async function keyConflict(
   });
 }
 
-/** For `catch`, where an update may bring an ended run back: says so if another run holds its key by now. */
+/** For `catch` on an update that may revive an ended run: reports a conflict if another run now holds its key. */
 export function explainingKey({ store }: Pick<Core, 'store'>, runId: string): (error: unknown) => Promise<never> {
   return async (error) => {
     if (!isUniqueViolation(error)) throw error;
@@ -83,7 +83,7 @@ export function explainingKey({ store }: Pick<Core, 'store'>, runId: string): (e
   };
 }
 
-/** Stores what someone does to a run, then wakes its workflow to act on it. Returns the run as that left it. */
+/** Applies `act` to a run and wakes its workflow. Returns the run as it was just after the change. */
 export async function actOnRun(
   context: OperationContext,
   runId: string,

@@ -19,7 +19,7 @@ async function versioned({ models, workspaces }: Core, agent: Agent, source: str
   return { agent, version: { id, agent: agent.name, ...parts, source, createdAt: new Date().toISOString() } };
 }
 
-/** The version that the text of an agent file would be, here and now. */
+/** The version that an agent file's text would have with the current model, skills and prompts. */
 export function versionFrom(core: Core, name: string, source: string): Promise<VersionedAgent> {
   return versioned(core, checkAgent(core, name, source), source);
 }
@@ -34,7 +34,7 @@ function sourceOf({ name: _, prompt, ...settings }: Agent): string {
   return `---\n${stringify(settings)}---\n${prompt}\n`;
 }
 
-/** How a new run came by its agent. */
+/** What a `chooseAgent` hook needs in order to give a new run another version of its agent. */
 export interface AgentChoice {
   current: VersionedAgent;
   /** False where the agent's definition was given, and not read from its file. */

@@ -20,7 +20,7 @@ function asProblem(error: FastifyError | Problem): Problem | undefined {
 /** What a caller is told of an error. What is unexpected goes to the log instead. */
 export function problemOf(error: Error, log: Pick<FastifyBaseLogger, 'error'>): Problem {
   const known = asProblem(error as FastifyError);
-  // The file that went away may be one of Dogged's own.
+  // ENOENT is logged too, because the missing file may be one of Dogged's own.
   if (!known || codeOf(error) === 'ENOENT') log.error({ err: error }, 'A request failed.');
   return (
     known ?? new Problem('internal_error', "Something went wrong. The server's log has the cause.", { status: 500 })

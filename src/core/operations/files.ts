@@ -78,7 +78,7 @@ export async function saveFile(
   { path, version, bytes }: { path: string; version?: string | null; bytes: Buffer | null },
 ): Promise<z.infer<typeof Saved>> {
   const place = await workspace.locate(path, { follow: bytes !== null });
-  // An agent would need approval for these, and whoever can write them can do without it.
+  // Protected files hold the approval rules, so whoever could write them could skip approval.
   if ((caller.agent || !hasRole(caller, 'approver')) && protectionOf(await workspace.protectedPaths(), place)) {
     throw forbidden(`${place.path} is protected. Only a person who may approve can change it.`);
   }

@@ -12,7 +12,7 @@ const CIPHER = 'aes-256-gcm';
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** Each user has keys of their own. */
+/** Idempotency keys are per user. */
 export function idempotencyOf({ idempotencyKey, caller }: OperationContext, request: object): Idempotency | undefined {
   if (idempotencyKey === undefined) return undefined;
   return {
@@ -27,7 +27,7 @@ export function keyMismatch(): Problem {
   });
 }
 
-/** A ULID for what a request makes. Every attempt under one key gets the same. */
+/** The ULID for whatever a request creates. Retries with the same idempotency key get the same id. */
 export function requestIdOf({ receipt }: OperationContext): string {
   return receipt?.id ?? ulid();
 }
@@ -42,14 +42,14 @@ function derive({ salt }: Receipt, ...from: unknown[]): Buffer {
 }
 
 /**
- * 32 bytes for a secret that a request makes. Every attempt under one key gets the same, so a secret can be shown again
- * without being stored. They depend on the caller's own token, which the store does not hold.
+ * 32 bytes for a secret that a request creates. Retries with the same idempotency key get the same bytes, so the secret
+ * can be shown again without being stored. They depend on the caller's token, which the store does not hold.
  */
 export function requestSecretOf({ receipt, idempotencyKey, credential }: OperationContext): Buffer {
   return receipt && credential ? derive(receipt, 'secret', idempotencyKey, credential) : randomBytes(32);
 }
 
-/** An answer may hold text that is later deleted, so it is encrypted under its idempotency key, which is not stored. */
+/** A response may hold text that is later deleted, so it is encrypted with the idempotency key, which is not stored. */
 function seal(output: unknown, secret: Buffer): string {
   const iv = randomBytes(IV_BYTES);
   const cipher = createCipheriv(CIPHER, secret, iv);
@@ -64,7 +64,7 @@ function unseal(answer: string, secret: Buffer): unknown {
   return parseJson(Buffer.concat([decipher.update(bytes.subarray(IV_BYTES + TAG_BYTES)), decipher.final()]).toString());
 }
 
-/** The run that a request was about: the one that it gave, or one that its answer or its path names, or its caller. */
+/** The run that a request concerns: the run in its response, else the run in its path, else the calling run. */
 function runBehind(
   { route }: Operation,
   input: object,
@@ -77,8 +77,8 @@ function runBehind(
 }
 
 /**
- * Runs an operation's handler, unless an earlier request with the same key has. The receipt is stored first and gives
- * what is made its id, so after a crash at any point the operation can tell whether it was made.
+ * Runs an operation's handler at most once per idempotency key. The receipt is stored first and supplies the id of
+ * whatever is created, so after a crash at any point the operation can look up whether it was created.
  */
 export async function handleOnce(
   operation: Operation,

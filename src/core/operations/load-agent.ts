@@ -6,7 +6,7 @@ import type { Catalog } from '../tools/catalog.ts';
 import { compileSchema } from '../tools/json-schema.ts';
 import { findAgentFile, parseAgent } from '../workspace/agents.ts';
 
-/** The first pattern that names nothing. Those with a slash are left alone: their MCP server may just be down. */
+/** The first pattern that matches no tool. Patterns with a slash are skipped: their MCP server may just be down. */
 export function unknownTool({ sources }: Catalog, patterns: string[] = []): string | undefined {
   const isKnown = (pattern: string): boolean =>
     sources.some(

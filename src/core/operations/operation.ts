@@ -9,7 +9,7 @@ import { handleOnce } from './idempotency.ts';
 
 export interface OperationContext extends Core {
   caller: Caller;
-  /** Aborts when the caller has gone. */
+  /** Aborts when the caller disconnects. */
   signal: AbortSignal;
   idempotencyKey?: string;
   /** The token that an HTTP request came with. */
@@ -37,12 +37,12 @@ export interface Operation<
   role: Role;
   /** Why no agent may do it. */
   humanOnly?: string;
-  /** The tool by which an agent does the same, where that keeps a guarantee (approval, undo) that this would not. */
+  /** The tool that agents use instead, because it has a guarantee (approval, undo) that this operation lacks. */
   agentUses?: string;
   handler(input: z.output<Input>, context: OperationContext): Promise<z.output<Output>>;
   /**
-   * For an operation that makes something: answers with what an earlier attempt under the same idempotency key made, if
-   * that exists. No answer is then stored, and a run may repeat the operation after a crash.
+   * For an operation that creates something: finds what an earlier attempt with the same idempotency key created. With
+   * `recall`, the receipt stores no response, and a run may repeat the operation after a crash.
    */
   recall?(input: z.output<Input>, context: OperationContext): Promise<z.output<Output> | undefined>;
 }
@@ -80,7 +80,7 @@ export function pageOf<Item extends z.ZodType>(
   });
 }
 
-/** Makes a page from up to one item more than it holds. */
+/** Makes a page from up to `limit + 1` items. The extra item shows that there is a next page. */
 export function toPage<Item>(
   items: Item[],
   limit: number,
@@ -114,7 +114,7 @@ export function assertMayInvoke(operation: Operation, caller: Caller): void {
   if (!hasRole(caller, role)) throw forbidden(`${name} needs the role ${role}.`);
 }
 
-/** The one way in, whoever calls: checks the caller's rights and the input, then runs the handler. */
+/** The single entry point for every caller: checks the caller's rights and the input, then runs the handler. */
 export async function invoke(operation: Operation, input: unknown, context: OperationContext): Promise<unknown> {
   assertMayInvoke(operation, context.caller);
   return handleOnce(operation, validate(operation.input, input), context);

@@ -24,7 +24,7 @@ const Tag = z
     `a value of over ${LONGEST_INDEXED_VALUE} characters cannot be searched for`,
   );
 
-/** A key and a value may both hold colons, so KEY:VALUE is read with each colon as the one between them. */
+/** A key and a value may both hold colons, so every colon in KEY:VALUE is tried as the separator. */
 function readingsOf(tag: string): [name: string, value: string][] {
   const colons = [...tag.slice(0, LONGEST_METADATA_KEY + 1).matchAll(/:/g)];
   return colons.map(({ index }) => [tag.slice(0, index), tag.slice(index + 1)]);
@@ -63,12 +63,12 @@ export function assertMaySetLimits({ caller }: OperationContext, limits: unknown
     throw new Problem('human_only', "Only a person may change a run's limits.", { status: 403 });
 }
 
-/** Users' own tools trust a run's metadata, so no run chooses that of another. A child has just its parent's. */
+/** Users' tools trust a run's metadata, so one run may not choose another's. A child inherits its parent's. */
 function withoutChosenMetadata({ caller }: OperationContext, request: RunRequest): RunRequest {
   return caller.agent?.runId ? { ...request, metadata: {} } : request;
 }
 
-/** A tree's budget is its root's. A root that has completed cannot be resumed, so it is raised through a sub-agent. */
+/** Sub-agents spend the root's budget. A completed root cannot be resumed, so resuming a sub-agent raises it. */
 async function raiseSharedLimits(context: OperationContext, id: string, limits: Partial<Limits>): Promise<void> {
   await assertMay(context, id, 'steer');
   const { rootId, status } = await getRun(context, id);

@@ -46,9 +46,9 @@ export const RunRequest = z.strictObject({
 export type RunRequest = z.output<typeof RunRequest>;
 
 export interface StartOptions {
-  /** In place of the file that the request names. */
+  /** Used instead of the agent file that the request names. */
   agent?: Agent;
-  /** Has the last word on the setup, for runs that Dogged starts itself. */
+  /** Changes the setup before the `admitRun` hooks see it. For runs that Dogged starts itself. */
   adjust?(setup: RunSetup): RunSetup;
   /** The parent's call that waits for this run. The parent's workflow then starts this one's, as its child. */
   awaitedBy?: string;
@@ -150,7 +150,7 @@ export async function startRun(
   } catch (error) {
     // A commit that got no answer may have gone through, and then the run needs its files.
     if (uploads.length > 0 && !(error instanceof StoreUnavailable)) await removeUploadFolder(workspace, id);
-    // A request beside this one took the key or the Idempotency-Key first, and the checks above now say which.
+    // A concurrent request took the run key or the Idempotency-Key first. Starting again reports which.
     if (isUniqueViolation(error)) return startRun(context, request, options);
     throw error;
   }

@@ -75,7 +75,7 @@ export async function saveUploads(
 /** Only for a run that was never stored, in whose folder nobody has worked. */
 export async function removeUploadFolder(workspace: Workspace, runId: string): Promise<void> {
   const { absolute } = await workspace.locate(uploadFolder(runId), { follow: false });
-  // Unlike Node's own, this `rm` cannot be led astray by a folder that turns into a link while it works.
+  // Unlike Node's `rm`, the system's is safe if a folder is swapped for a link while it works.
   if (statsOf(absolute))
     await pinned(dirname(absolute), (cwd) => runUtility('rm', ['-rf', '--', basename(absolute)], { cwd }));
 }

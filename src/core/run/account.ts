@@ -6,7 +6,7 @@ import type { RunState } from './state.ts';
 import { oneLine } from './text.ts';
 import { describeCost } from './usage.ts';
 
-/** The errors of a call that was carried out all the same. */
+/** Error codes which mean that the call did take place. */
 const CARRIED_OUT = new Set(['postcondition_failed', 'bad_output', 'exit_code', QUIET_EXIT, 'http_error']);
 
 /** Which of the latest turn's external calls went out, which may have, and which did not. */
@@ -28,7 +28,7 @@ function spentSoFar(state: RunState, shared: Budget | undefined): string {
   return `So far, without its sub-agents: ${describeCost(state)}.`;
 }
 
-/** What is done and what is left, told from the journal so that stopping costs no model call. */
+/** Summarises what is done and what is left. It is built from the journal, so stopping costs no model call. */
 export function accountOf(state: RunState, why: string, shared?: Budget): RunResult {
   const { conversation, guardState } = state;
   const { plan, exchanges, latest } = conversation;

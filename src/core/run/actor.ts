@@ -17,7 +17,7 @@ export const SYSTEM: Actor = { kind: 'system', name: 'dogged' };
 export interface Caller {
   user: string;
   role: Role;
-  /** The only scopes within reach, or null for everything. */
+  /** The scopes that the caller may access, or null for all. */
   scopes: string[] | null;
   /** Set when an agent acts with the user's rights. `runId` is absent for an agent outside Dogged. */
   agent?: { runId?: string };

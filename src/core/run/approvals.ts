@@ -15,7 +15,6 @@ export const Approval = ApprovalRequest.omit({ fingerprint: true, saw: true }).e
 });
 export type Approval = z.infer<typeof Approval>;
 
-/** What a person is asked about a call. */
 export type Asking = Pick<
   ApprovalRequest,
   'reasons' | 'rememberable' | 'preview' | 'fingerprint' | 'grantKey' | 'saw' | 'batch'
@@ -32,7 +31,7 @@ export function requestApproval(tx: Transaction, call: Call, asking: Asking): vo
   else if (setup.unattended) settle(tx, call, id, deny('The run is unattended, so nobody can approve this.'), SYSTEM);
 }
 
-/** The call that an approval holds. Throws once the approval is settled. */
+/** The call that is waiting for an approval. Throws if the approval is settled or has expired. */
 export function heldCall({ conversation }: RunState, approvalId: string, now: number): Call {
   const call = openCalls(conversation).find((open) => open.approval?.id === approvalId && awaitsApproval(open));
   if (!call || isPast(call.approval?.expiresAt, now)) {

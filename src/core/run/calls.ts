@@ -11,7 +11,7 @@ export function withdrawApproval(tx: Transaction, call: Call): void {
   tx.emit('approval.withdrawn', { id: call.approval.id, callId: call.id, tool: call.tool });
 }
 
-/** Gives a call its one result. A later one is dropped. */
+/** Records a call's result. Only the first result counts. */
 export function finishCall(tx: Transaction, call: Call, result: ToolResult, ms = 0): void {
   if (call.result) return;
   withdrawApproval(tx, call);
@@ -23,8 +23,8 @@ export function finishCall(tx: Transaction, call: Call, result: ToolResult, ms =
 }
 
 /**
- * Stores the result that a stalled attempt brings after its step was taken over. Where the call has been reported as
- * unknown by now, the model and the person are told what came of it.
+ * Records the result of a stalled attempt whose step was taken over. If the call's outcome has already been reported as
+ * unknown, the model and the user are told the real outcome.
  */
 export function finishCallLate(tx: Transaction, call: Call, result: ToolResult, ms: number): void {
   const open = findCall(tx.state.conversation, call.id);
@@ -37,7 +37,7 @@ export function finishCallLate(tx: Transaction, call: Call, result: ToolResult, 
   tx.emit('notice.sent', { text: paragraphs(text, data) });
 }
 
-/** Gives a result to a call that will never get its own, so that the conversation can go on later. */
+/** Finishes a call that will never return, because the API needs a result for every call before the next turn. */
 export function abandonCall(tx: Transaction, call: Call, cause: string): void {
   const childId = call.waiting?.childId;
   if (childId) {
@@ -52,8 +52,8 @@ export function abandonCall(tx: Transaction, call: Call, cause: string): void {
 }
 
 /**
- * Leaves a call open, holding no worker, until a message, a deadline or a child finishes it.
- * A message that is already here would never wake the run, so then it does not wait at all.
+ * Leaves a call open, holding no worker, until a message, a deadline or a sub-agent finishes it. If an unread message
+ * has already arrived, no wake would follow, so a question or a sleep returns at once.
  */
 export function suspendCall(tx: Transaction, call: Call, wait: Omit<DataOf<'tool.waiting'>, 'callId' | 'tool'>): void {
   if (wait.reason !== 'child' && hasUnreadMessage(tx.state)) {

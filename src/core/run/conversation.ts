@@ -9,7 +9,7 @@ export interface Call extends CallPlan {
   input: unknown;
   edited?: boolean;
   approval?: ApprovalRequest & { approved?: boolean };
-  /** The confirmations of a batch that cover it, and the fingerprint that the latest was given for. */
+  /** Set once a batch approval covers this call: that approval's stage, and the call's fingerprint at the time. */
   confirmed?: { stage: 'first' | 'rest'; fingerprint: string };
   started?: DataOf<'tool.started'>;
   prepared?: { value?: unknown };
@@ -31,7 +31,7 @@ export interface Note {
   text: string;
 }
 
-/** One turn: the notes that the request brought, the reply, and its calls. To change what it showed is to replace it. */
+/** One turn: the notes sent with the request, the reply and its calls. Replace it to change what the model sees. */
 export interface Exchange {
   seq: number;
   turn: number;
@@ -40,7 +40,7 @@ export interface Exchange {
   calls: Call[];
 }
 
-/** What the model knows. A rewind takes back all of it but the messages. */
+/** What the model knows. A rewind rolls back everything here except `messages`. */
 export interface Conversation {
   briefing?: DataOf<'run.briefed'>;
   recap?: string;
@@ -49,7 +49,7 @@ export interface Conversation {
   latest?: Exchange;
   /** Tokens up to the end of the latest reply, as the API counted them. Unknown after a compaction. */
   tokens?: number;
-  /** When the model last had reason to think that it knew the time. */
+  /** The time of the latest reply, or of the latest notice that told the model how much time had passed. */
   awakeAt?: string;
   unread: Note[];
   /** Every message, kept word for word through compactions and rewinds. */
@@ -71,7 +71,7 @@ export function openCalls({ latest }: Conversation): Call[] {
   return latest?.calls.filter(({ result }) => !result) ?? [];
 }
 
-/** The tool and input that a tool_use block stands for: those inside it, where it is a well-formed call_tool. */
+/** The tool and input of a tool_use block. For a well-formed call_tool, these are the inner tool and input. */
 export function unwrapCall(block: Block): { tool: string; input: unknown } {
   const { name, input = {}, ...stray } = (block.input ?? {}) as Record<string, unknown>;
   const wraps = block.name === 'call_tool' && typeof name === 'string' && Object.keys(stray).length === 0;
@@ -91,12 +91,12 @@ export function shownResult({ result, refusals = [], started, effect }: Call): T
     ({ attachment }) => !refusals.some((each) => each.attachments.includes(attachment)),
   );
   const shown = { ...result, media, text: paragraphs(...refusals.map(({ why }) => why), result.text) };
-  // A call that had an effect has not failed, whatever became of its picture.
+  // Only a read fails when its media are refused. A call that had an effect has still succeeded.
   const isInVain = result.status === 'ok' && (started?.effect ?? effect) === 'read' && !media?.length && !result.text;
   return isInVain ? { ...shown, status: 'error', code: 'media_refused' } : shown;
 }
 
-/** Which attachment the API refused is a guess, until a reply to the request without it shows that it was right. */
+/** The refusals that a later reply confirmed. The API does not name the attachment, so each starts as a guess. */
 export function refusalsThatStand({ latest }: Conversation, { refusals = [] }: Call): Refusal[] {
   return refusals.filter(({ seq }) => seq < (latest?.seq ?? 0));
 }
@@ -119,7 +119,7 @@ export function keepMessage({ messages }: Conversation, { seq, data }: RunEvent<
 }
 
 function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model.replied'>): void {
-  // A note that came during the call goes after the reply: thinking is bound to what the request held.
+  // A note that arrived during the model call goes after the reply, whose thinking is signed against the request.
   const heard = conversation.unread.filter((note) => note.seq <= data.saw);
   conversation.unread = conversation.unread.filter((note) => note.seq > data.saw);
   conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls: callsOf(data) };
@@ -168,7 +168,7 @@ function compact(conversation: Conversation, { recap, keptFromTurn, resultLength
   for (const exchange of conversation.exchanges) exchange.calls = exchange.calls.map(cut);
 }
 
-/** A change made on top of someone else's unread one does not count as having seen theirs. */
+/** Tracks which file versions the run has seen. Writing over someone's unread change does not count as seeing it. */
 function noteFiles({ seen }: Conversation, { saw = [], changes = [] }: ToolResult): void {
   for (const { path, before, after } of changes) {
     if (!before || (seen.get(path) ?? before.hash) === before.hash) seen.set(path, after?.hash ?? null);

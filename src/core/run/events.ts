@@ -58,7 +58,7 @@ export const ApprovalRequest = z.object({
 });
 export type ApprovalRequest = z.infer<typeof ApprovalRequest>;
 
-/** What is known of a call to the model before it is answered. */
+/** A model call that has been sent and not yet answered. */
 export const PendingRequest = z.object({
   model: z.string(),
   cachedTokens: z.number(),
@@ -68,7 +68,7 @@ export const PendingRequest = z.object({
 });
 export type PendingRequest = z.infer<typeof PendingRequest>;
 
-/** The events of version 0.1.0 name no question. */
+/** Events stored by version 0.1.0 have no question id. */
 const AskedQuestion = Question.partial({ id: true });
 const requestId = z.string().optional().describe('Tells a request that is sent again from a new one.');
 const ofCall = { callId: z.string(), tool: z.string() };
@@ -190,7 +190,7 @@ const variants = Object.entries(EventData).map(([type, data]) =>
 type Variant = (typeof variants)[number];
 export const RunEvent = z.discriminatedUnion('type', variants as [Variant]) as unknown as z.ZodType<RunEvent>;
 
-/** Text as the model writes it: live only. Start afresh when `attempt` changes or a `model.*` event arrives. */
+/** Streamed text, which is never stored. Discard it when `attempt` changes or a `model.*` event arrives. */
 export interface Delta {
   type: 'model.delta';
   data: { turn: number; attempt: number; kind: 'text' | 'thinking'; text: string };

@@ -19,9 +19,9 @@ const EXTERNAL_CALLS_KEPT = 10;
 
 /** How a run has behaved, for the guards and the policy to judge by. */
 export interface GuardState {
-  /** Each external tool's latest calls, and those of them that the model may not know went out. */
+  /** Each external tool's latest calls. `unconfirmed` lists those that may have gone out unknown to the model. */
   external: Map<string, { calls: string[]; doubted?: string[] }>;
-  /** Writes and external calls that went wrong and are not made good, by what they aimed at. */
+  /** Writes and external calls that failed and have not succeeded since, keyed by target file or by tool. */
   failures: Map<string, { label: string; turn: number }>;
   succeeded: Set<string>;
   trespasses: number;
@@ -29,10 +29,10 @@ export interface GuardState {
   delegated: boolean;
   /** Whether a sub-agent may have sent out something that the model does not know of. */
   mayRepeatSubAgent: boolean;
-  /** Since a person last stepped in. */
+  /** This count and the next restart when a person intervenes. */
   reminders: number;
   sendBacks: number;
-  /** The turns in which repeats count. A compaction leaves them be; a person who steps in has seen them, and clears them. */
+  /** The turns that the repeat guard examines. A compaction keeps them, and a person's intervention clears them. */
   recentTurns: Exchange[];
   mostRecentTurns: number;
   steppedInAt: string;
@@ -57,7 +57,7 @@ export function newGuardState({ lineage, guards }: RunSetup): GuardState {
   };
 }
 
-/** The external calls that the model may not know went out. */
+/** The external calls that may have gone out without the model knowing. */
 export function doubtedCalls({ external }: GuardState): string[] {
   return [...external.values()].flatMap(({ doubted = [] }) => doubted);
 }
@@ -84,7 +84,7 @@ function noteResult(guardState: GuardState, { data }: RunEvent<'tool.finished'>,
   if (data.status === 'ok') guardState.succeeded.add(data.tool);
   if ((call.started?.effect ?? call.effect) === 'read' || data.status === 'denied' || data.code === QUIET_EXIT) return;
   const turn = conversation.latest?.turn ?? 0;
-  // Only a call made after seeing the failure can make it good.
+  // Only a call from a later turn, made after the model saw the failure, can resolve the failure.
   const mended = [targetOf(call), `tool:${call.tool}`].filter(
     (key) => (guardState.failures.get(key)?.turn ?? turn) < turn,
   );

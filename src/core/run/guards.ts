@@ -15,7 +15,7 @@ const sameOutcome: Alike = (a, b) =>
   a.result?.summary === b.result?.summary &&
   (a.result?.whole ?? a.result?.text) === (b.result?.whole ?? b.result?.text);
 
-/** A sleep, or a change that is not itself going round in circles, is a good reason to look again. */
+/** A sleep, or an effect that is not itself a repeat, justifies repeating an earlier call. */
 function isProgress(call: Call, recent: Exchange[]): boolean {
   if (call.tool === 'sleep') return true;
   const acted = call.result?.status === 'ok' && (call.result.changes?.length || call.started?.effect === 'external');
@@ -57,7 +57,7 @@ export function findRepeat({ conversation, guardState, setup: { guards } }: RunS
   return verdicts.find(({ action }) => action === 'pause') ?? verdicts[0];
 }
 
-/** Why a claim of success cannot stand yet. */
+/** Sends a claim of success back to the model while a failed write or external call is unresolved. */
 export function findUnresolvedFailure({ guardState }: RunState): Verdict | undefined {
   if (guardState.failures.size === 0) return undefined;
   const labels = [...guardState.failures.values()].map(({ label }) => label);

@@ -5,7 +5,6 @@ import { Effect } from './results.ts';
 
 const Fields = z.record(z.string(), z.unknown());
 
-/** Picks out calls. */
 export const CallPattern = z.strictObject({
   tool: z.string().trim().min(1).max(300).describe('A name or a glob.'),
   input: Fields.optional().describe('Fields that the input must have. In text, * stands for anything.'),
@@ -30,7 +29,7 @@ export const ScriptedApproval = CallPattern.extend({
   reason: z.string().max(10_000).optional(),
 });
 
-/** What stands in for the world in an isolated run, such as one of an evaluation. Its sub-agents have the same. */
+/** Canned results, approvals and answers for an isolated run, such as an evaluation. Sub-agents inherit them. */
 export const Isolation = z.object({
   id: z.string(),
   results: z.array(CannedResult),
@@ -40,7 +39,7 @@ export const Isolation = z.object({
 });
 export type Isolation = z.infer<typeof Isolation>;
 
-/** A run's setup stores its isolation under this released name. */
+/** `trial` is the stored name of a run's isolation settings. */
 export type Isolatable = { trial?: Isolation };
 
 export const isolationOf = ({ trial }: Isolatable): Isolation | undefined => trial;
@@ -48,13 +47,13 @@ export const isolationOf = ({ trial }: Isolatable): Isolation | undefined => tri
 /** An isolated run has a workspace of its own, reaches nothing outside it, and leaves nothing behind for later runs. */
 export const isIsolated = (setup: Isolatable): boolean => isolationOf(setup) !== undefined;
 
-/** An unlisted run is left out of lists, logs, statistics and announcements. Today the isolated runs are. */
+/** An unlisted run is left out of lists, logs, statistics and notifications. */
 export const isUnlisted = (setup: Isolatable): boolean => isIsolated(setup);
 
 /** Who approves and answers in an isolated run. The model must not be able to tell that from a real run. */
 export const STAND_IN: Actor = { kind: 'system', name: 'the user' };
 
-/** Whether `actual` has all that `wanted` has. Lists must be as long. */
+/** Whether `actual` contains `wanted`. Strings match as globs, and arrays must have equal lengths. */
 export function fits(wanted: unknown, actual: unknown): boolean {
   if (typeof wanted === 'string') return typeof actual === 'string' && matchesPattern(wanted, actual);
   if (typeof wanted !== 'object' || wanted === null) return wanted === actual;

@@ -1,21 +1,21 @@
-// JSON that keeps every digit of an integer, such as a 64-bit id. One that a number would change is held as a bigint.
-// Whatever may hold a call's input, a tool's schema, a result's data or a run's metadata goes through here.
+// JSON that keeps every digit of an integer, such as a 64-bit id, by using a bigint where a number would round. Use it
+// for anything that may hold a call's input, a tool's schema, a result's data or a run's metadata.
 
 export const DEEPEST_NESTING = 100;
 
-/** Begins a string that stands for an integer. It is random, so that no text from outside is taken for one. */
+/** The prefix of a string that stands for an integer. It is random, so that outside text cannot forge one. */
 const MARK = `integer:${crypto.getRandomValues(new Uint32Array(4)).join('')}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
 const LONG_DIGITS = /(?<![\w."])\d{16}/;
 const LONG_INTEGER = /^-?[1-9]\d{15,999}$/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 
-/** An integer as a number, unless it would then be written with other digits. */
+/** Parses an integer as a number, or as a bigint if a number would change its digits. */
 export function integerOf(digits: string): number | bigint {
   return String(Number(digits)) === digits ? Number(digits) : BigInt(digits);
 }
 
-/** A number above 2^53 as the bigint that its digits spell, which `BigInt` does not give. Anything else as it is. */
+/** Turns a number above 2^53 into the bigint of its printed digits, which `BigInt(number)` would not keep. */
 export function exactOf(value: unknown): unknown {
   const isLong = typeof value === 'number' && !Number.isSafeInteger(value) && LONG_INTEGER.test(String(value));
   return isLong ? BigInt(String(value)) : value;
@@ -50,7 +50,7 @@ export function parseJson(json: string): ReturnType<typeof JSON.parse> {
 
 export function stringifyJson(value: unknown, indent?: number): string {
   try {
-    // It is several times faster without a replacer, and few values hold a bigint, at which it throws.
+    // `JSON.stringify` is several times faster without a replacer. It throws on a bigint, which is rare.
     return JSON.stringify(value, null, indent);
   } catch {
     return unmarkText(JSON.stringify(value, (_, inner) => mark(inner), indent));
@@ -61,14 +61,14 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** A copy of a JSON value, in which all but the objects and arrays has been through `change`. */
+/** A copy of a JSON value with `change` applied to every primitive. */
 export function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => mapLeaves(item, change));
   if (!isObject(value)) return change(value);
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapLeaves(inner, change)]));
 }
 
-/** For a reader that takes no bigint, and can do without the last digits. */
+/** Turns bigints into numbers, for consumers that reject bigints and can do without the last digits. */
 export function rounded<Value>(value: Value): Value {
   return mapLeaves(value, (leaf) => (typeof leaf === 'bigint' ? Number(leaf) : leaf)) as Value;
 }

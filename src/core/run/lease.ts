@@ -13,19 +13,19 @@ export interface Lease {
   attempt: number;
   /** Aborts when the run is cancelled, ended or taken over by another execution. */
   signal: AbortSignal;
-  /** Aborts then too, when the step is taken over, and when this worker is stopping. For work that is safe to drop. */
+  /** Like `signal`, but also aborts when the step is taken over or the worker stops. For work that can be redone. */
   yielding: AbortSignal;
   /** Aborts only when this worker is stopping. */
   workerStopping: AbortSignal;
   /** The journal's `update`, refused with `LeaseLapsed` once the lease has lapsed. */
   update<Result>(decide: (tx: Transaction) => Result): Promise<Result>;
-  /** Throws `LeaseLapsed` once the lease has lapsed. An `update` that appends nothing may not have heard of that yet. */
+  /** Throws `LeaseLapsed` if the lease has lapsed. An `update` that emits nothing may miss that, by using the cache. */
   assertHeld(): Promise<void>;
-  /** The journal's `update` with no such check, for the result of an effect that took place all the same. */
+  /** The journal's `update` without fencing, to record the result of an effect that has already happened. */
   report(decide: (tx: Transaction) => void): Promise<void>;
-  /** Within `update`, before an effect: makes the step this attempt's own, so that any other attempt waits for it. */
+  /** Call within `update`, before an effect. Takes the step's fencing token, so that other attempts wait. */
   claim(tx: Transaction): void;
-  /** The root's limits and all that its tree has spent, where the run is part of one. */
+  /** The root run's limits and the total spent by its tree. Undefined for a run with no parent or sub-agents. */
   sharedBudget(): Promise<Budget | undefined>;
   /** Makes a call to the model within the limits. The call is journalled first, so that it counts even if it is cut off. */
   spend<Paid extends { usage: Usage }>(request: PendingRequest, call: () => Promise<Paid>): Promise<Paid>;

@@ -15,7 +15,7 @@ export function setStatus(tx: Transaction, status: Status, more: Partial<DataOf<
   tx.emit('run.status', { status, reason: null, result: null, error: null, ...more });
 }
 
-/** Closes every transaction, so that `running` and `waiting` are written with the event that causes them. */
+/** Runs at the end of every transaction, so `running` and `waiting` are stored with the event that causes them. */
 export function syncStatus(tx: Transaction): void {
   const { statusInfo, execution } = tx.state;
   if (hasEnded(statusInfo.status) || statusInfo.status === 'paused' || execution === null) return;
@@ -33,8 +33,8 @@ function wrongStatus({ state }: Transaction, action: string, hint?: string): Pro
 }
 
 /**
- * Open calls stay open, for `resume` to carry on with. An activity's failure counts once: a resume that reaches the
- * workflow as it closes makes Temporal report the failure again.
+ * Open calls stay open, so that `resume` can continue them. Each activity can fail the run only once, because Temporal
+ * reports the failure again if a resume reaches the workflow as it closes.
  */
 export function failRun(tx: Transaction, error: RunError, activity?: string): void {
   if (hasEnded(tx.state.statusInfo.status) || (activity && activity === tx.state.failedBy)) return;
@@ -56,7 +56,7 @@ export function endCancelled(tx: Transaction): void {
   setStatus(tx, 'cancelled', { result: accountOf(tx.state, 'Cancelled.') });
 }
 
-/** `shared` is the budget of the run's tree, from which a root's account tells what its sub-agents have spent too. */
+/** `shared` is the budget of the run's tree. With it, a root's summary includes what its sub-agents spent. */
 export function pauseRun(
   tx: Transaction,
   reason: string,
@@ -79,7 +79,7 @@ export function resumeRun(tx: Transaction, by: Actor, limits?: Partial<Limits>):
 }
 
 interface Addressing {
-  /** The question that the message answers, or null for none. Left out, it is the open one, unless the run is paused. */
+  /** The question being answered, or null for none. Default: the open question, unless the run is paused. */
   questionId?: string | null;
   requestId?: string;
 }

@@ -4,7 +4,7 @@ import { count } from './text.ts';
 /** Limits, and what has been spent against them: by one run, or by a root and all its sub-agents. */
 export type Budget = Pick<RunState, 'limits' | 'usage' | 'turns'>;
 
-/** Says why a model call that is no turn, such as a judge's, may not be paid for now, if it may not. */
+/** Says why a model call outside a turn, such as a judge's, is over budget. Undefined if the call may go ahead. */
 export type SpendingCheck = (state: RunState) => Promise<{ reason: 'limit' | 'allowance'; why: string } | undefined>;
 
 export function isInTree({ setup, guardState }: RunState): boolean {
@@ -40,7 +40,7 @@ export function limitReached(budget: Budget): string | undefined {
   return timeLimitReached(budget) ?? costLimitReached(budget);
 }
 
-/** Holds a run to its own budget, and then to the one that it shares with the rest of its tree. */
+/** Checks a run's own budget, and then the budget that it shares with its root and sub-agents. */
 export function ownOrShared(
   reached: (budget: Budget) => string | undefined,
   own: Budget,

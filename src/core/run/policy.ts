@@ -25,8 +25,8 @@ export function matchesAny(patterns: string[], name: string): boolean {
 }
 
 /**
- * A cut result points to read_result, which shows only what an allowed tool has already returned. The first message
- * points to read_skill, which shows only instructions.
+ * Dogged itself directs the model to read_result and read_skill, so no allow-list blocks them. Both are harmless: one
+ * shows what an allowed tool has already returned, and the other shows instructions.
  */
 export function isAlwaysAllowed(tool: string): boolean {
   return ALWAYS_OFFERED.includes(tool) || tool === 'read_result' || tool === 'read_skill';
@@ -39,11 +39,11 @@ export function isAllowed({ allow }: Pick<RunSetup, 'allow'>, tool: string): boo
 export interface CallFacts {
   tool: string;
   effect: Effect;
-  /** The operator's word on this tool, from dogged.yaml. */
+  /** The operator's setting for this tool in dogged.yaml. */
   approval?: 'always' | 'never';
   /** The tool's own reason to ask about this input, such as a protected path. */
   concern?: string;
-  /** How far a person's earlier yes reaches, where one covers the call. */
+  /** The reach of a remembered approval that covers the call, if there is one. */
   grant?: 'run' | 'agent';
 }
 
@@ -62,7 +62,7 @@ export function reasonsToAsk(
     doubted && `It may repeat what this run has already sent out: ${doubted.join('; ')}`,
     isExternal && guardState.mayRepeatSubAgent && 'It may repeat what another part of this run has already sent out.',
   ];
-  // A grant to the agent predates this run, so it does not undo what this run's request or parent added.
+  // A grant to the agent predates this run, so it waives only the agent's own `ask` patterns, not the run's.
   const asked = { none: setup.ask, agent: setup.ask.slice(setup.agent.ask.length), run: [] }[grant ?? 'none'];
   const routine = [
     matchesAny(asked, tool) && `This run asks before ${tool}.`,

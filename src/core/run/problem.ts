@@ -50,12 +50,12 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
-/** For `catch`: something is there already. Any other failure is rethrown. */
+/** For `catch`: ignores EEXIST and rethrows any other error. */
 export function ifExists(error: unknown): void {
   if (codeOf(error) !== 'EEXIST') throw error;
 }
 
-/** For `catch`: an expected failure gives nothing. Any other is rethrown. */
+/** For `catch`: turns a `Problem` into undefined and rethrows any other error. */
 export function ifProblem(error: unknown): undefined {
   if (error instanceof Problem) return undefined;
   throw error;

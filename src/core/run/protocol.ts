@@ -5,8 +5,8 @@ export const WAKE_SIGNAL = 'wake';
 export const DECIDE_SIGNAL = 'decide';
 
 /**
- * Where a workflow stands: the seq of the latest reply it knows of, or 0. After a reset this is behind the
- * journal, which is how a reset is told from a retry.
+ * The seq of the latest model reply that a workflow knows of, or 0. A reset leaves this behind the journal, which is
+ * how an activity tells a reset from a retry.
  */
 export type Position = number;
 
@@ -26,7 +26,7 @@ export interface Child {
   label: string;
 }
 
-/** What a run does next. `read` is the workflow's own: look in the journal for one of the others. */
+/** What a run does next. Only the workflow produces `read`, which fetches the real next step from the journal. */
 export type Step = { at: Position } & (
   | { kind: 'read' }
   | { kind: 'think'; turn: number }
@@ -37,9 +37,9 @@ export type Step = { at: Position } & (
 
 export type StepOf<Kind extends Step['kind']> = Extract<Step, { kind: Kind }>;
 
-/** Each activity acts for the run whose id is the workflow's, writes its work once, and says what is next. */
+/** Each activity is idempotent, acts for the run that has the workflow's id, and returns the next step. */
 export interface RunActivities {
-  /** `firstExecution` is the Temporal run id that the history began under; a reset gives it another. */
+  /** `firstExecution` is the Temporal run id that the history began with. After a reset the current id differs. */
   readJournal(input: { at: Position; firstExecution: string }): Promise<Step>;
   askModel(input: { at: Position }): Promise<Step>;
   /** `seq` tells which answer, among calls run side by side, is the newest. */

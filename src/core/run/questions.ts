@@ -3,7 +3,7 @@ import { hasEnded, type Question } from './run.ts';
 import type { RunState } from './state.ts';
 import { awaitsReply } from './steps.ts';
 
-/** Names a question by where it stands: the run, its latest reply, and the call in that reply, if one asks. */
+/** A question's id: the run's id, the seq of its latest reply, and the index of the ask_user call, if any. */
 export function questionIdOf({ id, conversation: { latest } }: RunState, call?: Call): string {
   const place = call ? [latest?.calls.findIndex((each) => each.id === call.id)] : [];
   return [id, latest?.seq, ...place].join('.');

@@ -2,10 +2,10 @@
 import { isObject, stringifyJson } from './json.ts';
 import type { Redact } from './text.ts';
 
-/** Fields whose whole shape is a model's, a tool's or a caller's, so that a key or a number can be a secret too. */
+/** Fields whose shape comes from a model, a tool or a caller, so their keys and numbers are redacted too. */
 const FREE_FORM = new Set(['input', 'data', 'metadata']);
 
-/** Fields that only work while they are exact, and that match a secret only by chance. */
+/** Fields that are never redacted: they must stay exact, and could match a secret only by chance. */
 const EXACT = new Set([
   'id',
   'callId',

@@ -16,7 +16,7 @@ export function sameVersion(a: FileVersion | null, b: FileVersion | null): boole
   return a?.hash === b?.hash && a?.mode === b?.mode;
 }
 
-/** null stands for no file. Both contents are kept in the snapshots, so a change can be shown and taken back. */
+/** null stands for no file. The snapshots keep both contents, so that a change can be shown and undone. */
 export const FileChange = z.object({
   path: z.string(),
   before: FileVersion.nullable(),

@@ -2,8 +2,8 @@ import type { RunEvent } from './events.ts';
 import { bullets, firstBullets, paragraphs } from './text.ts';
 
 /**
- * Tells which events the given rewinds have left behind. The journal is a tree: each rewind continues from an
- * earlier event, which may itself lie on a branch that an earlier rewind left.
+ * Returns a test for whether the rewinds have abandoned an event. Rewinds make the journal a tree: each continues from
+ * an earlier event, which may itself lie on a branch that an earlier rewind abandoned.
  */
 export function abandonedBy(rewinds: RunEvent<'run.rewound'>[]): (seq: number) => boolean {
   const gaps: { after: number; before: number }[] = [];
@@ -18,7 +18,7 @@ export function endOfTurn(next: RunEvent<'model.replied' | 'run.rewound'>): numb
   return next.type === 'model.replied' ? next.data.saw : next.seq - 1;
 }
 
-/** What turns that the model will forget have left in the world, gathered one event at a time. */
+/** Collects the lasting effects of turns that a rewind or a fork drops, so that the model can be told of them. */
 export function createEffectsSummary(): { add(event: RunEvent): void; describe(): string } {
   const files = new Set<string>();
   const external = new Map<string, string>();

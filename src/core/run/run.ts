@@ -103,7 +103,6 @@ export const RunSetup = z.object({
 });
 export type RunSetup = z.infer<typeof RunSetup>;
 
-/** A status, and what goes with it. */
 export const StatusInfo = z.object({
   status: Status,
   reason: z.string().nullable().describe('Why the run waits or is paused.'),
@@ -153,7 +152,7 @@ export const Run = z.object({
 });
 export type Run = z.infer<typeof Run>;
 
-/** A run as its own journal tells it, which knows nothing of what its sub-agents spend. */
+/** A run without the totals of its sub-agents, which its own journal does not hold. */
 export const OwnRun = Run.omit({ treeUsage: true, treeTurns: true });
 export type OwnRun = z.infer<typeof OwnRun>;
 

@@ -7,16 +7,16 @@ import { describeRun, hasEnded, type OwnRun, type Progress, type RunSetup, type 
 import { advanceStepClaims, noStepClaims, type StepClaims } from './step-claims.ts';
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';
 
-/** What has gone wrong since the model last replied. It bounds every way of trying again. */
+/** The failed model calls since the last reply. Every kind of retry is bounded by this record. */
 interface Setbacks {
   retries: number;
   /** Spent in the calls that failed, and between them. */
   waitedMs: number;
-  /** In order: why replies were discarded, and what was done to the context in turn. */
+  /** In order: the reason for each discarded reply, and each repair or compaction of the context. */
   trail: string[];
 }
 
-/** A run, as its journal adds up. Nothing here is stored: it is always the result of `advance`. */
+/** A run's state: a fold of its journal by `advance`. It is never stored. */
 export interface RunState {
   id: string;
   seq: number;
@@ -30,7 +30,6 @@ export interface RunState {
   cancelling: boolean;
   /** The Temporal execution that may act for the run. */
   execution: string | null;
-  /** The attempts that are at work on its steps. */
   steps: StepClaims;
   /** The activity that last failed the run. */
   failedBy?: string;
@@ -40,7 +39,7 @@ export interface RunState {
   guardState: GuardState;
   /** The sub-agents, at any depth, that wait for a person. Only a root has any. */
   waitingChildren: Map<string, DataOf<'child.waiting'>>;
-  /** When each message or rating that came with an idempotency key was stored, by its request's id. */
+  /** For idempotency: the time at which each message or rating was stored, by request id. */
   requests: Map<string, string>;
   conversation: Conversation;
 }
@@ -85,8 +84,8 @@ function changeStatus(state: RunState, { status, reason, result, error }: Status
 }
 
 /**
- * Adds one event. One that a rewind has `abandoned` still happened and was paid for, but the model forgets it, unless
- * it is a message: what someone asked for still holds.
+ * Applies one event. An event that a rewind has `abandoned` still counts for cost and guards, but stays out of the
+ * conversation. Messages are the exception, because what a user asked for still holds.
  */
 export function advance(state: RunState, event: RunEvent, abandoned = false): void {
   state.seq = event.seq;

@@ -6,14 +6,14 @@ import { NO_USAGE, promptTokens, type Usage } from './usage.ts';
 /** The step that asks the model. Every other step is a tool call and goes by its id, which never has a space. */
 export const TURN_STEP = 'the turn';
 
-/** What a reply is taken to have cost where its call was cut off. */
+/** The output tokens charged for a model call that was interrupted. */
 export const ASSUMED_OUTPUT_TOKENS = 500;
 
 export interface StepClaim {
   /** The fencing token: the seq of the event that made the claim. */
   token: number;
   worker: string;
-  /** A call to the model that has been made, and whose cost no event holds yet. */
+  /** A model call that has been sent, and whose cost is not yet in the journal. */
   request?: PendingRequest;
 }
 
@@ -95,7 +95,7 @@ interface Release extends Pick<DataOf<'step.released'>, 'failure'> {
   usage?: Usage;
 }
 
-/** Frees a step for the next attempt. A call to the model that no event has paid for is counted, by estimate if need be. */
+/** Frees a step for the next attempt. A model call with no journalled cost is charged, by estimate if necessary. */
 export function releaseStep(tx: Transaction, step: string, { failure, usage: counted }: Release = {}): void {
   const { request } = tx.state.steps.held.get(step) ?? {};
   const usage = request && (counted ?? estimatedUsage(request));

@@ -20,7 +20,7 @@ export function positionOf({ conversation }: RunState): number {
   return conversation.latest?.seq ?? 0;
 }
 
-/** The calls whose turn it is: one, or a row of those that run side by side. `complete` always goes last. */
+/** The calls to run next: one call, or consecutive calls that may run in parallel. `complete` always goes last. */
 function frontRow(open: Call[]): Call[] {
   const work = open.filter(({ tool }) => tool !== 'complete');
   const queue = work.length > 0 ? work : open;
@@ -41,7 +41,7 @@ function waitFor(row: Call[], { waitingChildren }: RunState): Pick<StepOf<'wait'
     ...row.map((call) => (awaitsApproval(call) ? 'approval' : call.waiting?.reason)),
     ...(children.length > 0 ? [...waitingChildren.values()].map(({ reason }) => reason) : []),
   ];
-  // What a person can end comes first.
+  // Reasons that a person can act on take priority.
   const reason = (['answer', 'approval', 'timer'] as const).find((each) => reasons.includes(each)) ?? 'child';
   return children.length > 0 ? { reason, children } : { reason };
 }

@@ -17,7 +17,7 @@ export function oneLine(text: string, length = 200): string {
   );
 }
 
-/** Whatever was given for a name, as short text with no control character: PostgreSQL cannot hold a NUL. */
+/** Turns any value into a short name. Control characters are replaced, because PostgreSQL cannot store a NUL. */
 export function asName(given: unknown): string {
   return typeof given === 'string' && given ? head(given, 200).replace(/\p{Cc}/gu, '\ufffd') : 'unnamed';
 }
@@ -30,7 +30,6 @@ export function bullets(items: string[]): string {
   return items.map((item) => `- ${item}`).join('\n');
 }
 
-/** For a list of any length, of which a reader needs only the start. */
 export function firstBullets(items: string[], most = 50): string {
   return bullets(items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : items);
 }
@@ -49,15 +48,15 @@ export const REDACTED = '[redacted]';
 
 export type Redact = (text: string) => string;
 
-/** Each secret that is added costs time in every text, and one obtained this many secrets ago has likely expired. */
+/** Each secret slows down every redaction, so the oldest run-time secrets, which have likely expired, are dropped. */
 const MOST_OBTAINED = 1000;
 
 export interface Redactor extends Redact {
-  /** Hides one more secret from now on. One that was `obtained` at run time may make way for later ones. */
+  /** Hides one more secret from now on. A secret `obtained` at run time may later be evicted by newer ones. */
   add(secret: string, origin: 'declared' | 'obtained'): void;
 }
 
-/** A secret with a quote or a line break in it is spelt otherwise inside JSON, and so it is in an address. */
+/** A secret may also appear JSON-escaped or URL-encoded. */
 function spellingsOf(secret: string): string[] {
   return [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())];
 }
@@ -68,7 +67,7 @@ export function redactor(secrets: (string | undefined)[]): Redactor {
   let hidden: string[] | undefined;
 
   function redact(text: string): string {
-    // The longest goes first: once a secret inside it is replaced, the rest of it would show.
+    // Longest first: replacing a secret that lies inside a longer one would leave the rest of the longer one visible.
     hidden ??= [...new Set([...declared, ...obtained].flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
     return [...hidden, TOKEN_SHAPE].reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
   }

@@ -38,7 +38,7 @@ export interface Reply extends DataOf<'model.replied'> {
   couldBeLonger: boolean;
 }
 
-/** The blocks that the API would take back: no blank text, and no thinking at the end. */
+/** The blocks that the API accepts in a later request: no blank text, and no thinking at the end. */
 function replayable(content: Block[]): Block[] {
   const blocks = content.filter(({ type, text }) => type !== 'text' || String(text).trim() !== '');
   return blocks.slice(0, blocks.findLastIndex((block) => !isThinking(block)) + 1);
@@ -54,7 +54,7 @@ function nudge(tx: Transaction, text: string): void {
   if (question) tx.emit('question.asked', { question });
 }
 
-/** Stores a reply, and reacts to why it stopped. Calls run only where it stopped in order to make them. */
+/** Stores a reply and handles its stop reason. The reply's calls run only if that reason is `tool_use`. */
 export function recordReply(tx: Transaction, { stopDetail, couldBeLonger, ...reply }: Reply): void {
   const { turn, model, usage, stopReason } = reply;
   const content = replayable(reply.content);
@@ -95,7 +95,7 @@ export function recordReply(tx: Transaction, { stopDetail, couldBeLonger, ...rep
   tx.emit('model.replied', { ...reply, content });
   if (reply.calls.length === 0) return nudge(tx, cut ? CUT_OFF : REMINDER);
   if (stopReason === 'tool_use') return;
-  // A call that was cut short looks like a whole one with fewer arguments.
+  // A truncated call looks like a complete call with fewer arguments, so none of the calls is run.
   const summary = `Not carried out. ${cut ? CUT_OFF : `The reply ended with ${stopReason}. Make the call again.`}`;
   for (const call of openCalls(tx.state.conversation))
     finishCall(tx, call, { status: 'error', code: 'cut_off', summary });

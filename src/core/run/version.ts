@@ -14,6 +14,6 @@ export type AgentVersion = z.infer<typeof AgentVersion>;
 /** Above a half, too few runs would be left to compare the candidate with. */
 export const Share = z.number().positive().max(0.5).describe('The part of new runs that a candidate gets.');
 
-/** Which side of a canary a run fell on, and the candidate's chance of getting it. */
+/** The canary arm that a run was assigned to, and the probability of the candidate arm. */
 export const CanaryDraw = z.object({ candidateId: z.string(), arm: z.enum(['current', 'candidate']), share: Share });
 export type CanaryDraw = z.infer<typeof CanaryDraw>;

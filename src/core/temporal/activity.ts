@@ -18,8 +18,8 @@ function failureOf(error: unknown, redact: Redact): Error {
 }
 
 /**
- * Runs one attempt at an activity: it heartbeats from the start, whatever the work is waiting for, and its errors
- * reach Temporal without secrets and marked as to whether to retry.
+ * Runs one attempt at an activity. It heartbeats from the start, whatever the work waits for. Its errors reach Temporal
+ * redacted, and marked as retryable or not.
  */
 export async function attempt<Result>(redact: Redact, work: () => Promise<Result>): Promise<Result> {
   const activity = Context.current();

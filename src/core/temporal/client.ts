@@ -20,7 +20,7 @@ export interface Temporal {
 }
 
 const PATIENCE_MS = 5000;
-/** After a deadline has passed, Temporal is not asked for this long, so that a queue of requests fails together. */
+/** A circuit breaker: after a timeout, requests fail at once for this long rather than each waiting in turn. */
 const RESPITE_MS = 1000;
 
 const silentAt = new WeakMap<Client, number>();
@@ -32,7 +32,7 @@ export function grpcError(error: unknown, code: number): { details: string } | u
   return [error, (error as Error).cause].filter(isGrpcServiceError).find((each) => Number(each.code) === code);
 }
 
-/** Asks Temporal within a deadline. Any failure that `work` has not explained is Temporal's. */
+/** Calls Temporal with a deadline. Any error but a `Problem` is reported as `temporal_unreachable`. */
 export async function ask<Result>(client: Client, work: () => Promise<Result>, ms = PATIENCE_MS): Promise<Result> {
   const unreachable = (cause: string): Problem =>
     new Problem('temporal_unreachable', `Temporal did not answer: ${cause}`, { status: 503 });

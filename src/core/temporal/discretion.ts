@@ -32,7 +32,7 @@ export function discreetly(activities: RunActivities, { store, catalog, engine, 
   const { showsContent } = engine;
   const shown = new LRUCache<string, boolean>({ max: 10_000 });
 
-  /** A workflow that is not a run may serve any scope, and so may a run that cannot be read just now. */
+  /** Another workflow, or a run that cannot be read just now, may belong to any scope. */
   async function isShown(runId: string | undefined): Promise<boolean> {
     if (!runId) return showsContent(undefined);
     if (!shown.has(runId)) {
@@ -42,7 +42,7 @@ export function discreetly(activities: RunActivities, { store, catalog, engine, 
     return shown.get(runId) ?? showsContent(undefined);
   }
 
-  /** The workflow will fail the run with what Temporal is told, so the journal gets the whole message first. */
+  /** Temporal gets only a placeholder message, so the real message is journalled or logged first. */
   async function keepMessage({ type, message, nonRetryable }: ApplicationFailure, at?: Position): Promise<void> {
     const { activityId, activityType, workflowExecution, isLocal } = activityInfo();
     const facts = { workflowId: workflowExecution?.workflowId, activityType, code: type };

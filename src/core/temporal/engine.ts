@@ -13,10 +13,10 @@ import { attributesOf, hasSearchAttributes } from './search-attributes.ts';
 
 export const RUN_WORKFLOW = 'agentRun';
 
-/** How long a request waits for Temporal before it answers all the same. */
+/** How long a request waits for a wake to reach Temporal before it responds anyway. */
 const WAKE_PATIENCE_MS = 1000;
 
-/** Whether Temporal may be told goals, arguments and error messages of work in a scope, which may be unknown. */
+/** Whether Temporal may see the goals, arguments and error messages of a scope. Undefined is an unknown scope. */
 export type ShowsContent = (scope: string | null | undefined) => boolean;
 
 /** Temporal, as far as runs need it. */
@@ -29,7 +29,7 @@ export interface Engine {
   /** The run's page in Temporal UI, where its address is known. */
   pageOf(runId: string): string | null;
   showsContent: ShowsContent;
-  /** `wake`, to its end, and failing where Temporal does. */
+  /** Like `wake`, but waits for the delivery and throws if it fails. */
   deliverWake(runId: string): Promise<void>;
   isOpenExecution(runId: string, execution: string): Promise<boolean>;
   /** The run's latest execution, if Temporal knows of any. */
@@ -63,9 +63,9 @@ export async function createEngine(
       taskQueue,
       args: [{ at: positionOf(state) }],
       signal: WAKE_SIGNAL,
-      // A crash costs as long as this before another worker takes the task.
+      // After a crash, another worker takes over the workflow task within this time.
       workflowTaskTimeout: '5s',
-      // Where tasks queue up, users take turns. A key may be 64 bytes long.
+      // Queued tasks are shared fairly between users. The name is hashed because a key may be 64 bytes at most.
       priority: { fairnessKey: hashOf(state.setup.user) },
       staticSummary: asPlainMarkdown(oneLine(title, 80)),
       staticDetails: `[Open in the Dogged console](${publicUrl}/runs/${state.id})\n\n${asPlainMarkdown(oneLine(title, 1000))}`,

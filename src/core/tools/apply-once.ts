@@ -13,7 +13,7 @@ export interface Proposal {
   changes: FileChange[];
 }
 
-/** What the journal holds before any file is touched. `staged` names the first change, as it waits beside its file. */
+/** What is journalled before any file is touched. `staged` is the id of the first change's temporary file. */
 type Prepared = Proposal & { staged?: string };
 
 function firstStaged(workspace: Workspace, { changes: [first], staged }: Prepared): Promise<StagedChange> {
@@ -30,16 +30,16 @@ async function begin(context: CallContext, propose: () => Promise<Proposal>): Pr
   const prefix = `${hashOf(idempotencyKey).slice(0, 16)}-`;
   const value: Prepared = { ...proposal, staged: prefix + token };
   const first = await firstStaged(workspace, value);
-  // An earlier attempt may have died after staging its change, and before the journal had it.
+  // An earlier attempt may have died after staging its change but before journalling it.
   await first.discard((id) => id.startsWith(prefix) && Number(id.slice(prefix.length)) < token);
   let revoked = false;
   try {
     await first.stage();
-    // This append checks the fencing token, and whoever takes the step over after it revokes what is staged.
+    // This append checks the fencing token. An attempt that takes over later revokes the staged change.
     await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool, value }));
     revoked = !(await first.commit());
   } finally {
-    // A revoked change is left as proof, for the next attempt, that nothing was done.
+    // A revoked change stays on disk, to prove to the next attempt that nothing was done.
     if (!revoked) await first.discard();
   }
   if (revoked) throw new RetryLater('Another writer took the file over.');
@@ -50,7 +50,7 @@ async function begin(context: CallContext, propose: () => Promise<Proposal>): Pr
 async function finish({ workspace, lease }: CallContext, { summary, changes }: Prepared): Promise<Proposal> {
   await applyChanges(workspace, changes, lease.assertHeld).catch((error) => {
     if (codeOf(error) !== 'file_changed') throw error;
-    // The other change may have been made on top of this one, so "not done" could have the model do it twice.
+    // The other change may have been made on top of this one. Reporting a failure could make the model edit twice.
     throw new OutcomeUnknown('the call was interrupted, and someone has changed the file since.');
   });
   return { summary, changes };
@@ -68,7 +68,7 @@ export async function applyOnce(context: CallContext, propose: () => Promise<Pro
 
   const staged = await firstStaged(workspace, earlier);
   const changedNothing = await staged.revoke();
-  // The proof is kept until the journal no longer needs it.
+  // The revoked change is the proof that nothing was done, so the journal must say so before it is deleted.
   if (changedNothing) await lease.update((tx) => tx.emit('tool.prepared', { callId: call.id, tool: call.tool }));
   await staged.discard();
   return changedNothing ? begin(context, propose) : finish(context, earlier);

@@ -11,13 +11,12 @@ import type { CallContext } from './tool.ts';
 
 const LONGEST_PREVIEW = 1_000_000;
 
-/** An open call of the turn. `ahead` is set where it is not next: what it needs may not exist until others have run. */
+/** `ahead` marks a call that is not next in the turn. Its preview may fail until the earlier calls have run. */
 interface ReviewedCall extends Reviewed {
   context: CallContext;
   ahead: boolean;
 }
 
-/** What a person would be asked about one call. */
 async function askingFor(reviewedCall: ReviewedCall): Promise<Asking & { fingerprint: string }> {
   const { tool, input, context, ahead, binding, routine } = reviewedCall;
   const plain = `${tool.name} ${stringifyJson(context.call.input, 2)}`;
@@ -33,7 +32,7 @@ async function askingFor(reviewedCall: ReviewedCall): Promise<Asking & { fingerp
   };
 }
 
-/** Whether the tool and the preview are still those that a person saw. Whoever edits the input has seen the edit. */
+/** Whether the tool and the preview are still what the approver saw. If they edited the input, only the tool counts. */
 function isUnchanged(then: string | undefined, now: string, { approval, input }: Call): boolean {
   const edited = approval !== undefined && !isDeepStrictEqual(approval.input, input);
   const [toolThen, previewThen] = then?.split(':') ?? [];
@@ -41,7 +40,7 @@ function isUnchanged(then: string | undefined, now: string, { approval, input }:
   return toolThen === toolNow && (edited || !previewThen || previewThen === previewNow);
 }
 
-/** What must still be asked about one call. An approval holds for the reasons that it gave, and for no new one. */
+/** The approval that a call still needs. An earlier approval covers only the reasons that it listed. */
 async function stillToAsk(reviewedCall: ReviewedCall): Promise<Asking | undefined> {
   const { binding, routine, context } = reviewedCall;
   const { approval, confirmed } = context.call;
@@ -56,10 +55,10 @@ async function stillToAsk(reviewedCall: ReviewedCall): Promise<Asking | undefine
 
 const effectsOf = (calls: { effects?: number }[]): number => sum(calls.map(({ effects = 0 }) => effects));
 
-/** A turn's external calls, where they have more effects than `size`. */
+/** A turn's external calls, when together they have more effects than the batch limit, `size`. */
 interface Batch {
   gone: Call[];
-  /** How many effects those had. */
+  /** How many effects the started calls had. */
   sent: number;
   next: ReviewedCall;
   later: ReviewedCall[];
@@ -75,8 +74,8 @@ function batchOf({ conversation, setup }: RunState, reviewedCalls: ReviewedCall[
 }
 
 /**
- * The confirmation that the next call of a batch waits for: one of the whole, and one more once the first few are out.
- * No grant or rule waives either, since whoever gave it had one call in mind.
+ * The confirmation that a batch's next call needs: one before the first call, and another once `size` effects are out.
+ * No grant or rule waives either, because those were given with single calls in mind.
  */
 async function confirmationFor({ gone, sent, next, later, size }: Batch): Promise<Asking | undefined> {
   const { confirmed } = next.context.call;
@@ -107,7 +106,7 @@ async function reviewLaterCalls(services: ReviewServices, context: CallContext):
   const reviewedCalls: ReviewedCall[] = [];
   for (const call of openCalls(context.state.conversation)) {
     if (call.id === context.call.id || call.started) continue;
-    // One that cannot work is told so when its turn comes.
+    // A call that fails review is skipped here, and gets its error when it is due.
     const reviewed = await review(services, { ...context, call }).catch(() => undefined);
     if (reviewed) reviewedCalls.push({ ...reviewed, context: { ...context, call }, ahead: true });
   }
@@ -115,8 +114,8 @@ async function reviewLaterCalls(services: ReviewServices, context: CallContext):
 }
 
 /**
- * The approvals to open before a call may run, by call id; none where it may. Where it must wait, those of the later
- * calls in the turn come with its own, so that a person sees them all at once.
+ * The approvals to request before a call may run, by call id. Empty if the call may run now. If it must wait, the
+ * approvals for the turn's later calls are included, so that a person sees them all at once.
  */
 export async function approvalsNeeded(
   services: ReviewServices,
@@ -126,7 +125,7 @@ export async function approvalsNeeded(
   const { state, call } = context;
   const due: ReviewedCall = { ...reviewed, context, ahead: false };
   const own = await stillToAsk(due);
-  // Once the rest of a batch is confirmed, its calls do not each review all those that follow.
+  // Once the rest of a batch is confirmed, its calls skip the review of all later calls.
   const mayWaitAsBatch = reviewed.effect === 'external' && call.confirmed?.stage !== 'rest';
   if (call.started || (!own && !mayWaitAsBatch)) return new Map();
 

@@ -7,7 +7,7 @@ import { oneLine } from '../run/text.ts';
 import { retrying } from './faults.ts';
 import type { Tool } from './tool.ts';
 
-/** The operator's word on tools, by name or glob. Where several entries match, the later one wins. */
+/** The operator's rules for tools, by name or glob. Where several entries match, the later one wins. */
 export const ToolRules = z
   .record(
     z.string(),
@@ -36,13 +36,13 @@ export interface ToolSource {
   /** The tools as last known, by name. It returns the same map until they change. */
   tools(): ReadonlyMap<string, Tool>;
   /**
-   * Brings `tools` up to date, in bounded time. Given a name that is not its own it does nothing. Given one that is,
-   * it throws a `Problem` where it cannot be reached.
+   * Brings `tools` up to date, in bounded time. Does nothing if `name` is another source's tool. If `name` is this
+   * source's tool and the source is unreachable, throws a `Problem`.
    */
   refresh?(name?: string): Promise<void>;
-  /** Has the next `refresh` rely on nothing that was learnt before this time. */
+  /** Makes the next `refresh` ignore whatever was cached before this time. */
   doubt?(since: number): void;
-  /** For a server: what all its tools' names start with, and how it is. */
+  /** For an MCP server: the prefix of its tools' names, and its connection status. */
   prefix?: string;
   status?(): ServerStatus;
 }
@@ -54,7 +54,7 @@ export interface Catalog {
   peek(name: string): Tool | undefined;
   /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
   resolve(setup: RunSetup, name: string): Promise<Tool>;
-  /** Has the next `resolve` of a tool rely on nothing that was learnt before this time. */
+  /** Makes the next `resolve` of a tool ignore whatever was cached before this time. */
   doubt(name: string, since: number): void;
   /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
   refresh(only?: (source: ToolSource) => boolean): Promise<void>;

@@ -5,7 +5,7 @@ import type { Tool } from './tool.ts';
 
 const RETRY_DELAYS_MS = [500, 2000];
 
-/** Thrown by a tool that did nothing, for a reason that may pass, such as a service that is busy. */
+/** Thrown by a tool that did nothing, for a transient reason such as a busy service. */
 export class TryAgain extends Error {}
 
 /** Thrown by a tool whose call went out and got no answer, such as on a timeout or a lost connection. */
@@ -34,7 +34,7 @@ export function neverConnected(error: unknown): boolean {
   return chainOf(error).some((each) => NO_CONNECTION.includes(codeOf(each) ?? ''));
 }
 
-/** For an idempotent tool: tries again after a passing fault, with the same context and so the same key. */
+/** Retries an idempotent tool after a transient failure, with the same idempotency key. */
 export function retrying(tool: Tool): Tool['run'] {
   return async (input, context) => {
     // Once an attempt may have acted, no later failure can show that nothing happened.

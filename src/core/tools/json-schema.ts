@@ -5,10 +5,10 @@ import addFormats from 'ajv-formats';
 import { canonicalJson, exactOf, isObject } from '../run/json.ts';
 import { Problem } from '../run/problem.ts';
 
-/** Lists what is wrong with a value. It gives nothing where the check could not be finished. */
+/** Lists what is wrong with a value. Returns undefined if the check timed out. */
 type Check = (value: unknown) => string[] | undefined;
 
-/** How long a check may hold the process. A schema that has run out of time once gets little afterwards. */
+/** How long a check may block the process. A schema that has timed out once gets the shorter time. */
 const PATIENCE_MS = { usual: 500, afterOverrun: 20 };
 
 const context = createContext();
@@ -58,7 +58,7 @@ const COMPARISONS: [
   ],
 ];
 
-/** Ajv works on copies with numbers for bigints. This leads from each object or array of a copy to its original. */
+/** Ajv validates copies in which bigints are numbers. This maps each copied object or array to its original. */
 const originals = new WeakMap<object, Record<string, unknown>>();
 
 function roundedCopy(value: unknown): unknown {
@@ -100,7 +100,7 @@ export function compileSchema({ $schema: _dialect, $async: _async, ...schema }: 
   const fits = newAjv().compile(roundedCopy(schema) as object);
   let patience = PATIENCE_MS.usual;
   return (value) => {
-    // A holder gives the value itself an original, where it is a bare integer.
+    // Wrapping the value in an array lets `originals` recover it even if it is a bare integer.
     const parentData = roundedCopy([value]) as unknown[];
     const place = { parentData, parentDataProperty: 0 } as never;
     const faults = within(patience, () => (fits(parentData[0], place) ? [] : (fits.errors ?? [])));
@@ -110,8 +110,8 @@ export function compileSchema({ $schema: _dialect, $async: _async, ...schema }: 
 }
 
 /**
- * Checks input against someone else's schema, which is compiled on first use. Where it cannot be, as with an older
- * dialect or a reference to elsewhere, or where the check takes too long, any object passes and its owner is left to judge.
+ * Checks input against a third party's schema, which is compiled on first use. If the schema does not compile (an older
+ * dialect, a remote reference) or the check times out, any object passes and the tool must validate it.
  */
 export function lenientParser(schema: Record<string, unknown>): (input: unknown) => unknown {
   let check: Check | undefined;

@@ -9,12 +9,12 @@ import type { Catalog, ToolSource } from './catalog.ts';
 import { offeredTools } from './offer.ts';
 import { isTelling, isTopical, partHumps, termOf } from './synonyms.ts';
 
-/** In characters, for what is said of one source's tools. */
+/** The most characters that describe one source's tools. */
 const ROOM = 500;
 /** Servers after these are only named, so that no number of servers crowds the first message. */
 const MOST_DESCRIBED = 20;
 
-/** A server is judged by its name alone, since its tools are not known while it is down. */
+/** Whether the allow-lists could match a source's tools. Only the prefix is known while a server is down. */
 export function mayUseSource({ allow }: RunSetup, { prefix }: ToolSource): boolean {
   if (prefix === undefined) return true;
   const reaches = (pattern: string): boolean =>
@@ -33,7 +33,7 @@ function listOf(items: string[]): string {
   return `${list}.`;
 }
 
-/** What tools are about, going by their names: the words that most of them have come first. */
+/** The topic words in tools' names, most frequent first. */
 function topicsOf(names: string[]): string[] {
   const topics = new Map<string, { word: string; uses: number }>();
   for (const name of names) {
@@ -47,14 +47,14 @@ function topicsOf(names: string[]): string[] {
   return [...topics.values()].sort((a, b) => b.uses - a.uses).map(({ word }) => word);
 }
 
-/** Tools by name where all fit. The first few of hundreds would say little, so those are given by words to search for. */
+/** Lists the tools' names if all fit. Otherwise lists keywords to search for, which say more than a few names would. */
 export function someOf(names: string[]): string {
   const topics = names.join(', ').length > ROOM ? topicsOf(names) : [];
   return topics.length > 0 ? `${count(names.length, 'tool')}, with words such as: ${listOf(topics)}` : listOf(names);
 }
 
 function kindOf(source: ToolSource, setup: RunSetup, seen: string[]): string | undefined {
-  // What no allow-list can take away is no kind of its own.
+  // Every run has the always-allowed tools, so they are not worth describing.
   const all = [...source.tools().values()].filter(({ name, refusal }) => !refusal && !isAlwaysAllowed(name));
   const allowed = all.map(({ name }) => name).filter((name) => isAllowed(setup, name));
   const names = allowed.filter((name) => !seen.includes(name));

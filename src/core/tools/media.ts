@@ -6,7 +6,7 @@ const LONGEST_SIDE = 2000;
 const LARGEST_IMAGE = 3_500_000;
 const SENT_AS_IS = new Set(['jpeg', 'png', 'gif', 'webp']);
 
-/** An image that the API will accept: whole, upright, of a type that it knows, and scaled down where it is too large. */
+/** An image that the API accepts: undamaged, upright, in a supported format, and scaled down if too large. */
 export async function imageForModel(bytes: Buffer): Promise<Media> {
   const { default: sharp } = await import('sharp');
   try {
@@ -15,7 +15,7 @@ export async function imageForModel(bytes: Buffer): Promise<Media> {
     const fits = Math.max(width, height) <= LONGEST_SIDE && bytes.length <= LARGEST_IMAGE && orientation === 1;
     const resized = image.rotate().resize(LONGEST_SIDE, LONGEST_SIDE, { fit: 'inside', withoutEnlargement: true });
     if (!fits || !SENT_AS_IS.has(format)) return { mediaType: 'image/webp', bytes: await resized.webp().toBuffer() };
-    // Only decoding all of it shows that it is whole.
+    // Only decoding the whole image shows that it is not truncated.
     await image.raw().toBuffer();
     return { mediaType: `image/${format}`, bytes };
   } catch (error) {

@@ -19,7 +19,7 @@ const TOO_SLOW = 'it takes too long to check. Most likely a text in it does not 
 
 const Verdict = z.strictObject({ reason: z.string(), passed: z.boolean() });
 
-/** What a judge is asked about a run's work. */
+/** The request that asks a judge model whether a run's work meets a rubric. */
 export async function rubricAside(
   models: Models,
   model: string,
@@ -37,7 +37,7 @@ export async function rubricAside(
   return { model, instructions: builtInPrompt('judge'), material, schema: Verdict };
 }
 
-/** Why the judge found the rubric unmet, which is nothing where it passed. Undefined where the answer is no verdict. */
+/** The judge's objections: empty if the rubric is met, and undefined if the answer is not a verdict. */
 export function readVerdict(answer: string): string[] | undefined {
   const verdict = parseAnswer(Verdict, answer);
   return verdict && (verdict.passed ? [] : [`The judge found the rubric unmet: ${verdict.reason}`]);

@@ -27,7 +27,7 @@ export function errorResult(error: unknown): ToolResult {
   return { ...result, text: clip(paragraphs(result.text, advice), SHOWN_LENGTH) };
 }
 
-/** Puts aside what is too long or too binary for the journal, and returns the result that points to it. */
+/** Stores long or binary output as attachments, and returns a result that refers to them. */
 export async function storeOutput(
   { attachments, redact }: Store,
   runId: string,
@@ -53,7 +53,7 @@ export async function storeOutput(
   };
 }
 
-/** The model is told that a person approved the call, and above all where what ran is not what it asked for. */
+/** Tells the model that a person approved the call, and what actually ran if the approver edited the input. */
 export function notingApproval(result: ToolResult, { approval, edited, input }: Call): ToolResult {
   if (!approval?.approved) return result;
   if (!edited) return { ...result, summary: `${result.summary} The call was approved first.` };

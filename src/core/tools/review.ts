@@ -13,7 +13,7 @@ import type { CallContext, Tool } from './tool.ts';
 export interface ReviewServices {
   catalog: Catalog;
   hooks: Hooks;
-  /** How far the remembered approval reaches that covers a run's call, if one does. */
+  /** The reach of the remembered approval that covers a run's call, if there is one. */
   grantFor: (runId: string, grantKey: string, toolPrint: string) => Promise<'run' | 'agent' | undefined>;
 }
 
@@ -32,18 +32,18 @@ export function grantKeyOf({ tool, input }: Pick<Reviewed, 'tool' | 'input'>): s
   return tool.grantKey ? `${tool.name} ${tool.grantKey(input)}` : tool.name;
 }
 
-/** Changes when a tool becomes something else under the same name. */
+/** A fingerprint that changes when a tool's description, schema or effect does. */
 export function toolPrintOf({ tool, effect }: Pick<Reviewed, 'tool' | 'effect'>): string {
   return hashOf(JSON.stringify([tool.description, rounded(tool.inputSchema), effect]));
 }
 
-/** A call runs with its input as the journal has it. Where that is not what the model wrote, it would do something else. */
+/** A call runs with its journalled input. Refuses the call if that input differs from what the model wrote. */
 function assertIntact({ flaw }: Call, { name, own, effect }: Tool): void {
   if (flaw === 'unreadable') {
     const message = `The input is not a JSON object, or is nested more than ${DEEPEST_NESTING} deep. Nothing was done.`;
     throw new Problem('invalid_input', message);
   }
-  // What stays with Dogged, such as a summary or a memory, is meant to lose its secrets.
+  // Built-in tools may run on redacted input, because a summary or a memory should lose its secrets.
   if (flaw === 'secret' && (own || effect === 'external' || name.includes('/'))) {
     throw new Problem('secret_in_input', `The input held a secret, shown as ${REDACTED}, so nothing was sent.`, {
       hint: 'A call cannot carry a secret. Do without it, or tell the user.',
@@ -51,7 +51,7 @@ function assertIntact({ flaw }: Call, { name, own, effect }: Tool): void {
   }
 }
 
-/** Finds a call's tool, checks its input and asks the policy. A call that cannot work throws, so nobody is asked about it. */
+/** Resolves a call's tool, validates its input and applies the policy. An invalid call throws before any approval. */
 export async function review(services: ReviewServices, context: CallContext): Promise<Reviewed> {
   const { state, call } = context;
   const catalog = catalogFor(services, state.setup);

@@ -21,7 +21,7 @@ import type { CallContext, Settlement } from './tool.ts';
 
 const GRACE_MS = 3000;
 
-/** A call that is safe to repeat waits this often for room on a full disk, about five minutes in all. Then the model is told. */
+/** How often an idempotent call is retried on a full disk, about five minutes in all, before the model is told. */
 const DISK_FULL_RETRIES = 30;
 const DISK_FULL_DELAY_MS = 10_000;
 
@@ -37,8 +37,8 @@ function markStarted(tx: Transaction, call: Call, { effect, effects }: Reviewed)
 }
 
 /**
- * A read gives way to a worker that is stopping; an effect does not. One of several external calls gets a moment to
- * finish after a cancel, so that the run can say exactly which went out.
+ * A read is aborted when the worker stops, but a call with an effect is not. After a cancel, an external call that is
+ * one of several gets a grace period, so that the run can report exactly which calls went out.
  */
 function signalFor(effect: Effect, { lease, state, call }: CallContext): AbortSignal {
   if (effect === 'read') return lease.yielding;
@@ -51,7 +51,7 @@ function signalFor(effect: Effect, { lease, state, call }: CallContext): AbortSi
   return late.signal;
 }
 
-/** Whether an attempt's outcome is the truth about the call. A failure is not, where another attempt may have succeeded. */
+/** Whether a superseded attempt's outcome is worth recording. A failure is not, if a retry may have succeeded. */
 function tellsOfEffect(
   outcome: ToolResult | Settlement | undefined,
   { tool, effect }: Reviewed,
@@ -64,7 +64,7 @@ function tellsOfEffect(
 export function createCallRunner(services: RunnerServices): (lease: Lease, callId: string) => Promise<void> {
   const { store, workspaces, catalog } = services;
 
-  /** The call, if it is its turn and nothing holds it back. After a cancel, only one that can still report what it did. */
+  /** The call, if it is due and nothing holds it back. After a cancel, only a started call whose tool has `recover`. */
   function dueCall({ state }: Transaction, callId: string): Call | undefined {
     const call = findCall(state.conversation, callId);
     if (state.cancelling) return call?.started && !call.result && catalog.peek(call.tool)?.recover ? call : undefined;
@@ -130,7 +130,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       ? tool.recover(input, own)
       : runWithinTimeLimit(reviewed, own));
     if (typeof output === 'function') return output;
-    // The work is done, so a store that is away is waited for; it is not reported as the tool's failure.
+    // The tool has already run, so a store outage is waited out rather than reported as the tool's failure.
     return patiently(lease.workerStopping, () => storeOutput(store, lease.runId, call, output)).catch((error) => {
       if (error instanceof RetryLater) throw error;
       const summary = `${call.tool} ran, but its result could not be stored: ${oneLine(messageOf(error), 300)}`;

@@ -11,8 +11,8 @@ import type { CallContext, Settlement, ToolOutput } from './tool.ts';
 const CAUSE = 'the run reached its limit of working time during the call.';
 
 /**
- * Pauses a run that has no working time left, and says whether it did. The call stays open for a resume. One that may
- * already have had its effect is not held back, so that what it did is recorded.
+ * Pauses a run that has no working time left, and returns whether it did. The call stays open for a resume. A call that
+ * may already have had its effect is let through, so that the effect is recorded.
  */
 export async function pauseAtTimeLimit(lease: Lease, { started }: Call): Promise<boolean> {
   if (started && started.effect !== 'read') return false;

@@ -28,7 +28,7 @@ export interface CallContext extends ToolContext {
   lease: Lease;
   /** Aborts when the run's working time is used up, as `signal` then does. */
   timeUp: AbortSignal;
-  /** Journals what `prepare` returns before going on. A later attempt at the call gets that value back. */
+  /** Runs `prepare` and journals its value. A later attempt at the call gets the stored value instead. */
   once<Value>(prepare: () => Promise<Value>): Promise<Value>;
 }
 
@@ -90,13 +90,13 @@ export interface Tool<Input = unknown> extends ToolBehaviour<Input> {
   parse(input: unknown): Input;
   /** More for `find_tools` to show, such as examples, limits or the shape of the output. */
   details?: Record<string, unknown>;
-  /** Whether `approval` can give a reason, where a tool has it only to check its input. */
+  /** Whether `approval` can ever return a reason. False for a tool that uses it only to validate input. */
   asksSometimes?: boolean;
-  /** Its author's word that it need not ask, where dogged.yaml says nothing. Never a server's. */
+  /** The tool's author says that it needs no approval. dogged.yaml overrides this, and MCP servers cannot set it. */
   preapproved?: boolean;
   /** Whether it is the user's own, from `defineTool`. */
   own?: boolean;
-  /** Why no run may call it. Such a tool is there to say so. */
+  /** Why no run may call this tool. It is listed only so that the model gets this explanation. */
   refusal?: Problem;
 }
 

@@ -38,7 +38,7 @@ export function writeAtomically(target: string, content: string | Buffer, mode?:
   });
 }
 
-/** The same for a path that `locate` gave. */
+/** `writeAtomically` for a path from `locate`. */
 export function writePinned(absolute: string, content: string | Buffer): Promise<void> {
   return pinnedName(absolute, (target) => writeAtomically(target, content), { make: true });
 }

@@ -25,7 +25,7 @@ export async function readDocument(absolute: string, name: string): Promise<stri
   return decodeDocument(await readFile(absolute), name);
 }
 
-/** The same for a path that `locate` gave. */
+/** `readDocument` for a path from `locate`. */
 export function readPinnedDocument(absolute: string, name: string): Promise<string | undefined> {
   return pinned(absolute, (file) => readDocument(file, name)).catch(ifMissing);
 }

@@ -13,7 +13,7 @@ export function fingerprintOf(value: unknown): string {
   return hashOf(canonicalJson(value)).slice(0, 12);
 }
 
-/** The same for a checkout with either kind of line end. */
+/** Carriage returns are dropped, so that a checkout with CRLF line ends has the same fingerprint. */
 export const PROMPTS_FINGERPRINT = fingerprintOf(
   readdirSync(packaged('prompts'))
     .filter((file) => file.endsWith('.md'))

@@ -26,7 +26,7 @@ interface Wanted {
   signal?: AbortSignal;
 }
 
-/** Whole lines from line `first` on, as many as `limit` and `budget` (bytes) allow but at least one, in flat memory. */
+/** Whole lines from `first` on: at least one, and as many as `limit` and `budget` (bytes) allow. Streams the file. */
 export async function readLines(
   absolute: string,
   { first, limit, budget, masking, signal }: Wanted,

@@ -12,7 +12,7 @@ export interface Edit {
 
 const overlap = (a: Span, b: Span): boolean => a.start < b.end && b.start < a.end;
 
-/** Returns what tells where a stretch lies once the splices are made. Places must be asked for in order. */
+/** Returns a function that maps a span to its position after the splices. Call it with ascending positions. */
 function placeAfter(splices: Splice[]): (start: number, length: number) => Span {
   let [passed, growth] = [0, 0];
   return (start, length) => {
@@ -23,8 +23,8 @@ function placeAfter(splices: Splice[]): (start: number, length: number) => Span 
 }
 
 /**
- * Makes an edit that was written against the masked file. `old` is looked for there, so it cannot be used to guess a
- * secret. Each secret is either kept, and still masked afterwards, or replaced whole by what the edit says.
+ * Applies an edit that was written against the masked file. `old` is matched against the masked text, so it cannot be
+ * used to guess a secret. Each secret is either kept and still masked afterwards, or replaced whole.
  */
 export function editMasked(names: [string, ...string[]], file: Buffer, edit: Edit): { bytes: Buffer; count: number } {
   const secrets = secretsIn(names, file);

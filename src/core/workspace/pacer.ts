@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 
 const SLICE_MS = 10;
 
-/** Lets a long stretch of synchronous work give way to the rest of the server. */
+/** Lets long synchronous work yield to the event loop. */
 export function pacer(): { due(): boolean; rest(): Promise<void> } {
   let since = performance.now();
   return {

@@ -8,7 +8,7 @@ import { pinned } from './pinned.ts';
 export interface Place {
   /** From the root, with links resolved. */
   path: string;
-  /** It had no link on its way when it was located. Work on it through `pinned`, which makes sure of that. */
+  /** Had no links in it when it was located. Access it through `pinned`, which checks that this still holds. */
   absolute: string;
   /** From the root, as it was asked for. */
   asked: string;
@@ -22,7 +22,7 @@ export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-/** For `catch`: nothing is there. Any other failure is rethrown. */
+/** For `catch`: turns a missing path into undefined and rethrows any other error. */
 export function ifMissing(error: unknown): undefined {
   if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
   throw error;
@@ -34,7 +34,7 @@ export function ifGone(error: unknown): undefined {
   return isNoLink || ['ELOOP', 'EISDIR', 'not_a_file'].includes(codeOf(error) ?? '') ? undefined : ifMissing(error);
 }
 
-/** What is at a path, if anything. It blocks, for far less time than a trip through the thread pool would take. */
+/** `lstat`, or undefined for a missing path. Synchronous, because that is far quicker than the thread pool. */
 export function statsOf(path: string): Stats | undefined {
   try {
     return lstatSync(path);
@@ -96,7 +96,7 @@ export async function resolveLinks(from: string, path: string, followLast = true
   return current;
 }
 
-/** `root` must itself be a real path. Without `follow`, a link at the end of the path is the thing meant. */
+/** `root` must be a real path. With `follow` false, a link at the end of the path is not resolved. */
 export async function locate(root: string, path: string, { follow = true } = {}): Promise<Place> {
   if (path.includes('\0') || path.split(sep).some((name) => Buffer.byteLength(name) > 255) || path.length > 2000) {
     throw new Problem('bad_path', 'The path is too long, or has a NUL character in it.');

@@ -2,10 +2,10 @@ import { closeSync, constants, fstatSync, mkdirSync, openSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ifExists } from '../run/problem.ts';
 
-// `locate` gives a path that has no link on its way. But a command of another run can swap a link in a moment later,
-// and so lead Dogged out of the workspace. What is pinned is held open, and stays the same whatever becomes of its name.
+// Closes a check-then-use race: after `locate`, another run's command could swap in a link that leads out of the
+// workspace. A pinned file or folder is held open by descriptor, so it stays the same whatever happens to its name.
 
-/** Linux's flag for a descriptor that only stands for a file. Node.js has no name for it. */
+/** Linux's flag for a descriptor that refers to a file without opening it for I/O. Node.js has no constant for it. */
 const O_PATH = 0o10000000;
 
 interface Pinning {
@@ -49,7 +49,7 @@ export async function pinned<Result, Path extends string | Buffer = string>(
   work: Work<Result, Path>,
   pinning?: Pinning,
 ): Promise<Result> {
-  // Elsewhere there is no sandbox, so no command runs unasked.
+  // Other systems have no sandbox, so no command runs there without approval.
   if (process.platform !== 'linux') {
     if (pinning?.make) mkdirSync(absolute, { recursive: true });
     return work(absolute);
@@ -69,7 +69,7 @@ export async function pinned<Result, Path extends string | Buffer = string>(
   }
 }
 
-/** Pins the folder alone, for work on the name itself, such as to create, rename or remove it. It may be a link's. */
+/** Pins only the parent folder, to create, rename or remove the name itself, which may be a link. */
 export function pinnedName<Result>(absolute: string, work: Work<Result>, pinning?: Pinning): Promise<Result> {
   return pinned(dirname(absolute), (folder) => work(join(folder, basename(absolute))), pinning);
 }

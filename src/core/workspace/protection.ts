@@ -2,13 +2,13 @@ import { readdir } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
 import { ifMissing, isWithin, type Place, resolveLinks } from './paths.ts';
 
-/** At the root: what later runs are told. */
+/** At the root: the files that instruct later runs. */
 export const STEERING = ['agents', 'skills', 'evals', 'context.md', 'AGENTS.md'];
 
 /** At the root: written only by the runtime. */
 export const RESERVED = ['memory', 'logs'];
 
-/** At any depth: what other programs act on without showing it. */
+/** At any depth: files that other programs execute or obey without showing them. */
 export const EXECUTED = [
   '.git',
   '.gitconfig',
@@ -41,7 +41,7 @@ export const EXECUTED = [
 
 export type Protection = 'steering' | 'reserved' | 'executed';
 
-/** One spelling for all those that some file system takes for the same name. */
+/** Normalises case and Unicode, so that spellings which some file system treats as one name compare equal. */
 export function fold(path: string): string {
   // Nearly every name is ASCII, and a walk of the workspace folds them all.
   if (/^[ -~]*$/.test(path)) return path.toLowerCase();
@@ -51,7 +51,7 @@ export function fold(path: string): string {
 
 const FOLDED_EXECUTED = new Set(EXECUTED.map(fold));
 
-/** The given paths, and wherever they or links inside them lead: changing a link's target changes the link. */
+/** The given paths, plus the targets of links at or inside them: writing to a target changes what the link shows. */
 async function withLinkTargets(root: string, names: string[], { deep }: { deep: boolean }): Promise<string[]> {
   const reach = async (name: string): Promise<string[]> => {
     const real = await resolveLinks(root, name);

@@ -1,7 +1,7 @@
 import { Problem } from '../run/problem.ts';
 import type { Splice } from './spans.ts';
 
-/** One character a byte, so that whatever is not replaced is kept bit for bit, in any encoding. */
+/** Latin-1 has one character per byte, so unreplaced bytes are kept exactly, whatever the file's encoding. */
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
 
@@ -17,7 +17,7 @@ function findAll(text: string, needle: string, step: number): number[] {
   return starts;
 }
 
-/** Returns what finds a place of `withLf(raw)` in `raw`. Places must be asked for in order. */
+/** Returns a function that maps an index in `withLf(raw)` to the index in `raw`. Call it with ascending indexes. */
 function indexMapper(raw: string): (plainIndex: number) => number {
   let [dropped, nextCrLf] = [0, raw.indexOf('\r\n')];
   return (plainIndex) => {
@@ -27,7 +27,7 @@ function indexMapper(raw: string): (plainIndex: number) => number {
   };
 }
 
-/** Returns what tells how the line at a place ends. Places must be asked for in order, so no line is searched twice. */
+/** Returns a function that gives the line ending at an index. Call it with ascending indexes. */
 function lineEndFinder(raw: string): (index: number) => string {
   const lastLf = raw.lastIndexOf('\n');
   let lf = -1;
@@ -39,8 +39,8 @@ function lineEndFinder(raw: string): (index: number) => string {
 }
 
 /**
- * What it takes to replace `old` with `next`, whichever line ends the three use. Only the part that differs between the two is
- * touched, and new lines end as the line they are put in does.
+ * The splices that replace `old` with `next`, treating LF and CRLF as equal. Only the part that differs is touched, and
+ * inserted lines get the line ending of the line that they go into.
  */
 export function replacementsIn(file: Buffer, old: string, next: string, all: boolean): Splice[] {
   const raw = file.toString('latin1');

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { TEMPORARY_PREFIX } from './atomic.ts';
 import { statsOf } from './paths.ts';
 
-/** A glob for the logs, in any scope. It has the length of a run's id, so a project's own `run_1.md` is none. */
+/** A glob for run logs in any scope. It matches the length of a run id, so a project's own `run_1.md` is spared. */
 export const RUN_LOGS = `**/logs/*/run_${'[0-9a-z]'.repeat(26)}.md`;
 
 /** It names only Dogged's files, since the folder may be the project's too. */

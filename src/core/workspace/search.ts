@@ -13,7 +13,7 @@ import { type Obstacle, survey } from './survey.ts';
 const MOST_RESULTS = 100_000;
 
 /**
- * Left out unless the glob names them. A search of memory/ would bring back what was invalidated, and other users'
+ * Skipped unless the glob names them. A search of memory/ would return invalidated memories and other users'
  * preferences.
  */
 const NOISE = ['.git', 'node_modules', '/memory', '/scopes'];

@@ -1,6 +1,6 @@
 import { type Span, spansOf } from './spans.ts';
 
-// No list names every secret. So a value is shown only where neither its name nor its looks give cause for doubt.
+// No list can name every secret, so a value is shown only if both its name and its shape look harmless.
 
 const SECRET_NAME =
   /passw|passcode|phrase|kennwort|senha|contrase|secret|credential|mnemonic|(pass|pwd?|psk|keys?|token|jwt|bearer|login|auth|authorization|creds?|salt|pepper|cookie|signature|private|(?<![a-z])pin)(?![a-z])/;
@@ -12,7 +12,7 @@ const ABOUT_A_SECRET =
 /** Their values, such as db1 or a bucket's name, mix letters and digits with no secret in them. */
 const NAMES_A_THING = /(host|name|user|region|bucket|driver|connection|model|version|domain|email|path|file|dir)$/;
 
-/** Nothing, a switch, or the name of another variable. */
+/** Empty, a boolean, or a reference to another variable. */
 const TELLS_NOTHING = /^(|true|false|yes|no|on|off|null|none|\$\{\w+\})$/i;
 
 /** A word, a small number, or something as short as "s3" or "100ms". Any byte beyond ASCII counts as a letter. */
@@ -42,7 +42,7 @@ function looksPlain(value: string): boolean {
   return !/\w[!$%^&*#~]+\w/.test(value) && (value.match(WORD) ?? []).every((word) => PLAIN_WORD.test(word));
 }
 
-/** The secret parts of a value that begins at `start`. Of an address, the host can stay. */
+/** The secret parts of a value that begins at `start`. In a URL, the host can stay visible. */
 function secretsInValue(name: string, value: string, start: number): Span[] {
   const whole = [{ start, end: start + value.length }];
   if (TELLS_NOTHING.test(value)) return [];

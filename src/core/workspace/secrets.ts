@@ -17,7 +17,7 @@ const CREDENTIALS = /(^|\/)([._]netrc|\.pgpass|\.git-credentials|\.htpasswd|[^/]
 /** Files that are made to be shared. */
 const TEMPLATE = /[./_-](example|sample|template|dist)(\.[a-z]+)?$/;
 
-/** No file of settings is this long, so one that is gets no benefit of the doubt. */
+/** No real settings file is this long, so every line of a longer one is masked. */
 const LONGEST_SETTINGS = 1_000_000;
 
 const LINE = /[^\r\n]+/g;
@@ -62,7 +62,7 @@ export function maskSecrets(names: string[], bytes: Buffer): Buffer {
   return spliced(bytes, secretsIn(names, bytes));
 }
 
-/** The same for a file of any size. Only what may belong to a secret is held back. */
+/** `maskSecrets` for a stream. It buffers only as much as may belong to one secret. */
 export async function* maskChunks(
   names: string[],
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
@@ -86,7 +86,7 @@ function isBetweenKeys(chunk: Buffer, next: Buffer): boolean {
   return chunk.length > LONGEST_KEY && !KEY_MARK.test(around);
 }
 
-/** Masks only the secrets that `earlier` has too, so that whoever approves a change sees all that it brings in. */
+/** Masks only the secrets that `earlier` also has, so that an approver sees everything that a change adds. */
 export function maskEarlierSecrets(names: string[], bytes: Buffer, earlier: Buffer): Buffer {
   const textAt = (source: Buffer, { start, end }: Span): string => source.toString('latin1', start, end);
   const known = new Set(secretsIn(names, earlier).map((secret) => textAt(earlier, secret)));

@@ -29,9 +29,9 @@ export interface Snapshots {
   keepMany(files: ListedFile[]): Promise<(string | undefined)[]>;
   has(contentHash: string): boolean;
   sizeOf(contentHash: string): Promise<number>;
-  /** Deletes a content, unless it has been kept again since the given time or is held. Returns whether it has gone. */
+  /** Deletes a content unless it is held or was kept again after `untouchedSince`. Returns whether it is gone. */
   discard(contentHash: string, untouchedSince: number): boolean;
-  /** When a content was last deleted. Whoever has remembered hashes since before then must check them. */
+  /** When a content was last deleted. A caller that cached hashes before then must check them again. */
   discardedAt(): number;
   read(contentHash: string): Promise<Buffer>;
   /** Makes a new file of the given version, and flushes it. */
@@ -40,20 +40,20 @@ export interface Snapshots {
   restore(absolute: string, version: FileVersion): Promise<void>;
 }
 
-/** To pin a folder takes longer than to read a small file, so it is done once for all that it holds. */
+/** Pinning a folder takes longer than reading a small file, so each folder is pinned once for all its files. */
 function byFolder(files: ListedFile[]): Map<string, ListedFile[]> {
   const groups = new Map<string, ListedFile[]>(files.map(({ absolute }) => [dirname(absolute), []]));
   for (const file of files) groups.get(dirname(file.absolute))?.push(file);
   return groups;
 }
 
-/** `isHeld` tells of contents that are relied on without being named in any journal. */
+/** `isHeld` marks contents that are still needed although no journal names them. */
 export function createSnapshots(folder: string, isHeld = (_hash: string): boolean => false): Snapshots {
   const fileOf = (contentHash: string): string => join(folder, contentHash.slice(0, 2), contentHash.slice(2));
   const discardMark = join(folder, 'discarded');
   const touchedAt = (file: string): number | undefined => statSync(file, { throwIfNoEntry: false })?.mtimeMs;
 
-  /** Whether the content is there already. If so, it now counts as just kept. */
+  /** Whether the content is already stored. If so, its time is renewed to protect it from `discard`. */
   function renew(contentHash: string): boolean {
     if (!existsSync(fileOf(contentHash))) return false;
     utimesSync(fileOf(contentHash), new Date(), new Date());

@@ -10,7 +10,7 @@ export const runFilters: Migration = {
     for (const { id, progress } of await open.execute()) {
       await db.updateTable('runs').set('reason', JSON.parse(progress).reason).where('id', '=', id).execute();
     }
-    // Partial, so that a run which has neither pays for neither.
+    // Partial indexes, so that runs with no reason and no error cost nothing to index.
     for (const column of ['reason', 'error_code']) {
       await db.schema
         .createIndex(`runs_by_${column}`)

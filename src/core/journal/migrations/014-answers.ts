@@ -15,7 +15,7 @@ async function replay(db: Database, runId: string): Promise<RunState> {
   return state;
 }
 
-/** Tells a root of a sub-agent's question again, now with its id. */
+/** Appends a sub-agent's open question to its root's journal again, now with the question's id. */
 async function surface(db: Database, child: RunState): Promise<void> {
   const question = ownQuestion(child);
   const { rootId } = child.setup;

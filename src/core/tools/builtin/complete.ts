@@ -25,14 +25,14 @@ function sendBack(verdict: DataOf<'guard.triggered'>, advice: string): Settlemen
   };
 }
 
-/** Whether a person answered, denied or edited a call of this very turn, which the result cannot have allowed for. */
+/** Whether a person answered, denied or edited a call of this turn, after the model had written its result. */
 function wasOvertaken({ conversation: { latest, messages } }: RunState): boolean {
   if (!latest) return false;
   const answered = (messages.at(-1)?.seq ?? 0) > latest.seq;
   return answered || latest.calls.some(({ edited, result }) => edited || result?.status === 'denied');
 }
 
-/** What keeps any agent's run from ending with this result. Once there is such a thing, it lasts for the turn. */
+/** Why the run may not complete with this result, whatever the agent. An objection lasts for the rest of the turn. */
 function objectionTo(state: RunState, { outcome }: RunResult): Settlement | undefined {
   if (hasUnreadMessage(state)) return notYet('unread_message', 'a message has just arrived. Act on it');
   if (wasOvertaken(state)) return notYet('unread_result', 'read the other results of this turn');
@@ -59,7 +59,7 @@ function conclusion(result: RunResult, missed: string[]): Settlement {
 }
 
 export function complete(models: Models, checkSpending: SpendingCheck): Tool {
-  /** The judge is paid only once the free checks pass. At a limit the call stays open, for a resume to judge it. */
+  /** The judge is called only after the free checks pass. At a limit the call stays open, to be judged on resume. */
   async function judged(result: RunResult, rubric: string, context: CallContext): Promise<Settlement> {
     const { state, call, lease, once } = context;
     const objection = objectionTo(state, result);

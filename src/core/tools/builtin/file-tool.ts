@@ -22,7 +22,7 @@ interface FileToolSpec<Schema extends z.ZodType, Places extends Place[]> {
   description: string;
   input: Schema;
   locate(input: z.output<Schema>, workspace: Workspace): Promise<[...Places]>;
-  /** A reason of the tool's own to ask a person. */
+  /** A reason to ask for approval that is specific to this tool. */
   concern?(places: Places, workspace: Workspace): Promise<string | undefined>;
   /** Works out the change without making it. */
   propose(input: z.output<Schema>, places: Places, context: CallContext): Promise<Proposal>;
@@ -32,7 +32,7 @@ export function missingFile({ asked }: Place): Problem {
   return new Problem('not_found', `There is no file ${asked}.`, { hint: 'search_files lists the files that exist.' });
 }
 
-/** Why there is no file to change. In a scope, one that `read_file` finds may be the shared one. */
+/** The error for a missing file. In a scope, `read_file` may have shown the shared file, which is read-only. */
 export async function nothingToChange(place: Place, workspace: Workspace): Promise<Problem> {
   const read = await workspace.locate(place.asked, { reading: true });
   if (!read.readOnly || !statsOf(read.absolute)) return missingFile(place);
@@ -97,11 +97,11 @@ export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec:
       const places = await spec.locate(input, context.workspace);
       const { changes } = await spec.propose(input, places, context);
       const names = places.flatMap((place) => namesOf(context.workspace.root, place));
-      // A preview is journalled, so it masks the file's secrets. What the model wrote, the approver must see.
+      // A preview is journalled, so the file's existing secrets are masked. New text stays visible to the approver.
       const isMove = changes.length > 1;
       const mask = (bytes: Buffer, old: Buffer): Buffer => maskEarlierSecrets(names, bytes, isMove ? bytes : old);
       const diffs = await Promise.all(changes.map((change) => diffOf(context.workspace.snapshots, change, mask)));
-      // `saw` guards the contents, and unlike the diff it lets the run's own earlier calls change them.
+      // The fingerprint is only the paths. `saw` guards the contents, yet lets the run's earlier calls change them.
       const saw = changes.map(({ path, before }) => ({ path, hash: before?.hash ?? null }));
       return { text: diffs.join(''), saw, fingerprint: JSON.stringify(changes.map(({ path }) => path)) };
     },

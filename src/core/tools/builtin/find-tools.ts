@@ -16,7 +16,7 @@ const LONGEST_BRIEF = 600;
 export function findTools(catalog: Catalog): Tool {
   const searches = new WeakMap<readonly Tool[], ToolSearch>();
 
-  /** The catalog gives the same list until a tool changes, so the index lasts as long. */
+  /** The catalog returns the same array until a tool changes, so the index is cached by that array. */
   function searchOf(tools: readonly Tool[]): ToolSearch {
     const search = searches.get(tools) ?? indexTools(tools);
     searches.set(tools, search);

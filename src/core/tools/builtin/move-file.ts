@@ -7,7 +7,7 @@ import { coverAll } from '../../workspace/spans.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { fileTool, nothingToChange, Path } from './file-tool.ts';
 
-/** A name decides what is masked, so a new one can lay secrets open, or put masks where secrets belong. */
+/** Masking goes by file name, so a rename can expose secrets, or put masks in a file that needs real values. */
 async function concernAboutSecrets([from, to]: [Place, Place], { root }: Workspace): Promise<string | undefined> {
   const [oldNames, newNames] = [namesOf(root, from), namesOf(root, to)];
   if (!isSecretFile([...oldNames, ...newNames]) || !statsOf(from.absolute)?.isFile()) return undefined;

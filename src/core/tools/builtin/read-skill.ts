@@ -11,7 +11,7 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import { builtIn, type Tool, type ToolOutput } from '../tool.ts';
 import { readFile } from './read-file.ts';
 
-/** The most that the first message names, which also bounds what a run reads at its start. */
+/** The most skills that the first message lists. It also bounds the files that a run reads at its start. */
 const MOST_OFFERED = 100;
 const LONGEST_DESCRIPTION = 1024;
 

@@ -14,7 +14,7 @@ const Words = z
 /** A folder's name stands for all that it holds. As a glob it would match no file. */
 async function globFor(given: string, workspace: Workspace): Promise<string> {
   const glob = given.replace(/^\.(\/|$)/, '').replace(/\/$/, '/**');
-  // A glob only filters what lies inside, so this refusal is there to tell the model why it finds nothing.
+  // A glob cannot leave the workspace anyway. `locate` throws here only to tell the model why nothing is found.
   if (glob.split('/').includes('..')) await workspace.locate(glob);
   if (glob === '' || /^\/|[*?[{]/.test(glob)) return glob;
   return statsOf((await workspace.locate(glob)).absolute)?.isDirectory() ? `${glob}/**` : glob;
