@@ -1,7 +1,7 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import type { Core } from '../core/core.ts';
 import { findTurnEnd } from '../core/journal/history.ts';
-import { explainingKey } from '../core/operations/access.ts';
+import { asKeyConflict } from '../core/operations/access.ts';
 import { rewindRun, setStatus } from '../core/run/lifecycle.ts';
 import type { Position } from '../core/run/protocol.ts';
 import { hasEnded } from '../core/run/run.ts';
@@ -49,6 +49,6 @@ export async function claimRun({ store, engine }: Pick<Core, 'store' | 'engine'>
     handOver(tx, execution);
     return true;
   };
-  const settled = await store.journal.update(runId, takeOver).catch(explainingKey({ store }, runId));
+  const settled = await store.journal.update(runId, takeOver).catch(asKeyConflict({ store }, runId));
   if (!settled) await claimRun({ store, engine }, claimant);
 }

@@ -17,7 +17,7 @@ export interface ApiOptions {
   core: Core;
   authenticate: Authenticate;
   signIn: SignInCode;
-  /** Rejects while a goal could not be taken. */
+  /** Rejects while the server cannot accept a run. */
   checkHealth: () => Promise<unknown>;
   contributions: Contributions[];
 }

@@ -19,7 +19,7 @@ function unauthorized(token: string): Problem {
   return new Problem('unauthorized', message, { status: 401, hint });
 }
 
-/** Refuses a request that is one too many. It is counted, unless `increment` is off. */
+/** Throws if the request exceeds the rate limit. The request is counted unless `increment` is false. */
 async function limit(limiter: Limiter, reply: FastifyReply, what: string, increment = true): Promise<void> {
   const verdict = await limiter(reply.request, { increment });
   if (verdict.isAllowed || !verdict.isExceeded) return;
@@ -31,7 +31,7 @@ async function limit(limiter: Limiter, reply: FastifyReply, what: string, increm
   });
 }
 
-/** Guards every route of `app`, before any body is read. Returns the way to learn who made a request. */
+/** Authenticates every route of `app` before its body is read. Returns a function that gives a request's caller. */
 export async function requireToken(
   app: FastifyInstance,
   authenticate: Authenticate,
@@ -46,8 +46,8 @@ export async function requireToken(
   const proven = new LRUCache<string, true>({ max: 10_000 });
 
   /**
-   * A token that the operator chose might be guessed, so after too many failures it is not even checked. One that
-   * Dogged made, or that has worked from this address, always is: a neighbour's mistakes lock nobody out.
+   * A token that the operator chose might be guessable, so it is not checked after too many failures. Tokens that
+   * Dogged made, or that have worked from this IP address, are always checked, so failures lock nobody else out.
    */
   async function signIn(token: string, reply: FastifyReply): Promise<Caller> {
     const attempt = `${reply.request.ip} ${token}`;

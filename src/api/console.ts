@@ -52,7 +52,7 @@ export async function setSecurityHeaders(app: FastifyInstance): Promise<void> {
       },
     },
     xFrameOptions: { action: 'deny' },
-    // Dogged speaks plain HTTP. Whatever adds TLS in front of it knows what to promise for the domain.
+    // Dogged serves plain HTTP, so HSTS is left to the proxy that adds TLS.
     strictTransportSecurity: false,
   });
 }

@@ -26,7 +26,7 @@ interface Field {
   items?: { enum?: unknown[] };
 }
 
-/** Text from a query as the type that the schema wants. What does not fit is left for it to refuse. */
+/** Converts query text to the type that the schema wants. Text that does not fit is left for the schema to refuse. */
 function fromText(value: unknown, { type, items }: Field = {}): unknown {
   if (type === 'array') return [value].flat().flatMap((item) => (items?.enum ? String(item).split(',') : item));
   if (typeof value !== 'string') return value;
@@ -38,7 +38,7 @@ export function takesBody({ route }: Operation): boolean {
   return !/^(GET|DELETE) /.test(route);
 }
 
-/** Returns what gathers an operation's path, query and body into its one flat input. */
+/** Returns a function that merges a request's path, query and body into the operation's input. */
 export function inputReader(operation: Operation): (request: FastifyRequest) => unknown {
   const fields = (jsonSchemaOf(operation.input).properties ?? {}) as Record<string, Field>;
   return ({ params, query, body = {}, headers }) => {

@@ -27,9 +27,9 @@ export interface Core {
   settings: Settings;
   env: NodeJS.ProcessEnv;
   home: string;
-  /** The folder of dogged.yaml. It differs from `home` only for a guest, which must leave the workspace's upkeep alone. */
+  /** The folder of dogged.yaml. It differs from `home` only with `guestOf`, where workspace upkeep is skipped. */
   settingsFolder: string;
-  /** The API's. */
+  /** The port of the HTTP API. */
   port: number;
   /** Whether this process works on runs. */
   isWorker: boolean;
@@ -43,7 +43,7 @@ export interface Core {
   onClose: (step: () => unknown) => void;
 }
 
-/** Makes a service on first use, once for each server. This is how a feature's operations reach its own state. */
+/** Creates a service on first use, once per server. A feature's operations reach the feature's state this way. */
 export function perServer<Service, Needs extends Pick<Core, 'store'>>(
   create: (core: Needs) => Service,
 ): (core: Needs) => Service {

@@ -11,7 +11,7 @@ import type { Caller } from './run/actor.ts';
 import type { ToolSource } from './tools/catalog.ts';
 import type { Awaitable } from './tools/tool.ts';
 
-/** Work that is done now and then, by one worker of a cluster. It must be safe to repeat. */
+/** Periodic work, run by one worker of a cluster. It must be idempotent. */
 export interface Job {
   /** Begins the log's line about a failure, as in "Deleting old runs failed". */
   name: string;
@@ -38,7 +38,7 @@ export interface Feature {
   operations?: readonly Operation[];
   /** Its keys in dogged.yaml. It reads them with `settingsOf`. */
   settings?: z.ZodRawShape;
-  /** Its part of the one numbered series. */
+  /** Its migrations, numbered in one series with those of the core and the other features. */
   migrations?: Migrations;
   projections?: Projection[];
   /** Values that must appear in no journal and no log. */

@@ -11,13 +11,13 @@ import type { WorkspaceHooks } from './workspace/workspace.ts';
 
 /** The points at which the core consults its features. To refuse, a hook throws a `Problem`. */
 export interface HookFunctions extends WorkspaceHooks {
-  /** Narrows or refuses a run that is about to be stored, a fork too. `callId` is the call that will wait for it. */
+  /** Narrows or refuses a new run or a fork before it is stored. `callId` is the parent's call that awaits it. */
   admitRun(
     setup: RunSetup,
     context: OperationContext,
     asked: { limits?: Partial<Limits>; callId?: string },
   ): Promise<RunSetup>;
-  /** Hears which version of its agent a new run has, and may give it another. */
+  /** Is told which version of its agent a new run has, and may substitute another. */
   chooseAgent(setup: RunSetup, choice: AgentChoice): Promise<RunSetup>;
   /** Supplies a script, and the files that it works on, for a run of the scripted model that has none. */
   defaultScript(runId: string): { script: ScriptedReply[]; files: Uploads };
@@ -31,10 +31,10 @@ export interface HookFunctions extends WorkspaceHooks {
   beforeCall(lease: Lease, callId: string): Promise<void>;
   /** Refuses a decision that comes as a Temporal signal, which does not say who sent it. */
   beforeSignalDecision(): Promise<void>;
-  /** The tools as one run sees and reaches them. */
+  /** Returns the catalog that one run uses, such as one with stand-ins for an evaluation. */
   catalogFor(catalog: Catalog, setup: RunSetup): Catalog;
 
-  /** Whether the feature holds anything that acts or listens in this user's name. */
+  /** Whether the feature holds anything, such as a schedule or a webhook, that acts in this user's name. */
   actsFor(user: string): Promise<boolean>;
 }
 

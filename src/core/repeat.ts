@@ -9,7 +9,7 @@ export interface Repeating {
   stop(): Promise<void>;
 }
 
-/** Runs `task` now, and again `everyMs` after each end. A failure is logged and tried again. */
+/** Runs `task` now, and again `everyMs` after each run ends. A failure is logged and does not stop the loop. */
 export function repeat(
   log: Logger,
   name: string,

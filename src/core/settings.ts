@@ -10,7 +10,7 @@ export const CoreSettings = z.object({
   publicUrl: PublicUrl.optional(),
   tools: ToolRules,
   guards: GuardSettings.prefault({}),
-  /** Model calls and tool calls that one worker has under way. Most of them only wait, so a slot is cheap. */
+  /** The most model calls and tool calls that one worker runs at once. Most only wait, so a slot is cheap. */
   concurrency: z.int().min(1).max(100_000).default(1000),
   /** How long a stop waits for effects under way. The default fits the ten minutes that Compose gives a worker. */
   shutdownSeconds: z.number().min(0).max(86_400).default(540),

@@ -19,7 +19,7 @@ import { versions } from './versions/index.ts';
 import { web } from './web/index.ts';
 import { webhooks } from './webhooks/index.ts';
 
-/** Hooks run in this order, and the model is told of tools in it. */
+/** Hooks run in this order, and tools are described to the model in this order. */
 const list = [
   shell,
   web,
@@ -51,5 +51,5 @@ export const operations: readonly Operation[] = [
 
 type Listed = Extract<(typeof list)[number], { operations: unknown }>['operations'] | typeof coreOperations;
 
-/** The same by name, with each one's own types, for the client. */
+/** The operations keyed by name, each with its own types, for the typed client. */
 export type Operations = { [Each in Listed[number] as Each['name']]: Each };

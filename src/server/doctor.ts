@@ -41,7 +41,7 @@ export interface Installation {
   temporalPort: number;
   env: NodeJS.ProcessEnv;
   running: boolean;
-  /** The running server, if it lets us in. What it says of its agents and MCP servers outranks a look from outside. */
+  /** The running server, if it accepts our token. Its view of agents and MCP servers overrides the local checks. */
   server: Client | undefined;
 }
 
@@ -169,7 +169,7 @@ async function checkMcp(installation: Installation, settings: Settings | undefin
   });
 }
 
-/** One check that fails in any way is a finding, and stops no other. */
+/** A check that throws becomes a finding, and does not stop the other checks. */
 async function attempt(check: string, mend: string, checking: Promise<Diagnosis | Diagnosis[]>): Promise<Diagnosis[]> {
   try {
     return [await checking].flat();

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { assertPortFree } from './ports.ts';
 
-/** Lets a supervisor ask after a worker, which has no API. Returns the way to stop. */
+/** A health endpoint for a worker, which has no API. Returns a function that stops it. */
 export async function serveHealth(port: number, checkHealth: () => Promise<unknown>): Promise<() => void> {
   await assertPortFree('127.0.0.1', port, 'Choose another --health-port.');
   const server = createServer((_, response) => {

@@ -33,7 +33,7 @@ export async function prepareFolders(folders: {
   return { home, workspace };
 }
 
-/** Undefined where another process is in the way. The lock is the operating system's, so a crash releases it. */
+/** Returns undefined if another process holds the lock. It is an OS file lock, so a crash releases it. */
 function lockFile(file: string, mode: 'alone' | 'shared'): Sqlite.Database | undefined {
   let lock: Sqlite.Database | undefined;
   try {
@@ -46,7 +46,7 @@ function lockFile(file: string, mode: 'alone' | 'shared'): Sqlite.Database | und
   }
 }
 
-/** Takes those parts of the home that not every process may share: a SQLite store, and the embedded Temporal. */
+/** Locks the parts of the home that cannot be freely shared: a SQLite store and the embedded Temporal. */
 export function lockHome(home: string, { database, temporal }: Pick<Topology, 'database' | 'temporal'>): () => void {
   const locks: Sqlite.Database[] = [];
   const release = (): void => locks.forEach((lock) => lock.close());
@@ -65,9 +65,9 @@ export function lockHome(home: string, { database, temporal }: Pick<Topology, 'd
   return release;
 }
 
-/** For a worker that has reached the Temporal of another process, whose home it must share. */
+/** A worker that uses another process's embedded Temporal must share that process's home. */
 export async function assertEmbeddedIn(home: string): Promise<void> {
-  // The server may have outlived the process that held the lock, and in another container only the lock shows.
+  // Two checks: the server may outlive the lock's holder, and from another container only the lock is visible.
   if (await isServerRunningIn(home)) return;
   const unheld = lockFile(join(home, 'temporal.lock'), 'shared');
   if (!unheld) return;

@@ -4,15 +4,15 @@ import { HEARTBEAT_MS } from '../core/journal/workers.ts';
 import { repeat } from '../core/repeat.ts';
 
 /**
- * Records in the store that this worker is alive, from before its first step, and runs the periodic jobs for as long as
- * it is the leader of the workers. Returns the way to stop.
+ * Stores this worker's heartbeats, starting before its first step, and runs the periodic jobs while it is the leader.
+ * Returns a function that stops both.
  */
 export async function startJobs({ store: { workers }, log }: Core, jobs: Job[]): Promise<() => Promise<void>> {
   await workers.heartbeat();
   const running = jobs.map(({ name, everyMs, run }) =>
     repeat(log, name, everyMs, async (signal) => workers.isLeader() && run(signal)),
   );
-  // A store that is away is logged by the health check, and the others notice in time that this worker has left.
+  // Errors are ignored: the health check logs a store outage, and other workers notice missing heartbeats.
   const quietly = (): void => {};
   const beating = repeat(log, 'Recording a heartbeat', HEARTBEAT_MS, async () => {
     const wasLeader = workers.isLeader();

@@ -15,11 +15,11 @@ const FIRST_PAUSE_MS = 2000;
 const MOST_FAILURES = 10;
 const GIVEN_UP = 'reaction_failed';
 
-/** An outage ends, so it is waited out however long it lasts. */
+/** An outage does not count as a failure, so it is retried however long it lasts. */
 const isOutage = (error: unknown): boolean =>
   error instanceof RetryLater || isDiskFull(error) || (error instanceof Problem && error.status === 503);
 
-/** Works through the outbox: soon after an event that has a reaction, and on a timer for what was missed or failed. */
+/** Processes the outbox: soon after an event that has a reaction, and on a timer for missed or failed ones. */
 export function startReactor({ outbox, events, feed, journal }: Store, log: Logger): () => Promise<void> {
   async function afterFailure(due: Due, error: unknown, event?: RunEvent): Promise<Retry[]> {
     const { runId, seq, reaction } = due;
@@ -31,7 +31,7 @@ export function startReactor({ outbox, events, feed, journal }: Store, log: Logg
       return [{ ...due, failures, afterMs }];
     }
     log.error(facts, 'A reaction keeps failing, and is given up.');
-    // An alert has reactions too, and one about those would never end.
+    // Alerts have reactions too, so alerting about a failed reaction to this alert would loop for ever.
     if (!event || (event.type === 'alert.raised' && event.data.code === GIVEN_UP)) return [];
     const text = `The follow-up "${reaction}" to event ${seq} failed ${failures} times, and was given up. The server's log has the cause.`;
     await journal.update(runId, (tx) => tx.emit('alert.raised', { code: GIVEN_UP, text }));

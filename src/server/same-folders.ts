@@ -1,5 +1,5 @@
-// The processes of one store must have one home and one workspace. A path proves nothing either way, so a newcomer puts
-// a file in each folder for a moment, and asks those who are running whether they see it.
+// The processes of one store must share one home and one workspace. Paths prove nothing across machines, so a joining
+// process briefly puts a file in each folder, and asks the running processes whether they see it.
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rm, stat, writeFile } from 'node:fs/promises';
@@ -21,13 +21,13 @@ const POLL_MS = 200;
 const ANSWER_PATIENCE_MS = 5000;
 const API_PATIENCE_MS = 15_000;
 
-/** Equal fingerprints mean the same folders. The same folders have another on another machine, or in a container. */
+/** Equal fingerprints prove that folders are the same. Unequal ones prove nothing across machines or containers. */
 async function fingerprintOf({ home, workspace }: Folders): Promise<string> {
   const folders = await Promise.all([home, workspace].map((path) => stat(path, { bigint: true })));
   return [hostname(), ...folders.flatMap(({ dev, ino, birthtimeNs }) => [dev, ino, birthtimeNs])].join(' ');
 }
 
-/** The record as soon as `isReady` holds for it, or else as it last was. */
+/** Polls the record until `isReady` holds or the time is up, and returns the last one read. */
 async function awaitRecord(
   record: FoldersQueries,
   isReady: (found: FoldersRecord) => unknown,
@@ -40,7 +40,7 @@ async function awaitRecord(
   }
 }
 
-/** Returns whether any other process is running. Throws where it has other folders. */
+/** Returns whether any other process is running. Throws if that process has different folders. */
 async function challengeOthers(record: FoldersQueries, folders: Folders): Promise<boolean> {
   const challenge = TEMPORARY_PREFIX + randomUUID();
   const names = ['home', 'workspace'] as const;
@@ -65,8 +65,8 @@ async function challengeOthers(record: FoldersQueries, folders: Folders): Promis
 }
 
 /**
- * Refuses folders other than those of the store's running processes, and from then on answers newcomers. Where this
- * process got in only because the others were stalled, `refused` rejects once they are back.
+ * Refuses to start with other folders than the store's running processes have, and then answers later joiners. If this
+ * process was admitted only because the others were stalled, `refused` rejects once they are back.
  */
 export async function joinFolders(
   { db, locks }: Pick<Store, 'db' | 'locks'>,

@@ -40,7 +40,7 @@ export interface ServerOptions extends Partial<typeof DEFAULTS> {
   tools?: ToolDefinition[];
   /** Where a process with no API answers GET /healthz, on loopback. */
   healthPort?: number;
-  /** Another home, whose dogged.yaml this server borrows for a while. The workspace's upkeep is left to that home. */
+  /** Another home, whose dogged.yaml this server uses. That home's server keeps doing the workspace's upkeep. */
   guestOf?: string;
   /** Default `process.env`. */
   env?: NodeJS.ProcessEnv;
@@ -100,7 +100,7 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   else if (topology.database.kind === 'sqlite' && topology.temporal.kind === 'external')
     await assertServed(store, home);
   const checkHealth = createWriteProbe(store.db);
-  // Runs and requests wait out a full disk or a lost database quietly, so this is what tells the operator.
+  // Runs and requests wait out a full disk or a lost database silently, so this probe logs the outage.
   onClose(repeat(log, 'Writing to the store', 10_000, checkHealth).stop);
   const temporal = await connectTemporal(topology.temporal, await storeIdOf(store.db), {
     home,
@@ -149,7 +149,7 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
 
   if (options.healthPort) onClose(await serveHealth(options.healthPort, checkHealth));
 
-  // Once all is up, the worker stops first, so that the API answers and reactions run while effects finish.
+  // Registered last so that the worker stops first: the API and reactions keep running while effects finish.
   onClose(drain, { selfBounded: true });
 
   const crashed = new Promise<never>((_, reject) => {
@@ -165,7 +165,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   try {
     return { ...(await open(options, shutdown.add)), close: shutdown.run };
   } catch (error) {
-    // Why it could not start matters more than what then failed to stop.
+    // The start-up error matters more than any error in stopping.
     await shutdown.run().catch(() => {});
     throw error;
   }

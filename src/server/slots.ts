@@ -3,8 +3,8 @@ export const MOST_WAITING = 100;
 
 export interface Slots {
   /**
-   * Resolves with the way to give the slot back, or with undefined where the call must ask again later: `signal` has
-   * aborted, or too many wait. One user's calls go by `since`, oldest first.
+   * Resolves with a function that releases the slot, or with undefined if the caller must ask again later, because
+   * `signal` aborted or too many are waiting. One user's calls are served in order of `since`, oldest first.
    */
   take(user: string, since: number, signal: AbortSignal): Promise<(() => void) | undefined>;
 }
@@ -16,8 +16,8 @@ interface Waiter {
 }
 
 /**
- * Shares a worker's slots among users. Each must leave as many free as they hold, up to a tenth of all. So one user
- * alone gets nine tenths, the next gets half of the rest, and the last slot goes only to someone who has none.
+ * Shares a worker's slots among users. A user must leave as many slots free as they hold, up to a tenth of all. So a
+ * lone user gets nine tenths, the next gets half of the rest, and the last slot goes to a user who has none.
  */
 export function createSlots(size: number): Slots {
   const reserve = Math.min(Math.ceil(size / 10), size - 1);

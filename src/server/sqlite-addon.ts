@@ -16,8 +16,8 @@ const OPEN_A_DATABASE = `
 export const BUILD_NEEDS = `It needs npm, the right to write in ${PACKAGE}, and either a way to GitHub or python3, make and a C++ compiler.`;
 
 /**
- * Why SQLite's native addon does not load, if it does not. npm 12 installs it unbuilt, and each major version of Node
- * needs its own. A child tries it, since a process that has opened the wrong addon cannot go on to open the right one.
+ * Why SQLite's native addon does not load, if it does not. npm 12 installs it unbuilt, and each major Node version
+ * needs its own build. A child process tests it, since a process that loaded the wrong addon cannot load another.
  */
 export async function sqliteFault(): Promise<string | undefined> {
   const trial = await execa(process.execPath, ['--eval', OPEN_A_DATABASE, PACKAGE], { reject: false });

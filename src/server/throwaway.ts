@@ -8,7 +8,7 @@ import { DEFAULTS } from './defaults.ts';
 import { assertPortFree } from './ports.ts';
 import { type Server, startServer } from './server.ts';
 
-/** What would join the server to a real installation's store or Temporal. */
+/** The variables that would connect the server to a real installation's store or Temporal. */
 const SHARING = /^(DATABASE_URL|TEMPORAL_.*|DOGGED_TOKEN)$/;
 
 /** Temporal's UI takes the port 1000 above its own. */

@@ -5,7 +5,7 @@ import { locateTemporal, type TemporalPlace } from './temporal/connect.ts';
 export interface Topology {
   database: DatabasePlace;
   temporal: TemporalPlace;
-  /** What it takes to reach them, which must never be shown. */
+  /** The credentials for both, which must be redacted. */
   secrets: (string | undefined)[];
 }
 

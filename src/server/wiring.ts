@@ -6,7 +6,7 @@ import { contextFiles, workspaceOutline } from '../core/model/briefing.ts';
 import { createTurnTaker } from '../core/model/turn.ts';
 import { spendingCheck } from '../core/operations/spending-check.ts';
 import { attempt } from '../core/temporal/activity.ts';
-import { discreetly } from '../core/temporal/discretion.ts';
+import { withholdContent } from '../core/temporal/discretion.ts';
 import { coreTools } from '../core/tools/builtin/index.ts';
 import { skillList } from '../core/tools/builtin/read-skill.ts';
 import { createCatalog } from '../core/tools/catalog.ts';
@@ -68,5 +68,5 @@ export function createActivities(core: Core, contributions: Contributions[]): ob
     .flatMap(({ activities = {} }) => Object.entries(activities))
     .map(([name, activity]) => [name, (...input: unknown[]) => attempt(store.redact, () => activity(...input))]);
   const local = localTools.map(({ name }) => [name, loop.runTool]);
-  return discreetly({ ...loop, ...Object.fromEntries([...local, ...background]) }, core);
+  return withholdContent({ ...loop, ...Object.fromEntries([...local, ...background]) }, core);
 }

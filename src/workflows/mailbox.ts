@@ -23,7 +23,7 @@ export function openMailbox(): Mailbox {
   });
 
   /** Waits until pending approval decisions are in the journal. Returns false if the workflow is cancelled. */
-  async function settleDown(): Promise<boolean> {
+  async function finishHandlers(): Promise<boolean> {
     await CancellationScope.nonCancellable(() => condition(allHandlersFinished));
     return !CancellationScope.current().consideredCancelled;
   }
@@ -38,7 +38,7 @@ export function openMailbox(): Mailbox {
       else await condition(() => news, Math.max(until - Date.now(), 50), { summary: `Waiting: ${reason}` });
       return { kind: 'read', at };
     },
-    hasNews: async () => (await settleDown()) && news,
-    mayHandOver: settleDown,
+    hasNews: async () => (await finishHandlers()) && news,
+    mayHandOver: finishHandlers,
   };
 }

@@ -17,7 +17,7 @@ export class StoreUnavailable extends RetryLater {
 }
 
 /** Runs a SQLite call, and throws `StoreUnavailable` if the disk is full or failing or the file is busy. */
-export function explained<Result>(work: () => Result): Result {
+export function mapErrors<Result>(work: () => Result): Result {
   try {
     return work();
   } catch (error) {
@@ -28,7 +28,7 @@ export function explained<Result>(work: () => Result): Result {
 }
 
 /** Runs `work` again for as long as the store is unavailable, or until `signal` aborts. */
-export async function patiently<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+export async function retryWhileDown<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
     try {
       return await work();

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Delta, RunEvent } from '../run/events.ts';
 import { hasEnded } from '../run/run.ts';
-import { patiently } from './errors.ts';
+import { retryWhileDown } from './errors.ts';
 import type { News } from './feed.ts';
 import type { Store } from './index.ts';
 
@@ -48,7 +48,7 @@ export function followRun(
   /** Returns whether the run has ended. */
   async function* catchUp(): AsyncGenerator<RunEvent, boolean> {
     behind = false;
-    const head = await patiently(signal, () => store.runs.head(runId));
+    const head = await retryWhileDown(signal, () => store.runs.head(runId));
     for await (const event of store.events.scan(runId, { after: seq, through: head?.seq })) {
       yield pass(event);
     }

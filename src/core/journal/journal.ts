@@ -10,7 +10,7 @@ import { advance, newState, type RunState, type Transaction } from '../run/state
 import type { Redact } from '../run/text.ts';
 import type { Backend } from './backend.ts';
 import { type Entry, extendRun, type Idempotency, insertRun } from './commit.ts';
-import { patiently } from './errors.ts';
+import { retryWhileDown } from './errors.ts';
 import type { EventReader } from './events.ts';
 import { createLocks } from './locks.ts';
 import type { Database, Projection } from './schema.ts';
@@ -164,7 +164,7 @@ export function createJournal(
     update(runId, decide, options = {}) {
       const doubtful = new Set<never>();
       const attempt = () => turns.hold(runId, () => update(runId, decide, options, doubtful));
-      return options.patience ? patiently(options.patience, attempt) : attempt();
+      return options.patience ? retryWhileDown(options.patience, attempt) : attempt();
     },
     draft(state, decide) {
       const entries: Entry[] = [];

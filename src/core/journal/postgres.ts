@@ -16,15 +16,16 @@ const ROW_PATIENCE_MS = 4000;
 const SILENCE_MS = 30_000;
 
 /** By SQLSTATE: a lost connection, a standby, a deadlock, a locked row, no disk or memory, a shutdown, an I/O error. */
-const PASSING = /^(08|25006|25P03|40|53|55P03|57|58)/;
+const TRANSIENT = /^(08|25006|25P03|40|53|55P03|57|58)/;
 const NUL_IN_TEXT = '22021';
 
 /** An error that the server did not send is a network error, and so transient. */
-const willPass = (error: unknown): boolean => !(error instanceof pg.DatabaseError) || PASSING.test(error.code ?? '');
+const isTransient = (error: unknown): boolean =>
+  !(error instanceof pg.DatabaseError) || TRANSIENT.test(error.code ?? '');
 
 function explain(error: unknown): never {
   if (error instanceof StoreUnavailable) throw error;
-  if (willPass(error)) throw new StoreUnavailable(error);
+  if (isTransient(error)) throw new StoreUnavailable(error);
   if (codeOf(error) === NUL_IN_TEXT)
     throw new Problem('invalid_input', 'A name or a filter may not hold a NUL character.');
   throw error;
@@ -50,7 +51,7 @@ function databaseOn(pool: pg.Pool, guard: Guard): Pick<Backend, 'db' | 'close'> 
     const query = async (text: string, parameters: unknown[]): Promise<unknown> => {
       if (failure) explain(failure);
       return guard(() => client.query(text, parameters)).catch((error) => {
-        if (willPass(error)) failure = error;
+        if (isTransient(error)) failure = error;
         return explain(error);
       });
     };

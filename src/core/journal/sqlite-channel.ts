@@ -1,6 +1,6 @@
 import Sqlite from 'better-sqlite3';
 import { ulid } from 'ulid';
-import { explained } from './errors.ts';
+import { mapErrors } from './errors.ts';
 import type { Channel } from './shared.ts';
 import { createBusyWait } from './sqlite-busy.ts';
 
@@ -38,7 +38,7 @@ export function openSqliteChannel(file: string): Channel & { close(): void } {
   `);
   const whenFree = createBusyWait();
   const write = <Result>(work: () => Result): Promise<Result> =>
-    whenFree(() => explained(() => sqlite.transaction(work).immediate()));
+    whenFree(() => mapErrors(() => sqlite.transaction(work).immediate()));
   const self = ulid();
   const held = new Set<string>();
   const listeners: ((message: string) => void)[] = [];

@@ -11,7 +11,7 @@ import {
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import type { Backend } from './backend.ts';
-import { explained, patiently } from './errors.ts';
+import { mapErrors, retryWhileDown } from './errors.ts';
 import { createFeed } from './feed.ts';
 import { groupCommits } from './group-commit.ts';
 import { createLocks } from './locks.ts';
@@ -50,11 +50,11 @@ class Dialect extends SqliteDialect {
 function adapt(sqlite: Sqlite.Database): SqliteDatabase {
   function prepare(text: string): SqliteStatement {
     // Takes the write lock up front. A transaction that read first would fail at once beside another writer.
-    const statement = explained(() => sqlite.prepare(text === 'begin' ? 'begin immediate' : text));
+    const statement = mapErrors(() => sqlite.prepare(text === 'begin' ? 'begin immediate' : text));
     return {
       reader: statement.reader,
-      all: (parameters) => explained(() => statement.all(parameters)),
-      run: (parameters) => explained(() => statement.run(parameters)),
+      all: (parameters) => mapErrors(() => statement.all(parameters)),
+      run: (parameters) => mapErrors(() => statement.run(parameters)),
       iterate: (parameters) => statement.iterate(parameters),
     };
   }
@@ -78,7 +78,7 @@ export async function openSqlite(file: string, migrations: Migrations, { shared 
       sqlite.pragma(pragma);
     await migrate(db, { bytes: 'blob' }, migrations);
     // This pragma changes an existing file, so it runs only after `migrate` has refused any newer version's file.
-    await patiently(AbortSignal.timeout(5000), async () => explained(() => sqlite.pragma('journal_mode = WAL')));
+    await retryWhileDown(AbortSignal.timeout(5000), async () => mapErrors(() => sqlite.pragma('journal_mode = WAL')));
     sqlite.pragma('busy_timeout = 0');
   } catch (error) {
     sqlite.close();
@@ -87,8 +87,8 @@ export async function openSqlite(file: string, migrations: Migrations, { shared 
   const common = { db, shared, clock: sql<number>`unixepoch('subsec') * 1000`, transact: groupCommits(db) };
   if (!shared) return { ...common, feed: createFeed(), locks: createLocks(), close: () => db.destroy() };
 
-  const channel = await patiently(AbortSignal.timeout(5000), async () =>
-    explained(() => openSqliteChannel(`${file}-channel`)),
+  const channel = await retryWhileDown(AbortSignal.timeout(5000), async () =>
+    mapErrors(() => openSqliteChannel(`${file}-channel`)),
   );
   return {
     ...common,

@@ -44,9 +44,7 @@ async function ownServices({ home, port, env, temporal }: Core): Promise<Destina
   ];
 }
 
-/**
- * A filter that allows the given hosts, but never Dogged's own services. A refusal points the operator to `setting`.
- */
+/** A filter that allows the given hosts, but never Dogged's own services. A refusal names `setting`. */
 export function addressFilterFor(core: Core, setting: string, rules: HostRule[]): AddressFilter {
   return createAddressFilter({ rules, setting, proxyFor: proxiesOf(core.env), ownServices: () => ownServices(core) });
 }

@@ -75,7 +75,7 @@ export async function keyConflict(
 }
 
 /** For `catch` on an update that may revive an ended run: reports a conflict if another run now holds its key. */
-export function explainingKey({ store }: Pick<Core, 'store'>, runId: string): (error: unknown) => Promise<never> {
+export function asKeyConflict({ store }: Pick<Core, 'store'>, runId: string): (error: unknown) => Promise<never> {
   return async (error) => {
     if (!isUniqueViolation(error)) throw error;
     const { setup } = await store.journal.read(runId);
@@ -101,7 +101,7 @@ export async function actOnRun(
       },
       { wake: true },
     )
-    .catch(explainingKey(context, runId));
+    .catch(asKeyConflict(context, runId));
   await context.engine.wake(runId);
   const [whole] = await context.store.runs.withSubAgents([run]);
   return viewOf(context, whole as Run);

@@ -15,17 +15,17 @@ export const Approval = ApprovalRequest.omit({ fingerprint: true, saw: true }).e
 });
 export type Approval = z.infer<typeof Approval>;
 
-export type Asking = Pick<
+export type ApprovalDetails = Pick<
   ApprovalRequest,
   'reasons' | 'rememberable' | 'preview' | 'fingerprint' | 'grantKey' | 'saw' | 'batch'
 >;
 
-export function requestApproval(tx: Transaction, call: Call, asking: Asking): void {
+export function requestApproval(tx: Transaction, call: Call, details: ApprovalDetails): void {
   if (call.result || awaitsApproval(call)) return;
   const { id: runId, seq, setup } = tx.state;
   const id = `${runId}-${seq + 1}`;
   const expiresAt = setup.approvalSeconds ? new Date(tx.now + setup.approvalSeconds * 1000).toISOString() : null;
-  tx.emit('approval.requested', { id, callId: call.id, tool: call.tool, input: call.input, ...asking, expiresAt });
+  tx.emit('approval.requested', { id, callId: call.id, tool: call.tool, input: call.input, ...details, expiresAt });
   const isolation = isolationOf(setup);
   if (isolation) settle(tx, call, id, scriptedDecision(isolation, call), STAND_IN);
   else if (setup.unattended) settle(tx, call, id, deny('The run is unattended, so nobody can approve this.'), SYSTEM);

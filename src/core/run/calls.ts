@@ -1,6 +1,6 @@
 import { type Call, findCall } from './conversation.ts';
 import type { DataOf } from './events.ts';
-import { guardTrespasses } from './guards.ts';
+import { restrictAfterViolations } from './guards.ts';
 import { outcomeUnknown, type ToolResult } from './results.ts';
 import type { RunState, Transaction } from './state.ts';
 import { awaitsApproval } from './steps.ts';
@@ -19,7 +19,7 @@ export function finishCall(tx: Transaction, call: Call, result: ToolResult, ms =
   if (result.status === 'unknown') {
     tx.emit('alert.raised', { code: 'outcome_unknown', text: `${call.label}: ${result.summary}` });
   }
-  guardTrespasses(tx);
+  restrictAfterViolations(tx);
 }
 
 /**

@@ -92,8 +92,8 @@ export function shownResult({ result, refusals = [], started, effect }: Call): T
   );
   const shown = { ...result, media, text: paragraphs(...refusals.map(({ why }) => why), result.text) };
   // Only a read fails when its media are refused. A call that had an effect has still succeeded.
-  const isInVain = result.status === 'ok' && (started?.effect ?? effect) === 'read' && !media?.length && !result.text;
-  return isInVain ? { ...shown, status: 'error', code: 'media_refused' } : shown;
+  const isEmpty = result.status === 'ok' && (started?.effect ?? effect) === 'read' && !media?.length && !result.text;
+  return isEmpty ? { ...shown, status: 'error', code: 'media_refused' } : shown;
 }
 
 /** The refusals that a later reply confirmed. The API does not name the attachment, so each starts as a guess. */

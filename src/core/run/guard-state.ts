@@ -20,11 +20,11 @@ const EXTERNAL_CALLS_KEPT = 10;
 /** How a run has behaved, for the guards and the policy to judge by. */
 export interface GuardState {
   /** Each external tool's latest calls. `unconfirmed` lists those that may have gone out unknown to the model. */
-  external: Map<string, { calls: string[]; doubted?: string[] }>;
+  external: Map<string, { calls: string[]; unconfirmed?: string[] }>;
   /** Writes and external calls that failed and have not succeeded since, keyed by target file or by tool. */
   failures: Map<string, { label: string; turn: number }>;
   succeeded: Set<string>;
-  trespasses: number;
+  violations: number;
   restricted: boolean;
   delegated: boolean;
   /** Whether a sub-agent may have sent out something that the model does not know of. */
@@ -44,7 +44,7 @@ export function newGuardState({ lineage, guards }: RunSetup): GuardState {
     external: new Map(),
     failures: new Map(),
     succeeded: new Set(),
-    trespasses: 0,
+    violations: 0,
     restricted: lineage?.restricted ?? false,
     delegated: false,
     mayRepeatSubAgent: lineage?.wary ?? false,
@@ -58,13 +58,13 @@ export function newGuardState({ lineage, guards }: RunSetup): GuardState {
 }
 
 /** The external calls that may have gone out without the model knowing. */
-export function doubtedCalls({ external }: GuardState): string[] {
-  return [...external.values()].flatMap(({ doubted = [] }) => doubted);
+export function unconfirmedCalls({ external }: GuardState): string[] {
+  return [...external.values()].flatMap(({ unconfirmed = [] }) => unconfirmed);
 }
 
 /** Whether the run, or a sub-agent of it, may have sent out something that the model does not know of. */
-export function hasDoubts(guardState: GuardState): boolean {
-  return guardState.mayRepeatSubAgent || doubtedCalls(guardState).length > 0;
+export function hasUnconfirmedCalls(guardState: GuardState): boolean {
+  return guardState.mayRepeatSubAgent || unconfirmedCalls(guardState).length > 0;
 }
 
 function targetOf({ tool, input, started, effect }: Call): string {
@@ -75,9 +75,9 @@ function targetOf({ tool, input, started, effect }: Call): string {
 
 function noteResult(guardState: GuardState, { data }: RunEvent<'tool.finished'>, conversation: Conversation): void {
   const record = guardState.external.get(data.tool);
-  if (record && data.status === 'unknown') record.doubted = record.calls;
+  if (record && data.status === 'unknown') record.unconfirmed = record.calls;
   if (data.code === 'child_outcome_unknown') guardState.mayRepeatSubAgent = true;
-  if (FORBIDDEN.has(data.code ?? '')) guardState.trespasses += 1;
+  if (FORBIDDEN.has(data.code ?? '')) guardState.violations += 1;
 
   const call = findCall(conversation, data.callId);
   if (!call) return;
@@ -99,9 +99,9 @@ export function advanceGuardState(guardState: GuardState, event: RunEvent, conve
   switch (event.type) {
     case 'tool.started': {
       if (event.data.effect !== 'external') break;
-      const { calls = [], doubted } = guardState.external.get(event.data.tool) ?? {};
+      const { calls = [], unconfirmed } = guardState.external.get(event.data.tool) ?? {};
       const latest = [...calls, `${event.data.label} at ${event.at}`].slice(-EXTERNAL_CALLS_KEPT);
-      guardState.external.set(event.data.tool, { calls: latest, doubted });
+      guardState.external.set(event.data.tool, { calls: latest, unconfirmed });
       break;
     }
     case 'run.delegating':
@@ -137,7 +137,7 @@ export function advanceGuardState(guardState: GuardState, event: RunEvent, conve
       for (const [tool, calls] of Object.entries('sent' in event.data ? event.data.sent : {})) {
         guardState.external.set(tool, { calls });
       }
-      for (const record of guardState.external.values()) record.doubted = record.calls;
+      for (const record of guardState.external.values()) record.unconfirmed = record.calls;
       guardState.mayRepeatSubAgent ||= guardState.delegated;
       steppedIn();
       break;

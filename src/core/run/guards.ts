@@ -65,10 +65,10 @@ export function findUnresolvedFailure({ guardState }: RunState): Verdict | undef
   return { guard: 'unresolved_failure', action: 'send_back', text };
 }
 
-export function guardTrespasses(tx: Transaction): void {
+export function restrictAfterViolations(tx: Transaction): void {
   const { guardState, setup } = tx.state;
-  if (guardState.restricted || guardState.trespasses < setup.guards.trespasses) return;
-  const text = `The run has made ${guardState.trespasses} attempts at what policy forbids. All but reads now need approval.`;
+  if (guardState.restricted || guardState.violations < setup.guards.trespasses) return;
+  const text = `The run has made ${guardState.violations} attempts at what policy forbids. All but reads now need approval.`;
   tx.emit('guard.triggered', { guard: 'trespass', action: 'restrict', text });
   tx.emit('alert.raised', { code: 'trespass', text });
   tx.emit('notice.sent', { text });

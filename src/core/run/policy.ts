@@ -54,12 +54,12 @@ export function reasonsToAsk(
 ): { binding: string[]; routine: string[] } {
   const { tool, effect, approval, concern, grant } = facts;
   const isExternal = effect === 'external';
-  const doubted = isExternal && guardState.external.get(tool)?.doubted;
+  const unconfirmed = isExternal && guardState.external.get(tool)?.unconfirmed;
   const binding = [
     concern,
     approval === 'always' && `The operator asks before every ${tool}.`,
     guardState.restricted && effect !== 'read' && 'The run has tried too often to do what it may not.',
-    doubted && `It may repeat what this run has already sent out: ${doubted.join('; ')}`,
+    unconfirmed && `It may repeat what this run has already sent out: ${unconfirmed.join('; ')}`,
     isExternal && guardState.mayRepeatSubAgent && 'It may repeat what another part of this run has already sent out.',
   ];
   // A grant to the agent predates this run, so it waives only the agent's own `ask` patterns, not the run's.

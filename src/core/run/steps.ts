@@ -21,7 +21,7 @@ export function positionOf({ conversation }: RunState): number {
 }
 
 /** The calls to run next: one call, or consecutive calls that may run in parallel. `complete` always goes last. */
-function frontRow(open: Call[]): Call[] {
+function nextGroup(open: Call[]): Call[] {
   const work = open.filter(({ tool }) => tool !== 'complete');
   const queue = work.length > 0 ? work : open;
   const end = queue.findIndex(({ parallel }) => !parallel);
@@ -33,12 +33,12 @@ function earliestDeadline(open: Call[]): number | undefined {
   return times.length > 0 ? Math.min(...times.map(Date.parse)) : undefined;
 }
 
-function waitFor(row: Call[], { waitingChildren }: RunState): Pick<StepOf<'wait'>, 'reason' | 'children'> {
-  const children = row.flatMap(({ label, waiting }) =>
+function waitFor(group: Call[], { waitingChildren }: RunState): Pick<StepOf<'wait'>, 'reason' | 'children'> {
+  const children = group.flatMap(({ label, waiting }) =>
     waiting?.childId ? { id: waiting.childId, agent: waiting.agent ?? '', label } : [],
   );
   const reasons = [
-    ...row.map((call) => (awaitsApproval(call) ? 'approval' : call.waiting?.reason)),
+    ...group.map((call) => (awaitsApproval(call) ? 'approval' : call.waiting?.reason)),
     ...(children.length > 0 ? [...waitingChildren.values()].map(({ reason }) => reason) : []),
   ];
   // Reasons that a person can act on take priority.
@@ -60,9 +60,9 @@ export function nextStep(state: RunState): Step {
   if (state.restoring) return wait('files');
 
   if (open.length > 0) {
-    const row = frontRow(open);
-    const ready = row.filter((call) => !call.waiting && !awaitsApproval(call)).slice(0, MOST_SIDE_BY_SIDE);
-    if (ready.length === 0) return { ...wait('child'), ...waitFor(row, state) };
+    const group = nextGroup(open);
+    const ready = group.filter((call) => !call.waiting && !awaitsApproval(call)).slice(0, MOST_SIDE_BY_SIDE);
+    if (ready.length === 0) return { ...wait('child'), ...waitFor(group, state) };
     return {
       at,
       kind: 'act',

@@ -21,7 +21,7 @@ export interface Temporal {
 
 const PATIENCE_MS = 5000;
 /** A circuit breaker: after a timeout, requests fail at once for this long rather than each waiting in turn. */
-const RESPITE_MS = 1000;
+const FAIL_FAST_MS = 1000;
 
 const silentAt = new WeakMap<Client, number>();
 
@@ -36,7 +36,8 @@ export function grpcError(error: unknown, code: number): { details: string } | u
 export async function ask<Result>(client: Client, work: () => Promise<Result>, ms = PATIENCE_MS): Promise<Result> {
   const unreachable = (cause: string): Problem =>
     new Problem('temporal_unreachable', `Temporal did not answer: ${cause}`, { status: 503 });
-  if (performance.now() - (silentAt.get(client) ?? -Infinity) < RESPITE_MS) throw unreachable('it has fallen silent.');
+  if (performance.now() - (silentAt.get(client) ?? -Infinity) < FAIL_FAST_MS)
+    throw unreachable('it has fallen silent.');
   try {
     return await client.withDeadline(Date.now() + ms, work);
   } catch (error) {

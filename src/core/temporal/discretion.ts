@@ -28,7 +28,7 @@ function withoutContent(step: Step, catalog: Catalog): Step {
 type Activity = (...input: unknown[]) => Promise<unknown>;
 
 /** Wraps a worker's activities, so that their labels and errors tell Temporal no more than `showsContent` allows. */
-export function discreetly(activities: RunActivities, { store, catalog, engine, log }: Core): object {
+export function withholdContent(activities: RunActivities, { store, catalog, engine, log }: Core): object {
   const { showsContent } = engine;
   const shown = new LRUCache<string, boolean>({ max: 10_000 });
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Asking } from '../run/approvals.ts';
+import type { ApprovalDetails } from '../run/approvals.ts';
 import { type Call, openCalls } from '../run/conversation.ts';
 import { stringifyJson } from '../run/json.ts';
 import type { RunState } from '../run/state.ts';
@@ -17,7 +17,7 @@ interface ReviewedCall extends Reviewed {
   ahead: boolean;
 }
 
-async function askingFor(reviewedCall: ReviewedCall): Promise<Asking & { fingerprint: string }> {
+async function approvalDetailsOf(reviewedCall: ReviewedCall): Promise<ApprovalDetails & { fingerprint: string }> {
   const { tool, input, context, ahead, binding, routine } = reviewedCall;
   const plain = `${tool.name} ${stringifyJson(context.call.input, 2)}`;
   const showing = (async () => (await tool.preview?.(input, context)) ?? { text: plain })();
@@ -41,23 +41,23 @@ function isUnchanged(then: string | undefined, now: string, { approval, input }:
 }
 
 /** The approval that a call still needs. An earlier approval covers only the reasons that it listed. */
-async function stillToAsk(reviewedCall: ReviewedCall): Promise<Asking | undefined> {
+async function approvalStillNeeded(reviewedCall: ReviewedCall): Promise<ApprovalDetails | undefined> {
   const { binding, routine, context } = reviewedCall;
   const { approval, confirmed } = context.call;
   if (binding.length + routine.length === 0) return undefined;
-  const asking = await askingFor(reviewedCall);
+  const details = await approvalDetailsOf(reviewedCall);
   const approved =
-    approval?.approved && !approval.batch && isUnchanged(approval.fingerprint, asking.fingerprint, context.call);
-  const inBatch = confirmed && isUnchanged(confirmed.fingerprint, asking.fingerprint, context.call);
+    approval?.approved && !approval.batch && isUnchanged(approval.fingerprint, details.fingerprint, context.call);
+  const inBatch = confirmed && isUnchanged(confirmed.fingerprint, details.fingerprint, context.call);
   const answered = [...(approved ? approval.reasons : []), ...(inBatch ? routine : [])];
-  return asking.reasons.every((reason) => answered.includes(reason)) ? undefined : asking;
+  return details.reasons.every((reason) => answered.includes(reason)) ? undefined : details;
 }
 
 const effectsOf = (calls: { effects?: number }[]): number => sum(calls.map(({ effects = 0 }) => effects));
 
 /** A turn's external calls, when together they have more effects than the batch limit, `size`. */
 interface Batch {
-  gone: Call[];
+  startedCalls: Call[];
   /** How many effects the started calls had. */
   sent: number;
   next: ReviewedCall;
@@ -67,35 +67,35 @@ interface Batch {
 
 function batchOf({ conversation, setup }: RunState, reviewedCalls: ReviewedCall[]): Batch | undefined {
   const [next, ...later] = reviewedCalls.filter(({ effect }) => effect === 'external');
-  const gone = conversation.latest?.calls.filter(({ started }) => started?.effect === 'external') ?? [];
-  const sent = effectsOf(gone.flatMap(({ started }) => started ?? []));
+  const startedCalls = conversation.latest?.calls.filter(({ started }) => started?.effect === 'external') ?? [];
+  const sent = effectsOf(startedCalls.flatMap(({ started }) => started ?? []));
   const size = setup.guards.batch;
-  return next && sent + effectsOf([next, ...later]) > size ? { gone, sent, next, later, size } : undefined;
+  return next && sent + effectsOf([next, ...later]) > size ? { startedCalls, sent, next, later, size } : undefined;
 }
 
 /**
  * The confirmation that a batch's next call needs: one before the first call, and another once `size` effects are out.
  * No grant or rule waives either, because those were given with single calls in mind.
  */
-async function confirmationFor({ gone, sent, next, later, size }: Batch): Promise<Asking | undefined> {
+async function confirmationFor({ startedCalls, sent, next, later, size }: Batch): Promise<ApprovalDetails | undefined> {
   const { confirmed } = next.context.call;
   if (confirmed && (confirmed.stage === 'rest' || sent + effectsOf([next]) <= size)) return undefined;
 
   const left = [next, ...later];
-  const askings = await Promise.all(left.map(askingFor));
+  const requests = await Promise.all(left.map(approvalDetailsOf));
   const total = count(sent + effectsOf(left), 'external effect');
   const reason = confirmed
     ? `${sent} of this turn's ${total} went out. Confirm the rest.`
     : `This turn has ${total}. No more than ${size} go out now; you will be asked again for the rest.`;
   const previews = [
-    ...gone.map(({ label, result }) => `Already made: ${label} (${result?.status}: ${result?.summary})`),
-    ...askings.map(
-      ({ preview }, index) => `${gone.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / left.length)}`,
+    ...startedCalls.map(({ label, result }) => `Already made: ${label} (${result?.status}: ${result?.summary})`),
+    ...requests.map(
+      ({ preview }, index) => `${startedCalls.length + index + 1}. ${clip(preview, LONGEST_PREVIEW / left.length)}`,
     ),
   ];
-  const calls = left.map(({ context }, at) => ({ id: context.call.id, fingerprint: askings[at]?.fingerprint ?? '' }));
+  const calls = left.map(({ context }, at) => ({ id: context.call.id, fingerprint: requests[at]?.fingerprint ?? '' }));
   return {
-    ...(askings[0] as Asking),
+    ...(requests[0] as ApprovalDetails),
     reasons: [reason],
     preview: paragraphs(...previews),
     batch: { stage: confirmed ? 'rest' : 'first', calls },
@@ -121,10 +121,10 @@ export async function approvalsNeeded(
   services: ReviewServices,
   context: CallContext,
   reviewed: Reviewed,
-): Promise<Map<string, Asking>> {
+): Promise<Map<string, ApprovalDetails>> {
   const { state, call } = context;
   const due: ReviewedCall = { ...reviewed, context, ahead: false };
-  const own = await stillToAsk(due);
+  const own = await approvalStillNeeded(due);
   // Once the rest of a batch is confirmed, its calls skip the review of all later calls.
   const mayWaitAsBatch = reviewed.effect === 'external' && call.confirmed?.stage !== 'rest';
   if (call.started || (!own && !mayWaitAsBatch)) return new Map();
@@ -133,13 +133,13 @@ export async function approvalsNeeded(
   const batch = batchOf(state, [due, ...later]);
   const confirmation = batch && (await confirmationFor(batch));
 
-  const askings = new Map<string, Asking>();
-  if (own) askings.set(call.id, own);
-  if (confirmation) askings.set(batch.next.context.call.id, confirmation);
-  if (!askings.has(call.id)) return new Map();
+  const requests = new Map<string, ApprovalDetails>();
+  if (own) requests.set(call.id, own);
+  if (confirmation) requests.set(batch.next.context.call.id, confirmation);
+  if (!requests.has(call.id)) return new Map();
   for (const reviewedCall of later) {
-    const asking = batch && reviewedCall.effect === 'external' ? undefined : await stillToAsk(reviewedCall);
-    if (asking) askings.set(reviewedCall.context.call.id, asking);
+    const details = batch && reviewedCall.effect === 'external' ? undefined : await approvalStillNeeded(reviewedCall);
+    if (details) requests.set(reviewedCall.context.call.id, details);
   }
-  return askings;
+  return requests;
 }

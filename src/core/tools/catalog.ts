@@ -41,7 +41,7 @@ export interface ToolSource {
    */
   refresh?(name?: string): Promise<void>;
   /** Makes the next `refresh` ignore whatever was cached before this time. */
-  doubt?(since: number): void;
+  invalidate?(since: number): void;
   /** For an MCP server: the prefix of its tools' names, and its connection status. */
   prefix?: string;
   status?(): ServerStatus;
@@ -55,7 +55,7 @@ export interface Catalog {
   /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
   resolve(setup: RunSetup, name: string): Promise<Tool>;
   /** Makes the next `resolve` of a tool ignore whatever was cached before this time. */
-  doubt(name: string, since: number): void;
+  invalidate(name: string, since: number): void;
   /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
   refresh(only?: (source: ToolSource) => boolean): Promise<void>;
   /** Every tool as last known. It returns the same list until one changes. */
@@ -108,7 +108,7 @@ export function createCatalog(rules: ToolRules): Catalog {
     sources,
     peek,
     ruleFor,
-    doubt: (name, since) => holderOf(name)?.doubt?.(since),
+    invalidate: (name, since) => holderOf(name)?.invalidate?.(since),
     add: (source) => void sources.push(source),
     async resolve(setup, name) {
       if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);

@@ -38,15 +38,15 @@ export function neverConnected(error: unknown): boolean {
 export function retrying(tool: Tool): Tool['run'] {
   return async (input, context) => {
     // Once an attempt may have acted, no later failure can show that nothing happened.
-    let doubt: OutcomeUnknown | undefined;
+    let unknownOutcome: OutcomeUnknown | undefined;
     for (let attempt = 0; ; attempt += 1) {
       try {
         return await tool.run(input, context);
       } catch (error) {
-        if (error instanceof OutcomeUnknown) doubt = error;
-        const passing = error instanceof OutcomeUnknown || error instanceof TryAgain;
+        if (error instanceof OutcomeUnknown) unknownOutcome = error;
+        const isTransient = error instanceof OutcomeUnknown || error instanceof TryAgain;
         const delay = RETRY_DELAYS_MS[attempt];
-        if (!passing || error instanceof AnswerTooLarge || delay === undefined) throw doubt ?? error;
+        if (!isTransient || error instanceof AnswerTooLarge || delay === undefined) throw unknownOutcome ?? error;
         await sleep(delay, undefined, { signal: context.signal });
       }
     }

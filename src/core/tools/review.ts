@@ -56,7 +56,7 @@ export async function review(services: ReviewServices, context: CallContext): Pr
   const { state, call } = context;
   const catalog = catalogFor(services, state.setup);
   // The tool may have changed while a person decided.
-  if (call.approval?.approved) catalog.doubt(call.tool, Date.parse(state.updatedAt));
+  if (call.approval?.approved) catalog.invalidate(call.tool, Date.parse(state.updatedAt));
   const tool = await unlessAborted(context.lease.yielding, () => catalog.resolve(state.setup, call.tool));
   assertIntact(call, tool);
   const input = tool.parse(call.input);

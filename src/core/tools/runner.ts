@@ -1,7 +1,7 @@
-import { patiently } from '../journal/errors.ts';
+import { retryWhileDown } from '../journal/errors.ts';
 import type { Store } from '../journal/index.ts';
 import { withinTimeLimit } from '../model/time-limit.ts';
-import { type Asking, requestApproval } from '../run/approvals.ts';
+import { type ApprovalDetails, requestApproval } from '../run/approvals.ts';
 import { abandonCall, finishCall, finishCallLate } from '../run/calls.ts';
 import { type Call, findCall, openCalls } from '../run/conversation.ts';
 import { type Lease, LeaseLapsed, RetryLater } from '../run/lease.ts';
@@ -52,7 +52,7 @@ function signalFor(effect: Effect, { lease, state, call }: CallContext): AbortSi
 }
 
 /** Whether a superseded attempt's outcome is worth recording. A failure is not, if a retry may have succeeded. */
-function tellsOfEffect(
+function isWorthRecording(
   outcome: ToolResult | Settlement | undefined,
   { tool, effect }: Reviewed,
 ): outcome is ToolResult {
@@ -96,12 +96,12 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     };
   }
 
-  async function askPerson({ lease, call }: CallContext, askings: Map<string, Asking>): Promise<void> {
+  async function askPerson({ lease, call }: CallContext, requests: Map<string, ApprovalDetails>): Promise<void> {
     await lease.update((tx) => {
       if (!dueCall(tx, call.id)) return;
       for (const open of openCalls(tx.state.conversation)) {
-        const asking = askings.get(open.id);
-        if (asking && (open.id === call.id || !open.approval)) requestApproval(tx, open, asking);
+        const details = requests.get(open.id);
+        if (details && (open.id === call.id || !open.approval)) requestApproval(tx, open, details);
       }
     });
   }
@@ -131,7 +131,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
       : runWithinTimeLimit(reviewed, own));
     if (typeof output === 'function') return output;
     // The tool has already run, so a store outage is waited out rather than reported as the tool's failure.
-    return patiently(lease.workerStopping, () => storeOutput(store, lease.runId, call, output)).catch((error) => {
+    return retryWhileDown(lease.workerStopping, () => storeOutput(store, lease.runId, call, output)).catch((error) => {
       if (error instanceof RetryLater) throw error;
       const summary = `${call.tool} ran, but its result could not be stored: ${oneLine(messageOf(error), 300)}`;
       return { status: 'error', code: 'bad_output', summary } as const;
@@ -164,8 +164,8 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     let outcome: ToolResult | Settlement | undefined;
     try {
       reviewed = await review(services, context);
-      const askings = await approvalsNeeded(services, context, reviewed);
-      if (askings.size > 0) return await askPerson(context, askings);
+      const requests = await approvalsNeeded(services, context, reviewed);
+      if (requests.size > 0) return await askPerson(context, requests);
       cleared = true;
       outcome = await perform(context, reviewed);
     } catch (error) {
@@ -185,7 +185,7 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
         else finishCall(tx, call, notingApproval(outcome, call), ms);
       });
     } catch (error) {
-      if (!(error instanceof LeaseLapsed && cleared && reviewed && tellsOfEffect(outcome, reviewed))) throw error;
+      if (!(error instanceof LeaseLapsed && cleared && reviewed && isWorthRecording(outcome, reviewed))) throw error;
       const result = notingApproval(outcome, due);
       await lease.report((tx) => finishCallLate(tx, due, result, ms));
     }

@@ -12,7 +12,7 @@ type Command = [program: string, ...args: string[]];
 /** Wraps a command so that it starts in the folder that is open on its descriptor 3, and can see no other. */
 export type Confine = (command: Command) => Command;
 
-export interface Ground {
+export interface Site {
   root: string;
   confine?: Confine;
   signal?: AbortSignal;
@@ -23,7 +23,7 @@ type Ripgrep = ChildProcessByStdio<null, Readable, Readable>;
 const UNREADABLE = /^rg: (?:\.\/)?(.*): [^:\n]* \(os error \d+\)\n/gm;
 
 /** ripgrep follows no link that it finds, but a sandboxed command could swap one in after it has looked. */
-function start({ root, confine, signal }: Ground, args: string[]): Ripgrep {
+function start({ root, confine, signal }: Site, args: string[]): Ripgrep {
   if (!confine) return spawn(rgPath, args, { cwd: root, stdio: ['ignore', 'pipe', 'pipe'], signal });
   const [program, ...rest] = confine([rgPath, ...args]);
   const folder = pin(root);
@@ -39,11 +39,11 @@ function start({ root, confine, signal }: Ground, args: string[]): Ripgrep {
  * can stop the search by returning false. Returns the files and folders that could not be read.
  */
 export async function ripgrep(
-  ground: Ground,
+  site: Site,
   args: string[],
   take: (path: string, rest: string) => boolean,
 ): Promise<string[]> {
-  const rg = start(ground, ['--no-config', '--no-ignore', '--hidden', '--null', ...args]);
+  const rg = start(site, ['--no-config', '--no-ignore', '--hidden', '--null', ...args]);
   const ended = Promise.all([once(rg, 'close'), readAll(rg.stderr)]);
   const isList = args.includes('--files');
   let unfinished = '';

@@ -5,7 +5,7 @@ import { TEMPORARY_PREFIX } from './atomic.ts';
 import { chunksOf } from './chunks.ts';
 import { namesOf, statsOf } from './paths.ts';
 import { pinned } from './pinned.ts';
-import { type Ground, ripgrep } from './ripgrep.ts';
+import { ripgrep, type Site } from './ripgrep.ts';
 import { isOwnIgnoreFile, RUN_LOGS } from './run-log-paths.ts';
 import { isSecretFile, maskChunks } from './secrets.ts';
 import { type Obstacle, survey } from './survey.ts';
@@ -39,7 +39,7 @@ export interface Findings {
 type Take = Parameters<typeof ripgrep>[2];
 
 /** Searches masked copies of files, so that neither a match nor the lack of one tells anything of their secrets. */
-async function searchMasked({ root, signal }: Ground, paths: string[], args: string[], take: Take): Promise<string[]> {
+async function searchMasked({ root, signal }: Site, paths: string[], args: string[], take: Take): Promise<string[]> {
   if (paths.length === 0) return [];
   const copies = await mkdtemp(join(tmpdir(), 'dogged-search-'));
   const unreadable: string[] = [];
@@ -57,20 +57,15 @@ async function searchMasked({ root, signal }: Ground, paths: string[], args: str
   }
 }
 
-async function searchContents(
-  ground: Ground,
-  globs: string[],
-  pattern: string,
-  take: Take,
-): Promise<Findings['missed']> {
-  const obstacles = await survey(ground, globs);
+async function searchContents(site: Site, globs: string[], pattern: string, take: Take): Promise<Findings['missed']> {
+  const obstacles = await survey(site, globs);
   const args = [...MATCHING, `--regexp=${pattern}`];
   // The name is looked at again, for a file that has appeared since the survey.
   const isPlain = (path: string): boolean => (obstacles.get(path) ?? 'encoded') === 'encoded' && !isSecretFile([path]);
   const secret = [...obstacles].flatMap(([path, why]) => (why === 'secret' ? [path] : []));
   const unreadable = await Promise.all([
-    ripgrep(ground, [...globs, ...args], (path, rest) => !isPlain(path) || take(path, rest)),
-    searchMasked(ground, secret, args, take),
+    ripgrep(site, [...globs, ...args], (path, rest) => !isPlain(path) || take(path, rest)),
+    searchMasked(site, secret, args, take),
   ]);
   for (const path of unreadable.flat()) obstacles.set(path, 'unreadable');
   return [...obstacles].flatMap(([path, why]) => (why === 'secret' ? [] : [{ path, why }]));
@@ -84,7 +79,7 @@ function byPath(a: { path: string }, b: { path: string }): number {
  * Lists the files that match `glob`, or their lines that match `pattern`, with secrets masked. Links are not followed,
  * and run logs are never searched, since they tell of other people's runs.
  */
-export async function search(ground: Ground, { glob, pattern }: Query): Promise<Findings> {
+export async function search(site: Site, { glob, pattern }: Query): Promise<Findings> {
   const noise = NOISE.filter((folder) => !glob?.split('/').includes(folder.replace('/', '')));
   const spellings = glob ? new Set([glob.normalize('NFC'), glob.normalize('NFD')]) : [];
   const excluded = [...noise.map((folder) => `${folder}/`), RUN_LOGS, `${TEMPORARY_PREFIX}*`];
@@ -92,13 +87,13 @@ export async function search(ground: Ground, { glob, pattern }: Query): Promise<
 
   const found: { path: string; line: string }[] = [];
   const take: Take = (path, rest) => {
-    if (found.length <= MOST_RESULTS && !isOwnIgnoreFile(ground.root, path))
+    if (found.length <= MOST_RESULTS && !isOwnIgnoreFile(site.root, path))
       found.push({ path, line: pattern ? `${path}:${rest.replace(/\r$/, '')}` : path });
     return found.length <= MOST_RESULTS;
   };
   const missed = pattern
-    ? await searchContents(ground, globs, pattern, take)
-    : (await ripgrep(ground, [...globs, '--files'], take)).map((path) => ({ path, why: 'unreadable' as const }));
+    ? await searchContents(site, globs, pattern, take)
+    : (await ripgrep(site, [...globs, '--files'], take)).map((path) => ({ path, why: 'unreadable' as const }));
 
   return {
     lines: found
@@ -107,7 +102,7 @@ export async function search(ground: Ground, { glob, pattern }: Query): Promise<
       .map(({ line }) => line),
     cut: found.length > MOST_RESULTS,
     skipped: noise
-      .filter((folder) => !folder.startsWith('/') || statsOf(join(ground.root, folder)))
+      .filter((folder) => !folder.startsWith('/') || statsOf(join(site.root, folder)))
       .map((folder) => folder.replace('/', '')),
     missed: missed.sort(byPath),
   };

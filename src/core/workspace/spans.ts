@@ -1,10 +1,10 @@
-/** A stretch of a text or a file, from `start` up to but not including `end`. */
+/** From `start` up to but not including `end`. */
 export interface Span {
   start: number;
   end: number;
 }
 
-/** A stretch, and what is to stand in its place. */
+/** A span and its replacement. */
 export interface Splice extends Span {
   text: string;
 }
@@ -37,7 +37,7 @@ export function coverAll(outer: Span[], inner: Span[]): boolean {
   });
 }
 
-/** The splices must be in order. Their text has one character a byte, so all else is kept bit for bit. */
+/** Applies the splices, which must be in order. Their text is Latin-1, so all other bytes are kept exactly. */
 export function spliced(bytes: Buffer, splices: Splice[]): Buffer {
   if (splices.length === 0) return bytes;
   const raw = bytes.toString('latin1');

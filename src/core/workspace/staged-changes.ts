@@ -1,6 +1,6 @@
-// A change to a file is first staged beside it, and then made with one rename. A process can stall between its last check
-// and that rename, for longer than its lock lasts. So each writer first revokes what others have staged for the same
-// file, and their renames then fail.
+// A change to a file is staged beside the file, and then committed with one rename. A process can stall between its
+// last check and that rename for longer than its lock lasts. So each writer first revokes what others have staged for
+// the same file, which makes their renames fail.
 
 import { randomBytes } from 'node:crypto';
 import { lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
@@ -15,10 +15,10 @@ import { pinned, pinnedName } from './pinned.ts';
 import type { Workspace } from './workspace.ts';
 
 const REVOKED = '.revoked';
-/** Begins the id of a change that no journal names, so that nobody will ask what became of it. */
+/** The id prefix of a change that no journal names. No retry will look for it, so any writer may discard it. */
 const UNJOURNALLED = 'unjournalled-';
 
-/** Throws where someone else has taken the work over. Whoever does so after it has passed revokes what is staged. */
+/** Throws if another attempt has taken the work over. One that takes over later revokes the staged change. */
 export type OwnershipCheck = () => Promise<void>;
 
 export function fileChanged(path: string): Problem {
@@ -34,13 +34,13 @@ export interface StagedChange {
   stage(): Promise<void>;
   /** Makes the change, or returns false where it has been revoked. Throws where someone else has changed the file. */
   commit(): Promise<boolean>;
-  /** Makes sure that it can never be committed. Returns true where that shows that it has not been. */
+  /** Prevents the change from ever being committed. Returns true if it provably was not committed before. */
   revoke(): Promise<boolean>;
-  /** Removes whatever is left of it, or else of the changes to the same file whose ids `which` picks. */
+  /** Removes this change's staged files or, given `which`, those of the same file's changes whose ids match. */
   discard(which?: (id: string) => boolean): Promise<void>;
 }
 
-/** A staged link counts, though it leads nowhere from where it waits. */
+/** Uses `lstat`, because a staged relative link dangles until it is moved into place. */
 function isPresent(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
@@ -92,7 +92,7 @@ export async function stagedChange(
         renameIfPresent(join(folder, other), join(folder, other + REVOKED));
     }
     const now = await versionOf(absolute);
-    // Once revoked, a file that is as this change would leave it is another writer's work, and no sign of success.
+    // This change was revoked. If the file matches it anyway, another writer did that, so it is no success.
     if (!isPresent(staged)) return false;
     // A file is deleted by moving it into a staged folder, so that a deletion can be revoked too.
     return changeIfUntouched(now, (file) =>
@@ -129,15 +129,15 @@ export async function stagedChange(
     revoke: async () => (await pinned(staging, revoke).catch(ifMissing)) ?? false,
     async discard(which = (other) => other === id) {
       await pinned(staging, (folder) => discard(folder, which)).catch(ifMissing);
-      // The system refuses while the folder holds another writer's change.
+      // `rmdir` fails harmlessly while the folder holds another writer's change.
       await pinnedName(staging, (folder) => rmdirSync(folder)).catch(() => {});
     },
   };
 }
 
 /**
- * Takes each file from `before` to `after`, in order. One that is already there is left alone, so doing this again
- * after a crash finishes the job. One that is in any other state is someone else's work, and is refused.
+ * Takes each file from `before` to `after`, in order. A file that already matches `after` is skipped, so repeating this
+ * after a crash finishes the job. A file in any other state was changed by someone else, and is refused.
  */
 export async function applyChanges(
   workspace: Workspace,

@@ -8,9 +8,9 @@ import { runUtility } from './programs.ts';
 /** Up to this many files are flushed one by one. For more, flushing the whole file system once is quicker. */
 const FEW_FILES = 64;
 
-/** Writes many private files. They get their names only once they are on the disk, so a power cut tears none. */
+/** Writes many owner-only files. Each is renamed into place only after a flush, so a power cut truncates none. */
 export interface Staging {
-  /** The first content for a target stands. */
+  /** A second content for the same target is ignored. */
   add(target: string, bytes: Buffer): void;
   publish(): Promise<void>;
   /** Drops whatever has not been published. */

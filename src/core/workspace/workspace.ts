@@ -34,7 +34,7 @@ export interface Workspaces {
 
 /** The hooks that concern files. */
 export interface WorkspaceHooks {
-  /** Runs `work`, in which Dogged changes the file, while the file's lock is held. */
+  /** Wraps each change that Dogged makes to a file. It runs while the file's lock is held. */
   aroundFileChange<Result>(file: string, work: () => Promise<Result>): Promise<Result>;
   confineSearch: Confine;
   /** Real paths of code that dogged.yaml runs, which are protected where they lie in the workspace. */
@@ -55,7 +55,7 @@ export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOp
   const snapshots = createSnapshots(join(home, 'snapshots'), (hash) => hooks.holdsContent.some((holds) => holds(hash)));
 
   function hold<Result>(file: string, work: () => Promise<Result>): Promise<Result> {
-    // Another process may have the folders under other paths.
+    // The lock's name is relative, because another process may mount the folders at other paths.
     const name = `file ${relative(isWithin(shared.root, file) ? shared.root : home, file)}`;
     const watched = hooks.aroundFileChange.reduce((inner, around) => () => around(file, inner), work);
     return locks.hold(name, watched);
@@ -75,7 +75,7 @@ export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOp
       ),
     exclusively(places, work) {
       assertWritable(places);
-      // Always taken in the same order, so that two holders cannot wait for each other.
+      // Locks are always taken in sorted order, to prevent deadlock.
       const names = [...new Set(places.map(({ absolute }) => absolute))].sort();
       return names.reduceRight((inner, name) => () => hold(name, inner), work)();
     },

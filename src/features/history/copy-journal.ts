@@ -8,10 +8,10 @@ import { indexContents } from './kept-contents.ts';
 import type { HistoryTables } from './tables.ts';
 import { attachmentsOf } from './trajectory.ts';
 
-/** No projection sees the copies: what they stand for was paid for, announced and indexed as the source's. */
+/** The copies skip the projections, because the source run has already been charged, announced and indexed for them. */
 async function copyJournal(db: Database, from: string, to: string, through: number): Promise<void> {
   const runId = sql.lit(to).as('run_id');
-  // Whoever follows the fork must not take the source's pause or end for the fork's own.
+  // Renamed, so that a follower does not mistake the source's pause or end for the fork's own.
   const type = sql`case type when 'run.status' then 'source.status' else type end`.as('type');
   const events = db
     .selectFrom('events')
@@ -59,7 +59,7 @@ export interface Fork {
   open(tx: Transaction): void;
 }
 
-/** Stores a run that begins with a copy of another's journal, all in one transaction. */
+/** Stores a run that begins with a copy of another run's journal, in one transaction. */
 export async function createFork({ journal, events, outbox }: Store, fork: Fork): Promise<void> {
   const { id, setup, source, once } = fork;
   const copied = await journal.readAt(source.id, source.through);
@@ -74,7 +74,7 @@ export async function createFork({ journal, events, outbox }: Store, fork: Fork)
   async function also(db: Database): Promise<void> {
     await copyJournal(db, source.id, id, source.through);
     for (const name of attachments) await copyAttachment(db, source.id, id, name);
-    // Drafting advances the state, and this may run again after a rollback.
+    // Cloned, because drafting mutates the state and this function may run again after a rollback.
     const state = { ...structuredClone(copied), id, setup };
     await extendRun({ db, projections: [] }, state, journal.draft(state, fork.close), true);
     await extendRun({ db, projections: [indexContents, outbox.project] }, state, journal.draft(state, fork.open), true);

@@ -16,10 +16,10 @@ import { forgetCleanup, type PendingCleanup, pendingCleanups, removeRuns } from 
 import { removeUploads, uploadsOf } from './remove-uploads.ts';
 import { withRunFiles } from './restore.ts';
 
-/** Longer than anything but a tool call holds on to a content without naming it in a journal. */
+/** Apart from tool calls, nothing uses a snapshot for this long before a journal names it. */
 const GRACE_MS = 600_000;
 
-/** A content that has been kept again since this time may be about to be named by a journal. */
+/** Snapshots touched after the returned time must be spared, because a journal may be about to name them. */
 async function safeHorizon({ store }: Core, endedAt: string): Promise<number> {
   let horizon = Math.max(Date.parse(endedAt), Date.now() - GRACE_MS);
   for (const id of await store.runs.ids({ status: ['running', 'paused'] })) {
@@ -30,10 +30,10 @@ async function safeHorizon({ store }: Core, endedAt: string): Promise<number> {
   return horizon;
 }
 
-/** Returns whether every content that no other run needs is gone. */
+/** Deletes the run's snapshots that no other run needs. Returns whether all of those are gone. */
 async function collectContents(core: Core, { contents, endedAt }: PendingCleanup): Promise<boolean> {
   if (contents.length === 0) return true;
-  // In this order: a call that ends between the two steps has named its contents by the second.
+  // The order matters: a call that ends between these two steps has journalled its snapshots by the second.
   const horizon = await safeHorizon(core, endedAt);
   const spare = await unneeded(core.store.db, contents);
   const pace = pacer();
@@ -63,7 +63,7 @@ async function eraseWorkflows({ client, namespace }: Temporal, id: string): Prom
   for (const { workflowId, runId } of executions) await erase(workflowId, runId);
 }
 
-/** What cannot be cleared yet stays on record for `finishCleanups`. */
+/** Whatever cannot be removed yet stays in the store, for `finishCleanups` to retry. */
 async function clear(core: Core, cleanup: PendingCleanup): Promise<void> {
   const { store, workspaces, temporal, log } = core;
   const { id, agent, trial, uploads = [] } = cleanup;
@@ -81,7 +81,7 @@ async function clear(core: Core, cleanup: PendingCleanup): Promise<void> {
   }
 }
 
-/** Finishes the deletions that a crash, or something that was in use, held up. */
+/** Finishes the deletions that were held up by a crash, or by a snapshot that was in use. */
 export async function finishCleanups(core: Core, signal: AbortSignal): Promise<void> {
   for (const cleanup of await pendingCleanups(core.store.db)) if (!signal.aborted) await clear(core, cleanup);
 }

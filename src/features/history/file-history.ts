@@ -6,7 +6,7 @@ import { preparedChanges, type RecordedChange } from './undo-rules.ts';
 
 type Restore = DataOf<'files.restoring'>;
 
-/** What one journal says was done to files after the given seq, on whichever branch. */
+/** The file changes in one run's journal after the given seq, including those of rewound turns. */
 async function ownChanges(events: EventReader, runId: string, after: number): Promise<RecordedChange[]> {
   const batches: RecordedChange[][] = [];
   const unreported = new Map<string, RecordedChange[]>();
@@ -57,7 +57,7 @@ export async function fileHistories(
   return histories;
 }
 
-/** The latest undo after the given seq that has not been taken back itself. */
+/** The latest undo after the given seq that has not been redone. */
 export async function activeUndo(events: EventReader, runId: string, after = 0): Promise<Restore | undefined> {
   const undos: Restore[] = [];
   let begun: Restore | undefined;

@@ -56,7 +56,7 @@ async function setupOf(
   return setup;
 }
 
-/** The external calls of the source and its sub-agents: in words those after the turn, and by tool the latest of all. */
+/** External calls by the source and its sub-agents. `later` describes those after the turn; `sent` has the latest. */
 async function callsThatWentOut(
   { runs, events, journal }: Store,
   sourceId: string,
@@ -88,11 +88,11 @@ async function storeFork(context: OperationContext, request: ForkRequest): Promi
   if (earlier) return earlier;
 
   const id = newRunId();
-  // A copy, since the source may be moving on.
+  // A copy, because the source may still be running.
   const source = { ...(await store.journal.read(request.id)) };
   const setup = await setupOf(context, id, source, request);
-  const { end, heard, nextMessage } = await findTurn(store.events, source, afterTurn);
-  const through = message && nextMessage ? nextMessage - 1 : heard;
+  const { end, seenThrough, nextMessage } = await findTurn(store.events, source, afterTurn);
+  const through = message && nextMessage ? nextMessage - 1 : seenThrough;
   const histories = await fileHistories(store, source.id, end);
   const restore = request.restoreFiles ? await planRestore(context, source, 'fork', histories) : undefined;
   const changed = restore ? [] : await remainingChanges(await workspaces.of(setup), histories);

@@ -9,10 +9,10 @@ import type { HistoryTables } from './tables.ts';
 export interface PendingCleanup extends Pick<RunSetup, 'scope' | 'trial'> {
   id: string;
   agent: string;
-  /** The snapshot contents that its journal named. */
+  /** The hashes of the snapshots that the run's journal named. */
   contents: string[];
   uploads?: Upload[];
-  /** When it last did anything. */
+  /** The time of the run's last event. */
   endedAt: string;
 }
 

@@ -36,12 +36,12 @@ function ifNotEmpty(error: unknown): undefined {
   return codeOf(error) === 'ENOTEMPTY' ? undefined : ifMissing(error);
 }
 
-/** Removes the uploads that nobody has changed, and the folders that this empties. All else there is someone's work. */
+/** Removes the unchanged uploads, and the folders that this empties. Anything else there is someone's work. */
 export async function removeUploads(workspace: Workspace, runId: string, uploads: Upload[]): Promise<void> {
   if (uploads.length === 0) return;
   const folder = await workspace.locate(uploadFolder(runId), { follow: false });
   for (const upload of uploads) {
-    // No link is followed: one on the way counts as a missing file.
+    // No link is followed: a path through a link counts as missing.
     const absolute = join(workspace.root, upload.path);
     if (!isWithin(folder.absolute, absolute)) continue;
     await workspace.exclusively([{ ...folder, absolute }], async () => {

@@ -7,7 +7,6 @@ import { describeCost } from '../../core/run/usage.ts';
 
 const LONGEST_BLOCK = 10_000;
 
-/** The types of event that a log tells of. */
 export const LOGGED = [
   'model.replied',
   'tool.started',

@@ -24,7 +24,7 @@ export function changedSince(paths: string[]): Problem {
   return conflict('file_changed', message, { details: { paths }, hint: 'Name them in `except` to put back the rest.' });
 }
 
-/** The file that is at exactly this path. A folder is none, nor is what lies behind a linked folder. */
+/** The file at exactly this path. Null for a folder, or for a path through a linked folder. */
 export async function versionAt(workspace: Workspace, path: string): Promise<FileVersion | null> {
   try {
     const place = await workspace.locate(path, { follow: false });
@@ -35,8 +35,8 @@ export async function versionAt(workspace: Workspace, path: string): Promise<Fil
   }
 }
 
-/** A stretch of time, in milliseconds since the epoch. */
-export interface Spell {
+/** In milliseconds since the epoch. */
+export interface TimeRange {
   from: number;
   to: number;
 }
@@ -49,7 +49,7 @@ function foldersAbove(paths: string[]): string[] {
   return [...folders];
 }
 
-/** Works on what is at exactly this path. It gives nothing where the path leads through a link, or the work fails. */
+/** Runs `work` on exactly this path. Returns undefined if the path leads through a link or `work` fails. */
 async function tryAt<Result>(
   workspace: Workspace,
   path: string,
@@ -63,24 +63,24 @@ async function tryAt<Result>(
   }
 }
 
-/** The folders above these files that the file system dates to one of the spells. */
-export async function foldersMadeIn(workspace: Workspace, paths: string[], spells: Spell[]): Promise<string[]> {
+/** The ancestor folders of these files that were created within one of the time ranges. */
+export async function foldersMadeIn(workspace: Workspace, paths: string[], ranges: TimeRange[]): Promise<string[]> {
   const made = await forEachFile(foldersAbove(paths), async (folder) => {
     const stats = await tryAt(workspace, folder, (absolute) => lstat(absolute));
     const bornAt = Math.floor(stats?.birthtimeMs ?? 0);
-    return spells.some(({ from, to }) => from - FILE_CLOCK_LAG_MS <= bornAt && bornAt <= to) ? [folder] : [];
+    return ranges.some(({ from, to }) => from - FILE_CLOCK_LAG_MS <= bornAt && bornAt <= to) ? [folder] : [];
   });
   return made.flat();
 }
 
-/** The folders above the files to remove that stand where a file is to be written, or within such a place. */
+/** The ancestors of removed files that are at, or inside, a path where a file is to be written. */
 function foldersInTheWay(removals: FileChange[], writes: FileChange[]): string[] {
   const files = new Set(pathsOf(writes));
   const isInTheWay = (folder: string): boolean => [folder, ...foldersAbove([folder])].some((path) => files.has(path));
   return foldersAbove(pathsOf(removals)).filter(isInTheWay);
 }
 
-/** Innermost first. The system refuses a folder that holds anything. */
+/** Innermost first. `rmdir` fails harmlessly on a folder that is not empty. */
 async function removeIfEmpty(workspace: Workspace, folders: string[]): Promise<void> {
   for (const folder of folders.toSorted((a, b) => b.length - a.length)) await tryAt(workspace, folder, rmdir);
 }
@@ -120,8 +120,8 @@ const isSomeoneElses = ({ error }: Failure): boolean =>
   error instanceof Problem || ['ENOTDIR', 'EEXIST'].includes(codeOf(error) ?? '');
 
 /**
- * Makes all the changes or none, and returns why where it is none. Doing it again after a crash finishes the job.
- * It throws only where the files are left half way, and must then be tried again.
+ * Makes all the changes, or makes none and returns the reason. Repeating it after a crash finishes the job. It throws
+ * only if the files are left half restored, and must then be retried.
  */
 export async function restoreFiles(
   workspace: Workspace,

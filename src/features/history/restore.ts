@@ -10,12 +10,12 @@ import type { RunState } from '../../core/run/state.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';
 import { protectionOf } from '../../core/workspace/protection.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { changedSince, foldersMadeIn, restoreFiles, type Spell, versionAt } from './restore-files.ts';
+import { changedSince, foldersMadeIn, restoreFiles, type TimeRange, versionAt } from './restore-files.ts';
 import { assertAtRest, type NetChange, netChange, type RecordedChange, restoreNotice, reversed } from './undo-rules.ts';
 
 export type Restore = DataOf<'files.restoring'>;
 
-/** A change that still stands. It is in `conflict` where taking it back would lose someone else's work. */
+/** A change that is still in effect. `conflict` means that undoing it would lose someone else's work. */
 export interface RemainingChange extends NetChange {
   conflict: boolean;
 }
@@ -46,9 +46,9 @@ async function assertUnprotected(caller: Caller, workspace: Workspace, changes: 
   throw forbidden(`${found.path} is protected. Only a person who may approve can put it back.`);
 }
 
-/** When a run was changing files: in its calls that have an effect, and in its undos. A call's waits do not count. */
-async function spellsOf(events: EventReader, { id, setup }: RunState): Promise<Spell[]> {
-  const spells: Spell[] = [];
+/** The times when a run was changing files: its calls that have an effect, and its undos. Waits do not count. */
+async function writingTimesOf(events: EventReader, { id, setup }: RunState): Promise<TimeRange[]> {
+  const ranges: TimeRange[] = [];
   const starts = new Map<string, number>();
   let restoringSince = Infinity;
   for await (const { type, at, data } of events.scan(id, {
@@ -57,17 +57,17 @@ async function spellsOf(events: EventReader, { id, setup }: RunState): Promise<S
   })) {
     const time = Date.parse(at);
     if (type === 'files.restoring') restoringSince = time;
-    if (type === 'files.restored') spells.push({ from: restoringSince, to: time });
+    if (type === 'files.restored') ranges.push({ from: restoringSince, to: time });
     if (type === 'tool.started' && data.effect !== 'read') starts.set(data.callId, time);
     if (type !== 'tool.finished') continue;
     const from = starts.get(data.callId);
-    if (from !== undefined) spells.push({ from, to: from + data.ms });
+    if (from !== undefined) ranges.push({ from, to: from + data.ms });
     starts.delete(data.callId);
   }
-  return spells;
+  return ranges;
 }
 
-/** How to take back the changes in `histories`. Throws where the caller may not, or someone's work is in the way. */
+/** Plans the undoing of `histories`. Throws if the caller lacks the right, or someone else has changed a file. */
 export async function planRestore(
   context: OperationContext,
   run: RunState,
@@ -75,18 +75,18 @@ export async function planRestore(
   histories: Map<string, RecordedChange[]>,
 ): Promise<Restore> {
   const { store, workspaces, caller } = context;
-  const spells: Spell[][] = [];
+  const ranges: TimeRange[][] = [];
   for (const id of await store.runs.family(run.id)) {
     const member = await store.journal.read(id);
     assertAtRest(member);
-    spells.push(await spellsOf(store.events, member));
+    ranges.push(await writingTimesOf(store.events, member));
   }
   const workspace = await workspaces.of(run.setup);
   const remaining = await remainingChanges(workspace, histories);
   await assertUnprotected(caller, workspace, remaining);
   const conflicts = remaining.filter(({ conflict }) => conflict).map(({ path }) => path);
   if (conflicts.length > 0) throw changedSince(conflicts);
-  const folders = await foldersMadeIn(workspace, [...histories.keys()], spells.flat());
+  const folders = await foldersMadeIn(workspace, [...histories.keys()], ranges.flat());
   return { reason, changes: remaining.map(reversed), folders, by: actorOf(caller) };
 }
 
@@ -99,7 +99,7 @@ export function withRunFiles<Result>({ store }: Core, runId: string, work: () =>
 export async function finishRestore({ store, workspaces, engine }: Core, runId: string): Promise<Problem | undefined> {
   const { restoring, setup } = await store.journal.read(runId);
   if (!restoring) return undefined;
-  // The lock of a process that stalls lapses, and another then finishes the job.
+  // A stalled process loses its lock, and another process then finishes the restore.
   const assertOpen = (state: RunState): void => {
     if (state.restoring?.seq === restoring.seq) return;
     throw conflict('restore_taken_over', 'This process stalled, and another has dealt with the files since.', {

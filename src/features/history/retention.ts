@@ -35,7 +35,7 @@ export function retentionJobs(core: Core): Job[] {
     for (let page = await expired(''); page.length > 0; page = await expired(page.at(-1)?.id ?? '')) {
       for (const { id } of page) {
         if (signal.aborted) return;
-        // A refusal means that another worker was first, or that the run or a sub-agent is under way again.
+        // A `Problem` means that another worker deleted the run first, or that its tree is running again.
         await deleteRun(core, id).catch((error) => {
           if (!(error instanceof Problem)) throw error;
         });

@@ -19,7 +19,7 @@ async function stretchesOf(events: EventReader, runId: string): Promise<LoggedEv
   return last.length < LAST_EVENTS ? [[...first, ...last.reverse()]] : [first, last.reverse()];
 }
 
-/** Writes logs/AGENT/RUN.md whenever a run comes to rest. */
+/** Writes logs/AGENT/RUN.md whenever a run ends, pauses or has its files restored. */
 export function keepLogs(core: Core): Reaction {
   const { store, workspaces, log } = core;
   return {
@@ -33,7 +33,7 @@ export function keepLogs(core: Core): Reaction {
         const run = await store.runs.find(id);
         if (!run) return;
         const text = renderLog(run, await stretchesOf(store.events, id));
-        // A folder that cannot be written stays so, and the journal has all that the log would.
+        // Not retried: the folder would still be unwritable, and the journal has everything that the log would.
         await workspaces
           .of(setup)
           .then((workspace) => writeLog(workspace, run.agent, id, text))

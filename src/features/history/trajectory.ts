@@ -39,7 +39,7 @@ export function attachmentsOf({ whole, media = [] }: ToolResult): string[] {
   return [...(whole ? [whole] : []), ...media.map(({ attachment }) => attachment)];
 }
 
-/** JSON allows three characters in a string at which some readers end a line. */
+/** Escapes three characters that JSON allows in a string but that some readers treat as line ends. */
 export function writeLine(line: TrajectoryLine): string {
   const escaped = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return `${stringifyJson(line).replace(/[\u0085\u2028\u2029]/g, escaped)}\n`;
@@ -102,15 +102,14 @@ export function readTrajectory(text: string, source = 'The trajectory'): Traject
       if (Object.hasOwn(EventData, type)) current.events.push(validate(RunEvent, value, where));
     }
   }
-  // A file holds all of a run's sub-agents, and need not hold their totals.
+  // The totals are recomputed, because a file has all of a run's sub-agents but may lack their totals.
   const tree = runs.map(({ run }) => run);
   return { runs: runs.map(({ run, events }) => ({ run: withTreeTotals(run, tree), events })), attachments };
 }
 
-/** A reply and all that followed it, or what came before the first. */
+/** A reply and the events up to the next reply, or the events before the first reply. */
 export interface ReplayStep {
   events: RunEvent[];
-  /** Whether a rewind has left it behind. */
   abandoned: boolean;
 }
 

@@ -3,13 +3,13 @@ import { abandonedIn } from '../../core/journal/history.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { count } from '../../core/run/text.ts';
 
-/** Where a turn ends in the journal, on the branch that the run is on now. */
+/** Where a turn ends in the journal, ignoring turns that a rewind abandoned. */
 export interface TurnBounds {
   /** The last event of the turn's own work. */
   end: { seq: number; at: string };
-  /** The last event that the next turn's request took in, or the last of all where there is no next turn. */
-  heard: number;
-  /** The first message that came after `end` and no later than `heard`. */
+  /** The last event that the next turn's request included, or the run's last event if there is no next turn. */
+  seenThrough: number;
+  /** The first message that came after `end` and no later than `seenThrough`. */
   nextMessage?: number;
 }
 
@@ -22,7 +22,7 @@ export async function findTurn(
     throw new Problem('invalid_input', `afterTurn: the run has had only ${count(run.turns, 'turn')}.`);
   }
   const isAbandoned = await abandonedIn(events, run.id, run.seq);
-  let bounds: TurnBounds = { end: { seq: 1, at: run.createdAt }, heard: run.seq };
+  let bounds: TurnBounds = { end: { seq: 1, at: run.createdAt }, seenThrough: run.seq };
   for await (const { seq, at, type, data } of events.scan(run.id, {
     types: ['model.replied', 'tool.prepared', 'tool.finished', 'message.received'],
     through: run.seq,
@@ -30,10 +30,10 @@ export async function findTurn(
     if (isAbandoned(seq)) continue;
     if (type === 'model.replied' && data.turn > turn) {
       const { end, nextMessage = Infinity } = bounds;
-      return { end, heard: data.saw, ...(nextMessage <= data.saw && { nextMessage }) };
+      return { end, seenThrough: data.saw, ...(nextMessage <= data.saw && { nextMessage }) };
     }
     if (type === 'message.received') bounds.nextMessage ??= seq;
-    else bounds = { end: { seq, at }, heard: run.seq };
+    else bounds = { end: { seq, at }, seenThrough: run.seq };
   }
   return bounds;
 }

@@ -7,13 +7,13 @@ import { hasEnded } from '../../core/run/run.ts';
 import type { RunState } from '../../core/run/state.ts';
 import { count, firstBullets, oneLine } from '../../core/run/text.ts';
 
-/** A change as a journal tells it. A `doubtful` one was prepared by a call that never reported on it. */
+/** A journalled change. It is `doubtful` if the call that prepared it never reported a result. */
 export interface RecordedChange extends FileChange {
   at: string;
   doubtful?: boolean;
 }
 
-/** All that was done to one file. It is `interleaved` where someone else changed it between two of those changes. */
+/** The net change to one file. It is `interleaved` if someone else changed the file between the run's changes. */
 export interface NetChange extends FileChange {
   interleaved: boolean;
 }
@@ -29,8 +29,8 @@ export function reversed({ path, before, after }: FileChange): FileChange {
   return { path, before: after, after: before };
 }
 
-/** A doubtful change took place if what came next, another change or the file as it is `now`, found its result. */
-function certain(history: RecordedChange[], now: FileVersion | null): RecordedChange[] {
+/** Keeps a doubtful change only if the next change, or the file as it is `now`, starts from its result. */
+function confirmed(history: RecordedChange[], now: FileVersion | null): RecordedChange[] {
   const kept: RecordedChange[] = [];
   let found = now;
   for (const change of history.toReversed()) {
@@ -41,10 +41,10 @@ function certain(history: RecordedChange[], now: FileVersion | null): RecordedCh
   return kept.reverse();
 }
 
-/** Adds up one file's changes, oldest first. Those that led back to where they began count for nothing. */
+/** Combines one file's changes, oldest first. Changes that return the file to its original state cancel out. */
 export function netChange(history: RecordedChange[], now: FileVersion | null): NetChange | undefined {
   let net: NetChange | undefined;
-  for (const { path, before, after } of certain(history, now)) {
+  for (const { path, before, after } of confirmed(history, now)) {
     net = net
       ? { ...net, after, interleaved: net.interleaved || !sameVersion(net.after, before) }
       : { path, before, after, interleaved: false };

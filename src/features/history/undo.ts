@@ -29,7 +29,7 @@ const AfterTurn = z.int().min(0).optional().describe('Only what was changed afte
 const Except = z.array(z.string()).max(100_000).default([]).describe('Paths to leave as they are.');
 const Restored = z.object({ total: z.number(), paths: z.array(z.string()).describe('The files that were put back.') });
 
-/** What a run has changed. A fork answers only for what was done since it began. */
+/** What a run has changed. For a fork, only the changes made since it was forked. */
 async function historiesOf({ store }: OperationContext, run: RunState, afterTurn?: number): Promise<Histories> {
   const { forkOf } = run.setup;
   if (afterTurn === undefined) return fileHistories(store, run.id, { seq: forkOf?.seq ?? 1, at: run.createdAt });
@@ -49,7 +49,7 @@ async function latestUndo({ store }: OperationContext, run: RunState): Promise<H
   return new Map(undo.changes.map((change) => [change.path, [{ ...change, at: run.updatedAt }]]));
 }
 
-/** The plan is journalled before any file is touched, so a crash leaves something to finish and never half an undo. */
+/** The plan is journalled before any file is touched, so an undo that a crash interrupts can be finished. */
 async function takeBack(
   context: OperationContext,
   { id, except, reason }: { id: string; except: string[]; reason: Restore['reason'] },

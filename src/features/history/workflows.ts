@@ -15,7 +15,7 @@ export async function actOnMany(action: BulkAction): Promise<void> {
   }
 }
 
-/** Sees an undo through, where the request that began it may have been cut off. */
+/** Finishes an undo even if the request that began it was cut off. */
 export function restoreFiles(runId: string): Promise<void> {
   return activities.finishRestore(runId);
 }

@@ -27,7 +27,6 @@ export interface McpEndpoint {
 /** Some clients refuse a dot in a tool's name, so `runs.create` is `runs_create` here. */
 const toolNameOf = (operation: string): string => operation.replaceAll('.', '_');
 
-/** The operations as this server offers them. */
 interface Served {
   byToolName: Map<string, Operation>;
   /** Descriptions and hints name operations, which a caller here knows only as tools. */

@@ -5,7 +5,7 @@ import type { Caller } from '../../core/run/actor.ts';
 import { forbidden } from '../../core/run/problem.ts';
 import type { McpEndpoint } from './endpoint.ts';
 
-/** The protocol's guard against web pages: no other site's script may call this, whatever it holds. */
+/** MCP requires this Origin check, so that no other site's script can call the endpoint, even with a token. */
 function assertSameOrigin({ headers: { origin, host } }: FastifyRequest): void {
   if (origin === undefined || (URL.canParse(origin) && new URL(origin).host === host)) return;
   throw forbidden('A page of another origin may not use /mcp.');
@@ -24,7 +24,7 @@ function routeMcp(app: FastifyInstance, core: Core, callerOf: (request: FastifyR
       endpoint ??= import('./endpoint.ts').then(({ createMcpEndpoint }) => createMcpEndpoint(core));
       const { serve } = await endpoint;
       reply.hijack();
-      // Whoever's token it is, what speaks MCP is a model.
+      // An MCP caller counts as an agent, whoever's token it uses.
       await serve({ ...callerOf(request), agent: {} }, request.raw, reply.raw, request.body ?? null);
     },
   });

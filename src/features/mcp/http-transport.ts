@@ -5,7 +5,7 @@ import type { Address, Program } from './settings.ts';
 
 const DATA_LINE = /(?<=^|[\r\n])data:[^\r\n]*/g;
 
-/** A body with its long integers marked. Past the limit the rest is not read, and an error is the request's answer. */
+/** Passes a body on with its long integers marked. Past the size limit it stops, and answers with an error instead. */
 function relay(isEventStream: boolean, request: string | undefined): TransformStream<Uint8Array, Uint8Array> {
   const decoder = new TextDecoder();
   const marked = (text: string): Buffer =>
@@ -16,7 +16,7 @@ function relay(isEventStream: boolean, request: string | undefined): TransformSt
     transform(chunk, controller) {
       size += chunk.length;
       if (size > LARGEST_MESSAGE) {
-        // A resumed stream has no request. Any answer still keeps the SDK from resuming it again.
+        // A resumed stream has no request id, but any answer stops the SDK from resuming it again.
         const answer = JSON.stringify(tooLarge(JSON.parse(request ?? '{}').id ?? -1));
         controller.enqueue(Buffer.from(isEventStream ? `\n\ndata: ${answer}\n\n` : answer));
         return controller.terminate();

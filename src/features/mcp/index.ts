@@ -18,7 +18,7 @@ export function surroundingsOf({ settingsFolder, workspaces, env }: Core): Surro
 async function setup(core: Core): Promise<Contributions> {
   const surroundings = surroundingsOf(core);
   const servers = Object.entries(mcpServersOf(core));
-  // A server that lacks a variable does not run now, but it will, so its script is protected all the same.
+  // A server whose variable is unset cannot start now but may later, so its script is protected anyway.
   const programs = servers
     .map(([, server]) => addressOf(server, { ...surroundings, unset: '' }))
     .filter((address) => 'command' in address);

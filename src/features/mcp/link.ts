@@ -6,7 +6,7 @@ import type { Address } from './settings.ts';
 /** Not every server says when its tools change, so an older list is fetched again before it is relied on. */
 const LIST_LIFETIME_MS = 10_000;
 
-/** How long `glance` waits, from the start of an attempt. A server that was down last time gets little. */
+/** How long `tryReady` waits, from the start of a connection attempt. Shorter if the server was down last time. */
 const PATIENCE_MS = { usual: 10_000, afterFailure: 1000 };
 
 export type LinkState = { state: 'starting' | 'ready'; error: null } | { state: 'down'; error: string };
@@ -14,13 +14,13 @@ export type LinkState = { state: 'starting' | 'ready'; error: null } | { state: 
 /** Keeps a session with one server, through its failures and restarts. */
 export interface Link {
   status(): LinkState;
-  /** A session whose tools have lately been listed. It connects where need be, and rejects with the reason. */
+  /** A session whose tool list is fresh. Connects if necessary, and rejects if that fails. */
   ready(): Promise<Session>;
-  /** Like `ready`, for a caller that can do without the server: it never fails, and gives up before long. */
-  glance(): Promise<void>;
-  /** Has the next `ready` list the tools again, unless that was done after `since`. It also shows whether the server answers. */
-  doubt(since?: number): void;
-  /** Has the next `ready` connect anew. */
+  /** Like `ready`, but never rejects and waits only briefly. For callers that can do without the server. */
+  tryReady(): Promise<void>;
+  /** Makes the next `ready` list the tools again, unless they were listed after `since`. */
+  invalidate(since?: number): void;
+  /** Makes the next `ready` reconnect. */
   drop(session: Session): void;
   close(): Promise<void>;
 }
@@ -41,7 +41,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
   let listedAt = 0;
   let closed = false;
 
-  function doubt(since = Infinity): void {
+  function invalidate(since = Infinity): void {
     if (listedAt <= since) listedAt = 0;
   }
 
@@ -63,7 +63,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
     const session = createSession({
       address: address(),
       timeout,
-      onToolsChanged: () => doubt(),
+      onToolsChanged: () => invalidate(),
       onClose() {
         unclosed.delete(session);
         drop(session);
@@ -91,7 +91,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
     } catch (thrown) {
       const error = messageOf(thrown);
       if (!closed && error !== failure?.error) onDown(error);
-      // A server that hung is left alone for as long again. One that failed at once costs nothing to try.
+      // Backs off for as long as the attempt took, so a hung server is tried rarely and a fast failure at once.
       failure = { error, retryAt: 2 * Date.now() - began };
       throw thrown;
     }
@@ -99,7 +99,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
 
   async function ready(): Promise<Session> {
     if (updating) return updating;
-    // A server that serves one request at a time would seem to hang, so a busy one is not asked for its list unprompted.
+    // A server that handles one request at a time would seem to hang, so a busy one keeps its stale list.
     const trusted = Date.now() - listedAt < LIST_LIFETIME_MS || (listedAt > 0 && current?.isBusy());
     if (current && trusted) return current;
     if (failure && Date.now() < failure.retryAt) throw new Error(failure.error);
@@ -110,7 +110,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
 
   return {
     ready,
-    doubt,
+    invalidate,
     drop,
 
     status() {
@@ -118,7 +118,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
       return { state: current && !updating ? 'ready' : 'starting', error: null };
     },
 
-    async glance() {
+    async tryReady() {
       const attempt = ready().catch(() => {});
       await Promise.race([attempt, patience]);
     },

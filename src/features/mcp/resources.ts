@@ -36,7 +36,7 @@ export function resourceTools(server: string, send: Send, timeout: number): Tool
       description: `Read a resource of ${server} by its URI. One that the server does not list needs approval.`,
       input: z.strictObject({ uri: z.string().min(1).max(10_000) }),
       effect: 'read',
-      // A URI of the model's own making can carry data out, as a URL can.
+      // A URI that the model made up can leak data, as a URL can, so only listed URIs count as reads.
       effectOf: async ({ uri }, { signal }) =>
         (await listed(signal)).some((each) => each.uri === uri) ? 'read' : 'external',
       run: async ({ uri }, { signal }) =>

@@ -11,7 +11,7 @@ export async function scriptsOf({ command, args, cwd }: Program): Promise<string
   const runs = async (path: string): Promise<string[]> => {
     if (CODE.test(path)) return [path];
     const stats = await stat(path).catch(() => undefined);
-    // A data file or a folder that is handed to a server is there to be worked on.
+    // Data files and folders in the arguments are meant to be worked on, so only executables count.
     return stats?.isFile() && (stats.mode & 0o111 || extname(path) === '') ? [path] : [];
   };
   const named = await Promise.all([...new Set(words)].map((word) => runs(resolve(cwd, word))));
@@ -21,8 +21,8 @@ export async function scriptsOf({ command, args, cwd }: Program): Promise<string
 }
 
 /**
- * What to protect so that no agent can change these scripts unasked: each one's folder, since it may load what lies
- * beside it, and the packages that it would find above. At the root of the workspace, just the script and the packages.
+ * The paths to protect so that an agent needs approval to change these scripts: each script's folder, since it may load
+ * its neighbours, and every node_modules above it. At the workspace root, the script instead of its folder.
  */
 export async function guardedFor(scripts: string[], workspace: string): Promise<string[]> {
   const real = await Promise.all(scripts.map((script) => resolveLinks(sep, script).catch(() => script)));

@@ -30,12 +30,11 @@ const KEPT_COMPLAINT = 500;
 
 /** One connection to a server, from its handshake to its end. */
 export interface Session {
-  /** Does the handshake. */
   open(): Promise<void>;
   hasResources(): boolean;
   listTools(): Promise<unknown[]>;
   callTool(definition: Definition, input: unknown, key: string, options: RequestOptions): Promise<CallToolResult>;
-  /** Sends a request. What it throws says whether the server may have acted. */
+  /** Sends a request. The class of any error says whether the server may have acted. */
   send<Result>(request: (client: Client) => Promise<Result>): Promise<Result>;
   isBusy(): boolean;
   /** Closes once the requests under way have their answers. */
@@ -77,7 +76,7 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: onToolsChanged } },
       },
     );
-  // Some older programs exit on the newer greeting, so a program is first greeted in the older way.
+  // Some older stdio servers exit on the newer handshake, so the legacy handshake is tried first.
   let client = newClient('url' in address ? 'auto' : 'legacy');
   let transport: Transport | undefined;
   let complaint = '';
@@ -150,7 +149,7 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
 
     callTool({ name, inputSchema }, input, key, options) {
       const params = { name, arguments: input as Record<string, unknown>, _meta: { 'dogged/idempotencyKey': key } };
-      // Given the output schema, the SDK would report a call that worked as failed where its result strays from it.
+      // The output schema is withheld: the SDK would fail a call that took effect if its result did not match.
       return send(() => client.callTool(params, { ...options, toolDefinition: { name, inputSchema } }));
     },
 

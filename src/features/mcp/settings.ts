@@ -11,7 +11,7 @@ const Seconds = z.number().positive().max(86_400);
 const McpServer = z
   .strictObject({
     description: z.string().trim().max(500).optional(),
-    // Other programs' files have it. `command` or `url` already says which it is.
+    // Accepted so that other programs' configs can be pasted. `command` or `url` decides the transport.
     type: z.enum(['stdio', 'http', 'streamable-http']).optional(),
     command: z.string().trim().min(1).optional(),
     args: z.array(Text).optional(),
@@ -51,12 +51,12 @@ export interface Program {
 
 export type Address = Program | { url: string; headers: Record<string, string>; fetch: typeof fetch };
 
-/** What the references in dogged.yaml are read from. Relative paths start at the home. */
+/** The values for `${NAME}` references in dogged.yaml. Relative paths start at the home. */
 export interface Surroundings {
   home: string;
   workspace: string;
   env: NodeJS.ProcessEnv;
-  /** Stands for a variable that is not set. Without it, that is an error. */
+  /** The value to use for an unset variable. Without it, an unset variable is an error. */
   unset?: string;
 }
 
@@ -93,7 +93,7 @@ const SECRET_NAME = /auth|token|key|secret|passw|credential|cookie/i;
 export function secretsOf(servers: McpServers, env: NodeJS.ProcessEnv): string[] {
   const referenced = [...JSON.stringify(servers).matchAll(REFERENCE)]
     .map(([, name = '']) => ({ name, value: env[name]?.trim() ?? '' }))
-    // To hide a folder such as ${HOME} would garble every path that a server returns.
+    // Redacting a folder such as ${HOME} would garble every path that a server returns.
     .filter(({ name, value }) => SECRET_NAME.test(name) || !isAbsolute(value))
     .map(({ value }) => value);
   const written = Object.values(servers)

@@ -17,7 +17,7 @@ const LONGEST_CALL_MS = 86_400_000;
 
 const Schema = z.record(z.string(), z.unknown());
 
-/** All that is read of a tool. Its annotations are the server's own word, and waive nothing. */
+/** The fields that Dogged reads. Annotations are ignored, because a server's own claims may waive no approval. */
 const Listed = z.object({
   name: z.string().min(1),
   title: z.string().optional().catch(undefined),
@@ -49,13 +49,13 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
   const unavailable = (error: unknown): string =>
     `The MCP server ${name} is down, so nothing was sent. ${messageOf(error)}`;
 
-  /** A request that an expired session turned away was not looked at, so it is safe to send once more. */
+  /** A request refused for an expired session was never processed, so it is safe to send once more. */
   async function withSession<Result>(use: (session: Session) => Promise<Result>, again = true): Promise<Result> {
     const session = await link.ready().catch((error) => Promise.reject(new TryAgain(unavailable(error))));
     try {
       return await use(session);
     } catch (error) {
-      if (error instanceof OutcomeUnknown || error instanceof TryAgain) link.doubt();
+      if (error instanceof OutcomeUnknown || error instanceof TryAgain) link.invalidate();
       if (!(error instanceof SessionExpired)) throw error;
       link.drop(session);
       if (again) return withSession(use, false);
@@ -102,20 +102,20 @@ export function mcpSource(name: string, server: McpServer, surroundings: Surroun
     tools = new Map([...readers, ...listed.map(toolOf)].map((tool) => [tool.name, tool]));
   }
 
-  void link.glance();
+  void link.tryReady();
 
   return {
     prefix,
     tools: () => tools,
     describe: () => server.description ?? 'An MCP server.',
     status: () => ({ name, transport: server.url ? 'http' : 'stdio', ...link.status(), tools: tools.size }),
-    doubt: link.doubt,
+    invalidate: link.invalidate,
     close: () => link.close(),
 
     async refresh(wanted) {
-      if (wanted === undefined) return link.glance();
+      if (wanted === undefined) return link.tryReady();
       if (!wanted.startsWith(prefix)) return;
-      if (!tools.has(wanted)) link.doubt();
+      if (!tools.has(wanted)) link.invalidate();
       await link.ready().catch((error) => {
         const hint = 'Its tools come back when it does. Try later, do without them, or tell the user.';
         throw new Problem('server_down', unavailable(error), { status: 503, hint });

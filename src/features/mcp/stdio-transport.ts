@@ -14,7 +14,7 @@ const END_LENGTH = 200;
 const ID_AT_START = /^\{(?:"jsonrpc":"2.0",)?"id":(\d+),(?:"jsonrpc":"2.0",)?"(?:result|error)"/;
 const ID_AT_END = /"id":(\d+)(?:,"jsonrpc":"2.0")?\}$/;
 
-/** Splits text into messages, with their long integers marked. One that is too large costs only its own request. */
+/** Splits text into messages and marks their long integers. An oversized message fails only its own request. */
 function messageReader(deliver: (message: JSONRPCMessage) => void): (text: string) => void {
   let line = '';
   let size = 0;
@@ -47,7 +47,7 @@ function messageReader(deliver: (message: JSONRPCMessage) => void): (text: strin
   };
 }
 
-/** Speaks to a program. The SDK's own transport rounds long integers, and its parser cannot be replaced. */
+/** A stdio transport. The SDK's own rounds long integers, and its parser cannot be replaced. */
 export function stdioTransport({ command, args, env, cwd }: Program, onComplaint: (text: string) => void): Transport {
   let child: ChildProcessWithoutNullStreams | undefined;
   let closed: Promise<boolean> | undefined;

@@ -88,7 +88,7 @@ function toolOf(operation: Operation, core: Core): Tool {
     },
 
     async preview(input, call) {
-      // Nobody is asked about a call that the user's role would not allow.
+      // No approval is requested for a call that the user's role would refuse anyway.
       assertMayInvoke(operation, (await contextFor(call)).caller);
       return { text: `${description}\n\n${name} ${stringifyJson(input, 2)}` };
     },

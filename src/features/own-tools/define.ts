@@ -7,7 +7,7 @@ import { unlessAborted } from '../../core/tools/abort.ts';
 import { causeOf, chainOf, neverConnected, OutcomeUnknown, TryAgain } from '../../core/tools/faults.ts';
 import { type Awaitable, type CallContext, jsonSchemaOf, type Tool, type ToolOutput } from '../../core/tools/tool.ts';
 
-/** A sentence where something is the matter, and otherwise nothing. `a > b && 'why'` fits. */
+/** A sentence that says what is wrong, or a falsy value. So `a > b && 'why'` is valid. */
 type Objection = Awaitable<string | false | null | undefined | void>;
 
 /** What a tool of your own knows of the call that it serves. */
@@ -47,13 +47,13 @@ export interface ToolDefinition<Input extends z.ZodType = z.ZodType, Output = un
   effects?(input: z.output<Input>): number;
   /** Why the call cannot work. Checked before anyone is asked, and again just before it runs. */
   precondition?(input: z.output<Input>, call: ToolCall): Objection;
-  /** Why a person must approve this input. No grant or rule waives it, and edited input is put to it again. */
+  /** Why a person must approve this input. No grant or rule waives it, and edited input is checked again. */
   approval?(input: z.output<Input>, call: ToolCall): Objection | Awaitable<boolean>;
-  /** What the person is shown. If it reads otherwise when the call is about to run, they are asked again. */
+  /** What the approver is shown. If it has changed when the call is about to run, they are asked again. */
   preview?(input: z.output<Input>, call: ToolCall): Awaitable<string>;
   /** Text reaches the model as it is, and anything else as JSON. To fail, throw. */
   run(input: z.output<Input>, call: ToolCall): Awaitable<Output>;
-  /** What is wrong with the result. The model is told that the call ran, and this. */
+  /** What is wrong with the result, if anything. The model is told this, and that the call ran. */
   postcondition?(output: NoInfer<Output>, input: z.output<Input>, call: ToolCall): Objection;
 }
 
@@ -107,7 +107,7 @@ export function defineTool<Input extends z.ZodType, Output>(
 
 const LOST_CONNECTION = ['ECONNRESET', 'EPIPE', 'ETIMEDOUT', 'UND_ERR_SOCKET', 'UND_ERR_HEADERS_TIMEOUT'];
 
-/** Sorts the errors of `fetch` and of most HTTP clients by what they show about the call. */
+/** Classifies the errors of `fetch` and most HTTP clients by whether the call may have gone out. */
 function faultOf(error: unknown): unknown {
   if (error instanceof Problem || error instanceof TryAgain || error instanceof OutcomeUnknown) return error;
   const { name, statusCode, status } = (error ?? {}) as { name?: string; statusCode?: number; status?: number };
@@ -130,7 +130,7 @@ function bounded<Result>(
   return unlessAborted(either, () => work(call)).finally(() => clearTimeout(timer));
 }
 
-/** JSON has one kind of number. An integer above 2^53 is a bigint, unless the schema wants the other kind and no digit changes. */
+/** Parses input, converting between number and bigint where the schema wants the other and no digit changes. */
 function parseIntegers(schema: z.ZodType, given: unknown): unknown {
   const input = mapLeaves(given, exactOf);
   const parsed = schema.safeParse(input);
@@ -146,7 +146,6 @@ function parseIntegers(schema: z.ZodType, given: unknown): unknown {
   return validate(schema, input);
 }
 
-/** A definition as the catalog holds it. */
 export function toolFrom(definition: ToolDefinition, redactor: Redactor): Tool {
   const { name, description, effect, idempotent, examples, output, timeoutSeconds = 60 } = defineTool(definition);
   const { precondition, approval, preview, postcondition, effects } = definition;
@@ -160,7 +159,7 @@ export function toolFrom(definition: ToolDefinition, redactor: Redactor): Tool {
   const serve = <Result>(context: CallContext, work: (call: ToolCall) => Awaitable<Result>): Promise<Result> =>
     bounded(context, timeoutSeconds, (call) => work({ ...call, addSecret: (secret) => hide(secret, 'obtained') }));
 
-  /** These functions come before the effect, so however one fails, nothing has been done. */
+  /** These hooks run before the effect, so even a timeout in one means that nothing was done. */
   const before = <Result>(context: CallContext, work: (call: ToolCall) => Awaitable<Result>): Promise<Result> =>
     serve(context, work).catch((error) => {
       throw error instanceof OutcomeUnknown ? new Error(`${name} was not run: ${error.message}`) : error;
@@ -173,7 +172,7 @@ export function toolFrom(definition: ToolDefinition, redactor: Redactor): Tool {
     return reason === true ? `${name} asks for approval of this input.` : reason || undefined;
   }
 
-  /** The work is done by now, so a result that is wrong must not read as a call that never happened. */
+  /** The effect has happened by now, so a bad result must not read as a call that never ran. */
   async function report(result: unknown, input: unknown, context: CallContext): Promise<ToolOutput> {
     try {
       const checked = output ? validate(output, result) : result;

@@ -2,7 +2,7 @@ import { type CalendarSpec, type CalendarSpecDescription, DAYS_OF_WEEK, MONTHS, 
 import { gapsBetween } from './clock-changes.ts';
 
 const MINUTE_MS = 60_000;
-/** Enough for the five times that a yearly schedule shows. The sync of schedules moves it on. */
+/** Enough for a yearly schedule to show its next five times. `syncSchedules` keeps moving the window on. */
 const YEARS_AHEAD = 6;
 
 /** `names` are the values in their order, where they are not numbers. */
@@ -24,14 +24,14 @@ function isDueAt(calendar: CalendarSpecDescription, reading: Date): boolean {
   );
 }
 
-/** Whether a calendar names certain hours. One for every hour keeps its pace, whatever the clock does. */
+/** Whether a calendar names particular hours. An hourly one is unaffected by daylight saving changes. */
 export function isForSetHours({ hour }: CalendarSpecDescription): boolean {
   return Array.from({ length: 24 }, (_, each) => covers(hour, each)).includes(false);
 }
 
 /**
- * Temporal drops a time that the clock skips. These calendars make up for each, at the moment when the clock has jumped.
- * Only they have a comment, which tells them from those that Temporal made of the cron expression.
+ * Temporal drops a time that daylight saving skips. These extra calendars fire instead, just after the clock has
+ * jumped. Only they have a comment, which distinguishes them from the calendars made from the cron expression.
  */
 export function makeUpCalendars(calendars: CalendarSpecDescription[], timezone: string, now: Date): CalendarSpec[] {
   const ofCron = calendars.filter((calendar) => !calendar.comment && isForSetHours(calendar));

@@ -5,7 +5,7 @@ const DAY_MS = 86_400_000;
 /** No zone changes its clocks twice within this time. */
 const STRIDE_MS = 14 * DAY_MS;
 
-/** Returns what tells how far a zone's clock is ahead of UTC at a time. */
+/** Returns a function that gives a zone's offset from UTC at a time. */
 function offsetIn(timeZone: string): (time: number) => number {
   const format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
   return (time) => {
@@ -37,7 +37,7 @@ export function gapsBetween(timeZone: string, start: number, end: number): Gap[]
   return gaps;
 }
 
-/** The other time at which the clock shows the same, in the hour that it passes twice. */
+/** The other instant with the same clock reading, in the hour that repeats when the clocks go back. */
 export function twinOf(timeZone: string, time: number): number | undefined {
   const offsetAt = offsetIn(timeZone);
   const setBack = offsetAt(time - DAY_MS) - offsetAt(time + DAY_MS);

@@ -79,7 +79,7 @@ async function launch(core: Core, schedule: Schedule, at: string, signal: AbortS
   }
 }
 
-/** Acts on one of a schedule's times. However often it is tried, it starts one run at most, and leaves a record. */
+/** Handles one firing of a schedule. It is idempotent: it starts at most one run, and records the outcome. */
 export function launchScheduled(core: Core, id: string, at: string, signal: AbortSignal): Promise<void> {
   const schedules = schedulesIn(core);
   return withSchedule(core, id, async () => {
@@ -89,7 +89,7 @@ export function launchScheduled(core: Core, id: string, at: string, signal: Abor
   });
 }
 
-/** Makes Temporal's schedules those of the store, where a crash or a lost database has left them apart. */
+/** Makes Temporal's schedules match the store's, after a crash or a lost Temporal database. */
 export async function syncSchedules(core: Core): Promise<void> {
   const schedules = schedulesIn(core);
   for (const { id } of await schedules.list()) {

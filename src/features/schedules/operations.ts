@@ -87,7 +87,7 @@ async function boundsAfter({ store, caller }: OperationContext, bounds?: Bounds)
   });
 }
 
-/** Temporal goes first, since it judges the cron. What a crash leaves between the two, `syncSchedules` mends. */
+/** Temporal is written first, since it validates the cron. `syncSchedules` repairs a crash between the two writes. */
 async function save(context: OperationContext, schedule: Schedule, previous?: Schedule): Promise<ScheduleView> {
   const timetable = timetableIn(context.temporal);
   await timetable.put(schedule);
@@ -99,7 +99,7 @@ async function save(context: OperationContext, schedule: Schedule, previous?: Sc
   return viewOf(context, schedule);
 }
 
-/** Whoever says what a schedule does lends it their rights and no one else's, so it becomes theirs. */
+/** Whoever defines or changes a schedule becomes its user, so its runs never get someone else's rights. */
 async function define(context: OperationContext, draft: Omit<Schedule, 'user' | 'updatedAt'>): Promise<Schedule> {
   await loadAgent(context, draft.agent);
   assertKnownTools(context, draft);

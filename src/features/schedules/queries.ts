@@ -22,7 +22,7 @@ export interface ScheduleQueries<Schedule> {
   list(query?: { visibleTo?: Caller; before?: string; limit?: number }): Promise<Schedule[]>;
   save(schedule: Schedule): Promise<void>;
   remove(id: string): Promise<void>;
-  /** The first record of a time stands. */
+  /** A second record for the same time is ignored. */
   recordLaunch(id: string, launch: Launch): Promise<void>;
   /** Newest first, starting below the time `before`. */
   launches(id: string, page: { limit: number; before?: string }): Promise<Launch[]>;

@@ -25,7 +25,7 @@ function canonicalZone(timeZone: string): string | undefined {
   }
 }
 
-/** Mends the letter case. An alias stays as it was written. */
+/** Corrects a zone's letter case. An alias is kept as it was written. */
 function inProperCase(zone: string): string {
   const canonical = canonicalZone(zone);
   return canonical?.toLowerCase() === zone.toLowerCase() ? canonical : zone;
@@ -38,7 +38,7 @@ export const TimeZone = z
   .refine(canonicalZone, 'must be an IANA time zone, such as Europe/Berlin')
   .overwrite(inProperCase);
 
-/** Cron fires on either day where both the day of the month and of the week are given. Temporal wants both to match. */
+/** If both day of month and day of week are given, cron fires on either but Temporal needs both. So it is split. */
 export function cronExpressions(cron: string): string[] {
   const fields = cron.split(' ');
   const [day, weekday] = fields.length === 7 ? [3, 5] : [2, 4];
@@ -54,7 +54,7 @@ export interface Timing {
   paused: boolean;
 }
 
-/** What became of one of a schedule's times. */
+/** The outcome of one firing of a schedule. */
 export const Launch = z.object({
   at: z.string(),
   outcome: z.enum(['started', 'skipped', 'failed']),
@@ -63,7 +63,7 @@ export const Launch = z.object({
 });
 export type Launch = z.infer<typeof Launch>;
 
-/** What a schedule inherits from the runs whose agents have made or changed it. */
+/** The restrictions that a schedule inherits from the runs that created or changed it. */
 export const Bounds = z.object({
   allow: z.array(z.array(z.string())),
   ask: z.array(z.string()),
@@ -82,7 +82,7 @@ function lowerLimits(a: Limits, b: Limits): Limits {
   return { turns: Math.min(a.turns, b.turns), usd: Math.min(a.usd, b.usd), ...(seconds !== undefined && { seconds }) };
 }
 
-/** Tools trust metadata, so where the two disagree on it, `b` holds. */
+/** The stricter of each restriction. Where the metadata differs `b` wins, because tools trust metadata. */
 function narrower(a: Bounded, b: Bounded): Bounded {
   return {
     allow: [...a.allow, ...b.allow],

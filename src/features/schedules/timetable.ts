@@ -31,7 +31,7 @@ const commentsOf = (calendars: CalendarSpec[]): string => calendars.flatMap(({ c
 
 const runsAtSetHours = ({ spec }: ScheduleDescription): boolean => spec.calendars?.some(isForSetHours) ?? false;
 
-/** In some zones Temporal fires at both passes of a repeated time. The launcher skips the second, so it is not shown. */
+/** In some zones Temporal fires twice in a repeated hour. The launcher skips the second time, so it is not listed. */
 function timesToCome(schedule: ScheduleDescription, timezone: string): number[] {
   const { nextActionTimes, recentActions } = schedule.info;
   const times = nextActionTimes.map(Number);
@@ -43,15 +43,15 @@ function timesToCome(schedule: ScheduleDescription, timezone: string): number[] 
   });
 }
 
-/** Temporal's schedules, which keep time for those in the store. A call throws a 503 where Temporal does not answer. */
+/** The Temporal Schedules that mirror the stored ones. Each call throws a 503 if Temporal does not answer. */
 interface Timetable {
   /** Creates or replaces one. Throws a `Problem` for a cron expression that Temporal refuses. */
   put(timing: Timing): Promise<void>;
   remove(id: string): Promise<void>;
   nextTimes(timing: Timing): Promise<string[]>;
-  /** Where the clock shows `at` twice and the schedule should run only once for it: the other of the two times. */
+  /** If the clock shows `at` twice and the schedule should run only once for it, the other of the two instants. */
   twinOf(timing: Timing, at: string): Promise<string | undefined>;
-  /** Whether `at` is long past and a later time of the schedule has come too. */
+  /** Whether `at` is long past and the schedule has been due again since. */
   hasComeAgain(id: string, at: string): Promise<boolean>;
 }
 
@@ -60,7 +60,7 @@ export function timetableIn({ client, namespace, taskQueue }: Temporal): Timetab
     return {
       spec: { cronExpressions: cronExpressions(cron), calendars, timezone },
       action: { type: 'startWorkflow', workflowType: 'launchSchedule', taskQueue, args: [id], workflowId: id },
-      // Temporal would skip in silence, so every time reaches the launcher, which decides and keeps a record.
+      // Temporal would skip overlaps silently, so every firing reaches the launcher, which decides and records it.
       policies: { overlap: 'ALLOW_ALL', catchupWindow: '35 days' },
       state: { paused, note: `Dogged keeps this as: ${cron} in ${timezone}` },
     } satisfies Omit<ScheduleOptions, 'scheduleId'>;
@@ -70,12 +70,12 @@ export function timetableIn({ client, namespace, taskQueue }: Temporal): Timetab
     const options = optionsOf(timing);
     const handle = client.schedule.getHandle(timing.id);
     const present = await handle.describe().catch(ifNoSchedule);
-    // Temporal gives a cron expression back in another form, so the note says what it was given.
+    // Temporal returns a cron expression as calendars, so the note records the original.
     const hasCron = present?.state.note === options.state.note;
     if (!present) await client.schedule.create({ ...options, scheduleId: timing.id });
     else if (!hasCron) await handle.update(() => options);
 
-    // That other form is Temporal's own reading of the expression, which tells whether a skipped time matches it.
+    // Those calendars are Temporal's own parse of the expression, and show whether a skipped time matches it.
     const { spec, state, action } = hasCron ? present : await handle.describe();
     const { calendars = [] } = spec;
     const makeUps = makeUpCalendars(calendars, timing.timezone, new Date());

@@ -1,18 +1,18 @@
 import type { OperationContext } from '../../core/operations/operation.ts';
 import type { Conversation } from '../../core/run/conversation.ts';
-import { hasDoubts } from '../../core/run/guard-state.ts';
+import { hasUnconfirmedCalls } from '../../core/run/guard-state.ts';
 import { lesser } from '../../core/run/limits.ts';
 import { conflict, type Problem } from '../../core/run/problem.ts';
 import { type RunSetup, UNFINISHED } from '../../core/run/run.ts';
 
-/** A tree of runs is read whole for its budget, so it has a bound of its own. */
+/** The budget check reads a whole tree of runs, so the tree's size is bounded. */
 const LARGEST_TREE = 1000;
 
 function tooMany(message: string): Problem {
   return conflict('too_many_agents', message, { hint: 'Do this part yourself, or wait for those at work.' });
 }
 
-/** Calls side by side would each find the store not yet full, so the open ones earlier in the turn count too. */
+/** Parallel calls would each see room for one more sub-agent, so earlier open calls of the turn are counted too. */
 function delegationsBefore({ latest }: Conversation, callId: string | undefined): number {
   const open = latest?.calls.filter(({ tool, result }) => tool === 'delegate' && !result) ?? [];
   const position = open.findIndex(({ id }) => id === callId);
@@ -20,8 +20,8 @@ function delegationsBefore({ latest }: Conversation, callId: string | undefined)
 }
 
 /**
- * A run that an agent starts, by whatever means, is a child of the agent's own: the same user, scope and budget,
- * no more tools and no fewer approvals. Any other run is returned as it is.
+ * Makes any run that an agent starts, by whatever tool, a child of the agent's run: the same user, scope and budget, no
+ * more tools and no fewer approvals. A run that a person starts is returned unchanged.
  */
 export async function bindToParent(
   { store, caller }: OperationContext,
@@ -47,7 +47,7 @@ export async function bindToParent(
     ...setup,
     parentId,
     rootId,
-    lineage: { depth, callId, restricted: guardState.restricted, wary: hasDoubts(guardState) },
+    lineage: { depth, callId, restricted: guardState.restricted, wary: hasUnconfirmedCalls(guardState) },
     user: parent.user,
     scope: parent.scope,
     metadata: { ...setup.metadata, ...parent.metadata },

@@ -21,7 +21,7 @@ export function delegation(core: Core): ToolSource {
     parallel: true,
     idempotent: true,
     async run({ goal, agent: name = 'default' }, context) {
-      // The shared budget binds it. The default limits would only stop it short of that.
+      // A sub-agent starts with the root's limits. The defaults could stop it before the shared budget is spent.
       const { limits } = await core.store.journal.read(context.state.setup.rootId);
       const request = RunRequest.parse({ goal, agent: name });
       const adjust = (setup: RunSetup): RunSetup => ({ ...setup, limits: { ...limits, ...setup.agent.limits } });

@@ -1,4 +1,4 @@
-import { doubtedCalls } from '../../core/run/guard-state.ts';
+import { unconfirmedCalls } from '../../core/run/guard-state.ts';
 import { stringifyJson } from '../../core/run/json.ts';
 import type { Finding } from '../../core/run/run.ts';
 import type { RunState } from '../../core/run/state.ts';
@@ -16,7 +16,7 @@ export function reportOf(child: RunState, spent: Spent): { summary: string; data
   const { status, result, error } = statusInfo;
   const who = `The sub-agent ${setup.agent.name} (${id})`;
   const cost = describeCost(spent);
-  const unknown = doubtedCalls(guardState);
+  const unknown = unconfirmedCalls(guardState);
   const warning =
     unknown.length > 0 &&
     `Some of these calls have an unknown outcome. Do not repeat them unchecked:\n${bullets(unknown)}`;

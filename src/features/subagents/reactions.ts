@@ -5,7 +5,7 @@ import { SYSTEM } from '../../core/run/actor.ts';
 import { finishCall } from '../../core/run/calls.ts';
 import { findCall } from '../../core/run/conversation.ts';
 import type { DataOf } from '../../core/run/events.ts';
-import { hasDoubts } from '../../core/run/guard-state.ts';
+import { hasUnconfirmedCalls } from '../../core/run/guard-state.ts';
 import { pauseRun, requestCancel, resumeRun } from '../../core/run/lifecycle.ts';
 import { limitReached } from '../../core/run/limits.ts';
 import { ownQuestion } from '../../core/run/questions.ts';
@@ -25,7 +25,7 @@ function needOf(child: RunState): DataOf<'child.waiting'> {
   return { childId: child.id, reason: child.statusInfo.reason === 'approval' ? 'approval' : null, question: null };
 }
 
-/** Keeps a tree of runs in step. Each reaction goes by how the runs stand now, so a late or repeated one does no harm. */
+/** Keeps a tree of runs consistent. Each reaction reads the current state, so a late or repeated one is harmless. */
 export function familyReactions({ store, engine }: Core): Reaction[] {
   const { journal, runs } = store;
 
@@ -49,7 +49,7 @@ export function familyReactions({ store, engine }: Core): Reaction[] {
     if (!waiting || waiting.result) return;
     const listed = await runs.find(child.id);
     const result = await storeOutput(store, parent.id, waiting, reportOf(child, listed ? spentByTree(listed) : child));
-    const doubtful = hasDoubts(child.guardState);
+    const doubtful = hasUnconfirmedCalls(child.guardState);
     await change(parent.id, (tx) => {
       const call = findCall(tx.state.conversation, waiting.id);
       if (call) finishCall(tx, call, doubtful ? { ...result, code: 'child_outcome_unknown' } : result);
@@ -65,7 +65,7 @@ export function familyReactions({ store, engine }: Core): Reaction[] {
       if (!isLive(tx.state)) return;
       const known = tx.state.waitingChildren.get(child.id);
       if (need.reason ? !isDeepStrictEqual(known, need) : known) tx.emit('child.waiting', need);
-      // A pause from before the root was last resumed has been dealt with.
+      // A pause from before a person last intervened in the root has already been dealt with.
       const isNews = status === 'paused' && pausedAt !== undefined && pausedAt > tx.state.guardState.steppedInAt;
       if (isNews && (reason === 'limit' || reason === 'guard' || reason === 'allowance')) {
         pauseRun(tx, reason, `The sub-agent ${child.id} is paused. ${result?.summary.split('\n')[0]}`, { shared });
@@ -93,7 +93,7 @@ export function familyReactions({ store, engine }: Core): Reaction[] {
     if (!isLive(tx.state) || cause !== 'run.status') return;
     if (parent.statusInfo.reason === 'person') return pauseRun(tx, 'person', 'Paused with its parent.', { by: SYSTEM });
     if (!isLive(parent) || parent.statusInfo.status === 'paused') return;
-    // Whoever resumed the parent has seen the account, so a limit of the child's own that is reached gives way too.
+    // Whoever resumed the parent has seen the spend so far, so a child's own limit is lifted too if it is reached.
     const own = limitReached(tx.state) ? {} : setup.agent.limits;
     const raised = { ...parent.limits, ...own };
     if (!isDeepStrictEqual(raised, limits)) tx.emit('limits.changed', { limits: raised, by: SYSTEM });

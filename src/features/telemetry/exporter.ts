@@ -21,7 +21,7 @@ export interface Exporter {
   close(): Promise<void>;
 }
 
-/** Ids follow from the journal, so spans made by different processes, before and after a crash, fit together. */
+/** Ids derive from the journal, so spans from different processes, before and after a crash, form one trace. */
 function contextOf(runId: string, seq?: number): SpanContext {
   const spanId = hashOf(`${runId} ${seq ?? 'root'}`).slice(0, 16);
   return { traceId: traceIdOf(runId), spanId, traceFlags: TraceFlags.SAMPLED };
@@ -46,7 +46,7 @@ export function createExporter(url: string, proxy: URL | undefined, onFailure: (
   let next = contextOf('');
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'dogged' }).merge(detectResources({ detectors: [envDetector] })),
-    // A root is sent last. A sampler named in the environment would drop it after its children had gone out.
+    // A sampler set in the environment could drop a root span, which is sent last, after its children were sent.
     sampler: new AlwaysOnSampler(),
     idGenerator: { generateTraceId: () => next.traceId, generateSpanId: () => next.spanId },
     spanProcessors: [new BatchSpanProcessor(reporting)],

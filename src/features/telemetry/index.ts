@@ -17,7 +17,7 @@ function logEvent(log: Logger, { type, data }: RunEvent, { id: runId, agent }: O
   }
 }
 
-/** Logs and counts what runs do, in every process's name, and returns the way to render the metrics. */
+/** Logs and counts the events of all processes' runs. Returns a function that renders the metrics. */
 function watchRuns({ store, log, onClose }: Core): () => Promise<string> {
   let loading: Promise<Metrics> | undefined;
   const metrics = (): Promise<Metrics> =>

@@ -18,7 +18,7 @@ export interface Observation {
 
 interface Tracked extends Observed {
   isTrial: boolean;
-  /** A fork's events up to this one are copies, which were passed on as its source's. */
+  /** A fork's events up to this seq are copies, which were already counted for the source run. */
   copiedThrough: number;
   /** The last event that has been dealt with. */
   seq: number;
@@ -37,7 +37,7 @@ async function lastSeqBefore(events: EventReader, runId: string, time: string): 
   return 0;
 }
 
-/** Passes on each new event once, whichever process wrote it, without holding up the writer. Evaluations are left out. */
+/** Passes each new event to `listener` once, whichever process wrote it, without blocking. Skips evaluation runs. */
 export function observeRuns(
   { feed, events }: Store,
   log: Logger,

@@ -28,7 +28,7 @@ export function isPaid(event: RunEvent): event is PaidEvent {
   return 'usage' in event.data && 'model' in event.data;
 }
 
-/** A call that was never matched to a tool may have any name that the model made up, and each would be a new series. */
+/** A call that matched no tool has a name that the model made up, and each such name would be a new metric series. */
 export function toolNameOf({ tool, code = '' }: DataOf<'tool.finished'>): string {
   return ['unknown_tool', 'not_run', 'cut_off', 'server_down'].includes(code) ? 'none' : tool;
 }
@@ -89,7 +89,7 @@ async function approvalSpan({ approvals }: Store, { at, data }: RunEvent<'approv
   };
 }
 
-/** A run's first ending closes the root span. Where the run is taken up again, each later stretch is a child of it. */
+/** A run's first ending closes the root span. Each later resumption is a child span of the root. */
 async function agentSpan(
   store: Store,
   { id, setup }: Traced,

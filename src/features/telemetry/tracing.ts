@@ -5,7 +5,7 @@ import { isUnlisted } from '../../core/run/isolation.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { endsSpan, spanOf } from './spans.ts';
 
-/** Where the standard variables say to send traces. Without an endpoint among them, that is nowhere. */
+/** The traces endpoint from the standard OTEL variables, or undefined if tracing is off. */
 function tracesUrl(env: NodeJS.ProcessEnv): string | undefined {
   const exporters = (env.OTEL_TRACES_EXPORTER || 'otlp').split(',').map((name) => name.trim());
   if (env.OTEL_SDK_DISABLED?.trim().toLowerCase() === 'true' || !exporters.includes('otlp')) return undefined;

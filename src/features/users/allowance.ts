@@ -26,7 +26,7 @@ export function assertWithinAllowance(context: OperationContext, limits: Partial
   throw new Problem('over_allowance', message, { status: 403 });
 }
 
-/** A new run's setup, narrowed to what the caller's role allows. Limits that were `asked` for are never cut quietly. */
+/** Narrows a new run's setup to the caller's role. Limits that were `asked` for are refused rather than lowered. */
 export async function admit(context: OperationContext, setup: RunSetup, asked?: Partial<Limits>): Promise<RunSetup> {
   assertWithinAllowance(context, asked);
   const spent = await dailyTotalReached(context, context.caller);

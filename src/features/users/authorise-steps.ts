@@ -17,13 +17,13 @@ import { accessSettings, capped } from './settings.ts';
 import { usersOf } from './user-queries.ts';
 
 /**
- * Holds each step of a run to its user's rights as they are now. The check is here, and not only where runs begin, so
- * that no way of making or reviving a run gets past it.
+ * Checks each step of a run against its user's current rights. Checking at every step, and not only at the start, means
+ * that no way of creating or reviving a run bypasses the check.
  */
 export function authoriseSteps(core: Core): Pick<HookFunctions, 'beforeTurn' | 'beforeCall' | 'beforeSignalDecision'> {
   const { store, catalog, rightsOf } = core;
   const access = accessSettings(core);
-  // Neither ever changes, and a step should not pay a query for them.
+  // A run's user and scope never change, so they are cached to save a query at each step.
   const origins = new LRUCache<string, Pick<Run, 'user' | 'scope'>>({
     max: 10_000,
     fetchMethod: (runId) => store.runs.head(runId),
@@ -56,7 +56,7 @@ export function authoriseSteps(core: Core): Pick<HookFunctions, 'beforeTurn' | '
     }
   }
 
-  /** Only a tool that exists is forbidden: a made-up name is no trespass, and must not become a metric's label. */
+  /** A made-up tool name is reported as unknown: it is no policy violation, and must not become a metric's label. */
   function refusalOf(tool: string, role: Role): Problem {
     return catalog.peek(tool) ? new Problem('not_allowed', `The role ${role} may not use ${tool}.`) : unknownTool(tool);
   }

@@ -66,14 +66,14 @@ export const tokenOperations = [
       const user = named ?? caller.user;
       assertManages(caller, user);
       await getUser(context, user);
-      // Otherwise an expiry would bind nobody.
+      // A new token expires no later than the caller's, or anyone could escape an expiry by issuing another.
       const notAfter = caller.tokenId ? (await getToken(context, caller.tokenId)).expiresAt : null;
       return tokenQueries(store).issue({ ...mint(context), user, label: store.redact(label), notAfter, ...rest });
     },
     async recall(_, context) {
       const { id, token } = mint(context);
       if (!(await tokenQueries(context.store).find(id))) return undefined;
-      // With another credential than the first attempt's, the token comes out differently.
+      // The token derives from the caller's credential, so a retry with another credential cannot reproduce it.
       if (!(await tokenQueries(context.store).holderOf(token))) throw alreadyDone();
       return { ...(await getToken(context, id)), token };
     },

@@ -40,7 +40,7 @@ function assertCoherent({ role, scopes }: User): void {
     throw new Problem('invalid_input', 'scopes: an owner manages users, and so cannot be confined.');
 }
 
-/** A name is an identity: what a deleted user left would start to act, and to listen, with a namesake's rights. */
+/** Records refer to users by name, so a new user with a deleted user's name would inherit whatever was left. */
 async function assertNothingToInherit(context: OperationContext, name: string): Promise<void> {
   const users = usersOf(context);
   if (await users.find(name)) return;

@@ -14,7 +14,7 @@ export interface Users {
   /** Fails with a unique violation where the name is taken. */
   add(user: User): Promise<void>;
   update(name: string, rights: Pick<User, 'role' | 'scopes'>): Promise<void>;
-  /** The user's tokens go too. */
+  /** Deletes the user's tokens too. */
   remove(name: string): Promise<void>;
   /** Throws a `Problem` where there is no such user. A change that another process made shows within a second. */
   rightsOf(name: string): Promise<Caller>;

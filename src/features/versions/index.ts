@@ -11,7 +11,7 @@ export const versions = {
   operations: [...versionOperations, ...instructionOperations],
   setup: ({ store }) => ({
     hooks: {
-      /** Keeps the version, and adds the user's own instructions. An isolated run measures the version alone. */
+      /** Records the version, and adds the user's instructions. An isolated run tests the version alone. */
       async chooseAgent(setup, { current }) {
         await versionQueries(store).record(current.version);
         if (isIsolated(setup)) return setup;

@@ -8,7 +8,7 @@ type VersionTables = {
 };
 
 export interface VersionQueries {
-  /** Keeps a version that is new. */
+  /** Stores a version unless it is already known. */
   record(version: AgentVersion): Promise<void>;
   find(id: string): Promise<AgentVersion | undefined>;
   /** Newest first, starting below the version `before`. */

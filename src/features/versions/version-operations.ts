@@ -97,7 +97,7 @@ export const versionOperations = [
       const old = await getVersion(context, id);
       const { version } = await versionFrom(context, old.agent, old.source);
       const replaced = await currentVersion(context, old.agent).catch(ifProblem);
-      // What is replaced can be restored in its turn, even if no run has used it.
+      // The replaced version is recorded so that it can be restored too, even if no run has used it.
       if (replaced) await versionQueries(context.store).record(replaced.version);
       await saveAgentSource(context, old);
       await versionQueries(context.store).record(version);

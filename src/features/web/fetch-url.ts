@@ -108,7 +108,7 @@ export function fetchUrl(addressFilter: AddressFilter, events: EventReader): Too
     async effectOf({ url }, context) {
       assertOnline(context);
       await addressFilter.screen(destinationOf(new URL(url)));
-      // The call that the host was approved for stays what the person saw.
+      // The call that asked for approval stays external, as the approver saw it. Only later calls become reads.
       return !context.call.approval && (await isKnown(new URL(url), context)) ? 'read' : 'external';
     },
     grantKey: ({ url }) => new URL(url).host,

@@ -42,7 +42,7 @@ const rules: [filter: string[], replace: (content: string, element: Element) => 
 ];
 
 const turndown = new Turndown({ headingStyle: 'atx', codeBlockStyle: 'fenced', bulletListMarker: '-' });
-// The reader is a model, to which snake\_case would be a different word.
+// No Markdown escaping: the reader is a model, to which snake\_case would be a different word.
 turndown.escape = (text) => text;
 for (const [filter, replace] of rules) {
   turndown.addRule(filter.join(), {

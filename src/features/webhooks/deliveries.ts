@@ -17,7 +17,7 @@ const MOST_ATTEMPTS = 80;
 export const LONGEST_WAIT_MS = 3_600_000;
 const GONE = 410;
 
-/** The rights of the webhook's user, if it is on and they may see the scope's runs as things stand now. */
+/** The rights of the webhook's user, if the webhook is enabled and that user may currently see the scope's runs. */
 async function listenerOf({ rightsOf }: Core, webhook: Webhook, scope: string | null): Promise<Caller | undefined> {
   try {
     const caller = await rightsOf(webhook.user);
@@ -42,19 +42,19 @@ async function bodyOf(
   if (event.type === 'tool.waiting' || event.type === 'question.asked') data.question = event.data.question;
   if (event.type === 'alert.raised') data.alert = event.data;
   if (event.type === 'run.status') {
-    // The run may have been resumed since, and the body is about how it stopped.
+    // The run may have been resumed since, so the body uses the status in the event.
     const { by: _, ...statusInfo } = event.data;
     data.run = viewOf(core, { ...found, ...statusInfo });
   }
   return stringifyJson({ type, timestamp: event.at, data });
 }
 
-/** The same for one event and webhook however often it is worked out, and in the order of time. */
+/** Deterministic for an event and a webhook, so a repeated reaction adds no duplicate. Ids sort by time. */
 function deliveryId(webhookId: string, runId: string, { at, seq }: RunEvent): string {
   return `msg_${at.replace(/\D/g, '')}${hashOf(`${webhookId} ${runId} ${seq}`).slice(0, 16)}`;
 }
 
-/** Stores a delivery for each webhook that wants an event, and has `start` see it through. */
+/** Stores a delivery for each webhook that wants an event, and calls `start` to begin its workflow. */
 export function announceEvents(core: Core, start: (deliveryId: string) => Promise<void>): Reaction {
   const webhooks = webhookQueries(core.store);
   return {

@@ -19,7 +19,7 @@ import { webhookQueries } from './queries.ts';
 import { Delivery, Webhook, WebhookEvent } from './schemas.ts';
 import { webhookAddressFilter } from './settings.ts';
 
-/** For one user. Each one costs every run's end a little. */
+/** Per user. Every webhook adds a little work to the end of each run. */
 const MOST_WEBHOOKS = 100;
 
 const Settings = z.strictObject({

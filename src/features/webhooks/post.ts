@@ -15,11 +15,11 @@ export interface Message {
 
 export interface Receipt {
   responseStatus: number | null;
-  /** null where the receiver took it. */
+  /** null if the receiver accepted the message. */
   error: string | null;
-  /** The address is one that may not be reached. */
+  /** The address filter refused the address. */
   refused?: boolean;
-  /** How long the receiver asked to be left alone. */
+  /** From the receiver's Retry-After header. */
   retryAfterMs?: number;
 }
 

@@ -17,7 +17,7 @@ export type WebhookTables = {
     webhook_id: string;
     run_id: string;
     type: Delivery['type'];
-    /** Kept until the delivery is settled, so that every attempt sends the same. */
+    /** Kept until the delivery is settled, so that every attempt sends the same body. */
     body: string | null;
     status: Delivery['status'];
     attempts: number;
@@ -31,7 +31,6 @@ export type WebhookTables = {
 type Attempted = Pick<Delivery, 'status' | 'attempts' | 'responseStatus' | 'error'>;
 
 export interface Webhooks {
-  /** Whether the user has any. */
   hasAnyOf: (user: string) => Promise<boolean>;
   /** All of them, or only those that listen to a scope's runs. */
   list(hearing?: { scope: string | null }): Promise<Webhook[]>;
@@ -41,7 +40,7 @@ export interface Webhooks {
   remove(id: string): Promise<void>;
   /** Does nothing where the delivery is there already. */
   enqueue(delivery: Pick<Delivery, 'id' | 'webhookId' | 'runId' | 'type' | 'createdAt'>, body: string): Promise<void>;
-  /** The delivery, while it is still owed. */
+  /** The delivery, if it is still pending. */
   owed(id: string): Promise<(Delivery & { body: string | null }) | undefined>;
   record(id: string, attempted: Attempted): Promise<void>;
   /** Newest first. */

@@ -44,7 +44,7 @@ export interface DeliveryActivities {
   postDelivery(id: string): Promise<void>;
 }
 
-/** What an event is to a webhook, if anything. Nobody is called to an unattended run, which waits for nobody. */
+/** The webhook event for a journal event, if any. An unattended run's approvals are denied at once, so have none. */
 export function webhookEventOf({ type, data }: RunEvent, { trial, unattended }: RunSetup): WebhookEvent | undefined {
   if (trial) return undefined;
   if (type === 'alert.raised' || type === 'question.asked' || (type === 'approval.requested' && !unattended))

@@ -39,7 +39,7 @@ export interface Installation {
 
 /** Written last, so a backup that was cut short is never taken for a whole one. */
 const MANIFEST = 'backup.json';
-/** The store is copied another way, Temporal's state is made again from it, and the rest is of no use elsewhere. */
+/** The store is copied separately, Temporal's state is rebuilt from the store, and the rest is local to a machine. */
 const NOT_COPIED = /^(dogged\.db.*|temporal([.-].*)?|commands|.*\.lock)$/;
 
 const isEmpty = async (folder: string): Promise<boolean> => !(await readdir(folder).catch(ifMissing))?.length;
@@ -49,8 +49,8 @@ const within = (folder: string | Buffer, name: Buffer): Buffer =>
   Buffer.concat([Buffer.from(folder), Buffer.from(sep), name]);
 
 /**
- * Keeps the time of a file, which dates a memory that was written by hand, and the mode of a folder.
- * `held` is the source by way of its pinned folder. Returns whether it made a file.
+ * Preserves a file's modification time, which dates a hand-written memory, and a folder's mode. `held` is the path of
+ * `source` through its pinned folder. Returns whether a file was created.
  */
 async function copyEntry(source: Buffer, held: Buffer, target: Buffer): Promise<boolean> {
   const stats = await lstat(held);
@@ -108,7 +108,7 @@ async function copyStore(source: DatabasePlace, folder: string): Promise<void> {
   }
 }
 
-/** Safe while Dogged is serving. The store goes first, so that every snapshot that it refers to is copied after it. */
+/** Safe while Dogged is serving. The store is copied first, so every snapshot that it refers to gets copied too. */
 export async function backUp({ home, workspace, env }: Installation, folder: string): Promise<void> {
   for (const [option, path] of Object.entries({ home, workspace })) {
     if (!existsSync(path))
@@ -135,7 +135,7 @@ export async function backUp({ home, workspace, env }: Installation, folder: str
   await writeAtomically(join(folder, MANIFEST), `${JSON.stringify({ version: VERSION, at: new Date() })}\n`);
 }
 
-/** A run that would go on by itself may have done so after the backup, and must not repeat that unasked. */
+/** Pauses the runs that would continue by themselves, since they might repeat what they did after the backup. */
 async function holdRuns(backend: Backend): Promise<number> {
   const { runs, journal } = storeOn(backend, redactor([]));
   const why = 'Restored from a backup. It may have done more after the backup was taken: check, then resume it.';

@@ -12,7 +12,7 @@ const BATCH = 100;
 
 const untyped = (db: Database) => db as unknown as Kysely<Record<string, Row>>;
 
-/** In the order of their creation, which puts each after those that it refers to. */
+/** In order of creation, so each table comes after the tables that it refers to. */
 async function tablesOf(sqlite: Database): Promise<string[]> {
   const { rows } = await sql<{ name: string }>`
     select name from sqlite_schema where type = 'table' and name not like 'kysely%' and name not like 'sqlite%' order by rowid
@@ -79,7 +79,7 @@ async function rowsIn(db: Database, table: string): Promise<number> {
   return Number(rows[0]?.count);
 }
 
-/** Copies a SQLite store, wholly or not at all, into a PostgreSQL one that holds no more than a new store does. */
+/** Copies a SQLite store, in one transaction, into a PostgreSQL store that is still unused. */
 export async function copyToPostgres(sqlite: Database, postgres: Database): Promise<void> {
   const tables = await tablesOf(sqlite);
   const { db: unused, close } = await openDatabase({ kind: 'sqlite', name: 'memory', file: ':memory:', shared: false });

@@ -9,7 +9,7 @@ import { clientOptions, withProxy } from './route.ts';
 
 const CONNECT_PATIENCE_MS = 10_000;
 
-/** `neighbour` is the one that another process on this machine embeds. */
+/** `neighbour` is the Temporal server that another Dogged process on this machine embeds. */
 export type TemporalPlace =
   { kind: 'embedded' | 'neighbour' } | { kind: 'external'; namespace: string | undefined; options: Endpoint };
 

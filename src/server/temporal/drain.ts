@@ -6,7 +6,7 @@ import { count, oneLine } from '../../core/run/text.ts';
 
 const TICK_MS = 500;
 const SAY_EVERY_MS = 30_000;
-/** How long Temporal has to take the last results. They are in the journal, so a retry would find them. */
+/** How long to wait for Temporal to accept the last results. They are in the journal, so a retry would find them. */
 const HANDOVER_MS = 5000;
 const MOST_NAMED = 10;
 
@@ -16,7 +16,7 @@ interface Task {
   callId: string | undefined;
 }
 
-/** Knows what a worker has under way, so that a stop can say what it waits for. */
+/** Tracks a worker's running activities, so that a shutdown can say what it is waiting for. */
 export interface Drain {
   track: ActivityInterceptorsFactory;
   /** Waits until the worker has `stopped`, for `seconds` at most. */

@@ -24,13 +24,13 @@ const START_PATIENCE_MS = 60_000;
 const CORES = Math.ceil(availableParallelism() / 2);
 
 const TUNING = [
-  // As it comes, the server polls its own queue 20 times a second, which adds 200 ms to a turn.
+  // By default the server polls its own queue 20 times a second, which adds 200 ms to a turn.
   'history.transferProcessorMaxPollRPS=10000',
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
   'matching.enableFairness=true',
   'system.enableActivityEagerExecution=true',
-  // It would keep 128,000 workflows in memory, though most of them only wait.
+  // By default it caches 128,000 workflows, though most of them only wait.
   'history.hostLevelCacheMaxSize=2000',
 ];
 
@@ -64,7 +64,7 @@ async function killOrphan(home: string, pidFile: string): Promise<void> {
   if (!(await isServerRunningIn(home))) return;
   process.kill(Number(await readFile(pidFile, 'utf8')), 'SIGKILL');
   while (await isServerRunningIn(home)) await sleep(20);
-  // Its sockets close a moment after its command line has gone.
+  // The sockets close a moment after the process's command line disappears.
   await sleep(100);
 }
 
@@ -86,7 +86,7 @@ async function awaitReady(address: string, server: ChildProcess, logFile: string
   throw new Problem('temporal_failed', `The embedded Temporal server did not start. See ${logFile}.`);
 }
 
-/** Runs the Temporal CLI's server as a child, on loopback, and starts it again if it dies. The caller holds the home's lock. */
+/** Runs the Temporal CLI's server as a child on loopback, and restarts it if it dies. Needs the home's lock. */
 export async function startEmbeddedTemporal(options: {
   home: string;
   port: number;
@@ -110,7 +110,7 @@ export async function startEmbeddedTemporal(options: {
   const binary = await findTemporal(env, say);
   const childEnv = { PATH: env.PATH, HOME: home, GOMAXPROCS: String(CORES), TEMPORAL_VERSION_CHECK_DISABLED: '1' };
 
-  // The server never migrates its database, nor mends one whose creation was cut short. The journal restores the runs.
+  // The server cannot migrate or repair its database, so an old one is set aside. The journal restores the runs.
   const { stdout: version } = await execa(binary, ['--version'], { env: childEnv, extendEnv: false });
   const isNew = !existsSync(database) || (await readFile(versionFile, 'utf8').catch(ifMissing)) !== version;
   if (isNew && existsSync(database)) await rename(folder, `${folder}-set-aside-${Date.now()}`);
@@ -140,7 +140,7 @@ export async function startEmbeddedTemporal(options: {
   }
   async function stop(): Promise<void> {
     stopping = true;
-    // Every write is on the disk before it is acknowledged, and a gentle stop only waits for long polls to end.
+    // SIGKILL is safe, since every acknowledged write is on disk. A graceful stop would only wait for long polls.
     if (server.kill('SIGKILL')) await once(server, 'exit');
   }
 

@@ -5,15 +5,15 @@ import type { Store } from '../../core/journal/index.ts';
 import { RUN_WORKFLOW } from '../../core/temporal/engine.ts';
 import { createSlots } from '../slots.ts';
 
-/** More often than a call's own, whose first heartbeat comes only a while after the last one here. */
+/** Shorter than an activity's own interval, to cover the gap between the last heartbeat here and its first. */
 const HEARTBEAT_MS = 1500;
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 60_000;
 
 /**
- * Has each model call and tool call wait for a slot. Temporal's own fairness only orders a queue, which is no help
- * while one user's long calls fill the worker. A call that gets no slot goes back to Temporal as a retry, which adds
- * nothing to its history.
+ * Makes each model call and tool call wait for a slot. Temporal's own fairness only orders the queue, which does not
+ * help while one user's long calls fill the worker. A call that gets no slot goes back to Temporal as a retry, which
+ * adds nothing to the workflow's history.
  */
 export function fairShare({ runs, shared }: Store, concurrency: number): ActivityInterceptorsFactory {
   const slots = createSlots(concurrency);
@@ -32,9 +32,9 @@ export function fairShare({ runs, shared }: Store, concurrency: number): Activit
     if (activity.cancellationSignal.aborted) leave();
     activity.cancellationSignal.addEventListener('abort', leave);
     const heartbeats = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
-    // Where the store is away, the call itself will say so.
+    // If the store is unavailable, the activity itself will report that.
     const user = (await users.fetch(runId).catch(() => undefined)) ?? runId;
-    // Another worker may have a slot free.
+    // In a cluster the wait is bounded, because another worker may have a free slot.
     const patience = shared ? setTimeout(leave, waitMs) : undefined;
     const release = await slots.take(user, scheduledTimestampMs, leaving.signal);
     clearInterval(heartbeats);

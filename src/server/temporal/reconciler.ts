@@ -12,7 +12,7 @@ const OVERLAP_MS = 15_000;
 const CUT_SHORT = "ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')";
 const BROKEN_OFF = new Set(['TERMINATED', 'TIMED_OUT', 'FAILED']);
 
-/** The store and Temporal are two writes. This mends whatever a crash, or a person in Temporal UI, left between them. */
+/** The store and Temporal share no transaction. This repairs mismatches left by a crash or by use of Temporal UI. */
 export function reconciler({ temporal: { client }, engine, store, log }: Core): Job {
   function list(condition: string, signal: AbortSignal, limit = Infinity): Promise<WorkflowExecutionInfo[]> {
     const query = `WorkflowType = '${RUN_WORKFLOW}' AND ${condition}`;
@@ -32,7 +32,7 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
     if (workflow?.status.name === 'RUNNING') return;
     const ended = await store.journal.update(runId, (tx) => {
       const { execution, cancelling } = tx.state;
-      // An execution that was ended before it claimed the run counts too, but not one from before news that it never got.
+      // An execution that was ended before it claimed the run counts too, unless the run has had news since.
       const isCurrent = workflow?.runId === execution || (!isWakeOwed && tx.state.seq === head.seq);
       if (!workflow || !isCurrent || cancelling || !BROKEN_OFF.has(workflow.status.name)) return false;
       const message = `The workflow was ended in Temporal (${workflow.status.name}). Resume the run to carry on.`;
@@ -58,7 +58,7 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
   }
 
   let unwoken = new Set<string>();
-  /** A wake is left for one sweep to the process that stored the news. */
+  /** The process that stored the news gets one sweep's time to deliver the wake itself. */
   async function wakeTheForgotten(signal: AbortSignal): Promise<void> {
     const before = unwoken;
     unwoken = new Set(await store.runs.unwoken());
@@ -69,14 +69,14 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
     );
   }
 
-  /** By Temporal's own clock. */
+  /** The latest close time seen, by Temporal's clock. */
   let lastClose: number | undefined;
   /** Executions that have been dealt with, and are still listed. */
   let mended = new Set<string>();
   async function mendTheCutShort(signal: AbortSignal): Promise<void> {
     const newest = (workflows: WorkflowExecutionInfo[]): number =>
       workflows.reduce((time, { closeTime }) => Math.max(time, closeTime?.getTime() ?? 0), lastClose ?? 0);
-    // Temporal lists the newest first. The first full sweep finds what was cut short before that.
+    // Starts from the latest close, which Temporal lists first. The first full sweep covers the earlier ones.
     lastClose ??= newest(await list(CUT_SHORT, signal, 1));
     const since = new Date(Math.max(lastClose - OVERLAP_MS, 1000)).toISOString();
     const workflows = await list(`${CUT_SHORT} AND CloseTime > '${since}'`, signal);

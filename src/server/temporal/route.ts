@@ -1,4 +1,4 @@
-// Left to themselves, Temporal's client sends even loopback to a proxy, and its worker sends nothing there.
+// By default, Temporal's client sends even loopback traffic to a proxy, and its worker never uses one.
 
 import type { ConnectionOptions } from '@temporalio/client';
 import { destinationOf, nameOf } from '../../core/network/addresses.ts';
@@ -11,7 +11,7 @@ export const DIRECT = { 'grpc.enable_http_proxy': 0 };
 
 const withPort = (address = ''): string => (/:\d+$/.test(address) ? address : `${address}:7233`);
 
-/** A Temporal with TLS is reached as any https:// address is. One without is on the operator's own network. */
+/** A Temporal with TLS uses the https proxy. One without TLS is taken to be on the operator's own network. */
 export function withProxy(endpoint: Endpoint, env: NodeJS.ProcessEnv): Endpoint {
   const url = (endpoint.tls ?? endpoint.apiKey) ? URL.parse(`https://${withPort(endpoint.address)}`) : null;
   const proxy = url && proxiesOf(env)(url);
@@ -25,7 +25,7 @@ export function withProxy(endpoint: Endpoint, env: NodeJS.ProcessEnv): Endpoint 
   return { ...endpoint, proxy: { type: 'http-connect', targetHost, basicAuth: loginOf(proxy) } };
 }
 
-/** The options by which the client goes the same way as the worker. */
+/** Options that make the client use the same route as the worker. */
 export function clientOptions({ proxy, ...endpoint }: Endpoint): ConnectionOptions {
   if (!proxy) return { ...endpoint, channelArgs: DIRECT };
   const { targetHost, basicAuth } = proxy;

@@ -9,14 +9,14 @@ import { fairShare } from './fair-share.ts';
 export interface RunningWorker {
   /** Rejects if the worker dies. */
   finished: Promise<void>;
-  /** Hands back what can be done again elsewhere, and waits for effects under way, for `shutdownSeconds` at most. */
+  /** Hands repeatable work back to Temporal, and waits up to `shutdownSeconds` for effects in progress. */
   stop(): Promise<void>;
 }
 
-/** The SDK's runtime is one for the process. A host program that has installed its own keeps it. */
+/** The SDK has one runtime per process. A host program that has installed its own keeps it. */
 function installRuntime(log: Logger): void {
   const quiet = (): void => {};
-  // Retries and failed runs are warnings to the SDK. To Dogged they are events, which the journal has.
+  // The SDK warns of retries and failed runs. The journal already records those, so they are logged as debug.
   const logger: TemporalLogger = {
     log: (level, message, meta) => (level === 'ERROR' ? logger.error(message, meta) : quiet()),
     trace: quiet,
@@ -54,7 +54,7 @@ export async function startWorker(
     interceptors: { activity: [fairShare(store, concurrency), drain.track] },
     // Beside the calls that have a slot or wait for one, there must be room for background work and for new calls.
     maxConcurrentActivityTaskExecutions: 2 * (concurrency + MOST_WAITING),
-    // Ends the heartbeats of what the drain has given up on, where the process lives on.
+    // Stops the heartbeats of activities that the drain gave up on, in case the process keeps running.
     shutdownForceTime: (shutdownSeconds + 10) * 1000,
     maxCachedWorkflows: 1000,
     stickyQueueScheduleToStartTimeout: '2s',
