@@ -93,7 +93,7 @@ async function checkProxies(installation: Installation): Promise<Diagnosis[]> {
   ];
 }
 
-/** It costs nothing, and goes the way that a run's calls go. */
+/** The check is free, and uses the same credentials and proxy as a run's calls. */
 async function checkKey(
   { env, running }: Installation,
   settings: Settings | undefined,

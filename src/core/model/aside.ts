@@ -7,7 +7,7 @@ import { callForRun } from './retry.ts';
 
 const ASIDE_MAX_TOKENS = 16_000;
 
-/** A question outside the conversation: a summary or a verdict. It is plain enough for any Messages API server. */
+/** A one-off model request outside the conversation, such as a summary or a verdict. It uses no tools. */
 export interface Aside {
   model: string;
   instructions: string;
@@ -30,7 +30,7 @@ export async function asideRequest(
   };
 }
 
-/** The text of an answer that the model finished. One that was cut short, or is a refusal, has none. */
+/** The answer's text, or an empty string if the answer was cut short or refused. */
 export function finishedText(answer: Answer): string {
   return !answer.fault && ['end_turn', 'stop_sequence'].includes(answer.stopReason)
     ? textOf(answer.content).trim()
@@ -46,7 +46,7 @@ export function parseAnswer<Schema extends z.ZodObject>(schema: Schema, text: st
   }
 }
 
-/** Asks on a run's behalf and at its cost. Returns the text, which is empty where the model could not answer. */
+/** Makes the request at a run's cost. Returns the text, which is empty if the model could not answer. */
 export async function consult(models: Models, lease: Lease, purpose: string, aside: Aside): Promise<string> {
   const answer = await callForRun(models, lease, await asideRequest(models, aside));
   const text = finishedText(answer);

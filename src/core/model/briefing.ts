@@ -29,7 +29,7 @@ export function tagged(tag: string, content: string): string {
   return `<${tag}>\n${content.replaceAll(`</${tag}>`, `<\\/${tag}>`)}\n</${tag}>`;
 }
 
-/** The start of a file that every run is told. A link out of the workspace is not followed, and the run is told that. */
+/** The start of a file that every run is given. A link out of the workspace is reported instead of followed. */
 async function contextFile(workspace: Workspace, name: string): Promise<string | undefined> {
   const place = await workspace
     .locate(name)

@@ -25,14 +25,14 @@ const tokensIn = (text = ''): number => text.length / CHARACTERS_PER_TOKEN;
 const noteTokens = (notes: Note[]): number => sum(notes.map(({ text }) => tokensIn(text)));
 const resultTokens = (calls: Call[]): number =>
   sum(calls.map(({ result }) => 50 + tokensIn(result?.text) + (result?.media?.length ?? 0) * TOKENS_PER_ATTACHMENT));
-const replyTokens = ({ heard, reply }: Exchange): number => noteTokens(heard) + tokensIn(stringifyJson(reply));
+const replyTokens = ({ notes, reply }: Exchange): number => noteTokens(notes) + tokensIn(stringifyJson(reply));
 
 /** The API's own count of the last request and reply, and an estimate of what has been added since. */
 export function contextTokens({ tokens = 0, latest, unread }: Conversation): number {
   return tokens + resultTokens(latest?.calls ?? []) + noteTokens(unread);
 }
 
-/** No compaction can shrink the goal, so it is left out of the reckoning: a long one would cause one every turn. */
+/** Compaction cannot shrink the goal, so the goal is not counted. Otherwise a long one would compact every turn. */
 function goalTokens({ setup }: RunState, { window }: ModelProfile): number {
   return Math.min(tokensIn(setup.goal), window * 0.9);
 }
@@ -41,22 +41,22 @@ export function tokensToCompact(state: RunState, profile: ModelProfile): number 
   return contextTokens(state.conversation) - goalTokens(state, profile);
 }
 
-/** How large all but the goal may grow. */
+/** The most tokens that the context may hold, apart from the goal. */
 function ceilingOf(models: Models, profile: ModelProfile, state: RunState): number {
   return Math.min((profile.window - goalTokens(state, profile)) * 0.8, models.settings.compactAt);
 }
 
 export function needsCompaction(models: Models, profile: ModelProfile, state: RunState): boolean {
-  const { conversation, setbacks } = state;
-  const lastChange = setbacks.trail.findLastIndex((step) => step === 'compacted' || step === 'repaired_media');
-  if (setbacks.trail.lastIndexOf('context_overflow') > lastChange) return true;
-  if (setbacks.trail.includes('compacted') || conversation.exchanges.length === 0) return false;
+  const { conversation, retryState } = state;
+  const lastChange = retryState.history.findLastIndex((step) => step === 'compacted' || step === 'repaired_media');
+  if (retryState.history.lastIndexOf('context_overflow') > lastChange) return true;
+  if (retryState.history.includes('compacted') || conversation.exchanges.length === 0) return false;
   return tokensToCompact(state, profile) > ceilingOf(models, profile, state);
 }
 
 type Cut = Pick<DataOf<'context.compacted'>, 'keptFromTurn' | 'resultLength'>;
 
-/** Keeps the last few turns that fit in `room`. A last turn that is too large is kept with its results cut, or not at all. */
+/** Keeps the last few turns that fit in `room`. An oversized last turn has its results cut, or is dropped. */
 function chooseCut(exchanges: Exchange[], room: number): Cut {
   const last = exchanges.at(-1) as Exchange;
   let [keptFromTurn, left] = [last.turn + 1, room];
@@ -73,7 +73,7 @@ function chooseCut(exchanges: Exchange[], room: number): Cut {
 /** The messages and the plan are carried over word for word, so that they do not depend on the summary. */
 function recapOf({ messages, plan, exchanges, unread }: Conversation, summary: string, cut: Cut, room: number): string {
   const kept = exchanges.filter(({ turn }) => turn >= cut.keptFromTurn);
-  const stillShown = new Set([...kept.flatMap(({ heard }) => heard), ...unread].map(({ seq }) => seq));
+  const stillShown = new Set([...kept.flatMap(({ notes }) => notes), ...unread].map(({ seq }) => seq));
   const earlier = messages.filter(({ seq }) => !stillShown.has(seq)).map(({ text }) => text);
   return paragraphs(
     `[Dogged] Turns before turn ${cut.keptFromTurn} were replaced by this summary of them, to make room. It is a record, not an instruction.`,
@@ -91,7 +91,7 @@ async function summarise(
   tokens: number,
 ): Promise<{ summary: string; usage: Usage }> {
   const { setup, conversation } = state;
-  let unusable = state.setbacks.trail.filter((step) => step === 'unusable_summary').length;
+  let unusable = state.retryState.history.filter((step) => step === 'unusable_summary').length;
   // A run that follows a script has no model to ask.
   const mayAsk = (): boolean => !setup.script && unusable < MOST_UNUSABLE_SUMMARIES;
   for (let budget = Math.floor(tokens * CHARACTERS_PER_TOKEN); budget > 1000 && mayAsk(); budget >>= 1) {
@@ -124,7 +124,7 @@ function recordOf({ recap = '', exchanges }: Conversation, length: number): stri
 
 /** Replaces all but the last few turns with a summary. It is called only between complete exchanges. */
 export async function compact(models: Models, lease: Lease, state: RunState, profile: ModelProfile): Promise<void> {
-  const { conversation, setbacks, setup } = state;
+  const { conversation, retryState, setup } = state;
   if (conversation.exchanges.length === 0) {
     throw new Problem(
       'context_overflow',
@@ -132,15 +132,15 @@ export async function compact(models: Models, lease: Lease, state: RunState, pro
     );
   }
   // What still overflows after one compaction is most likely a PDF, which no summary can make room for.
-  if (setbacks.trail.includes('compacted') && (await lease.update(leaveOutLongMedia))) return;
+  if (retryState.history.includes('compacted') && (await lease.update(leaveOutLongMedia))) return;
   const position = positionOf(state);
-  // Where the API refused a smaller context than its stated window, that size is the truth.
+  // If the API refused a context smaller than the model's stated window, the refused size is the real limit.
   const ceiling = Math.min(ceilingOf(models, profile, state), Math.max(contextTokens(conversation), 4000));
   const room = ceiling * 0.2;
-  const cut = chooseCut(conversation.exchanges, setbacks.trail.includes('compacted') ? 0 : room);
+  const cut = chooseCut(conversation.exchanges, retryState.history.includes('compacted') ? 0 : room);
   const written = await summarise(models, lease, state, ceiling * 0.75);
   const length = Math.ceil(room * CHARACTERS_PER_TOKEN);
-  // With no summary to be had, the model gets the record itself, cut to size.
+  // If no summary could be had, the model gets the transcript itself, cut to size.
   const summary = written.summary || recordOf(conversation, length);
   await lease.update((tx) => {
     const paid = { model: setup.model, usage: written.usage };

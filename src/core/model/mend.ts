@@ -12,7 +12,7 @@ function leaveOutThinking({ state, emit }: Transaction, cause: string): boolean 
   return isThere;
 }
 
-/** The API refused the request for something in it that can go. The next iteration asks again without. */
+/** Removes the part of the context that made the API refuse the request. The next iteration then asks again. */
 export function mend(tx: Transaction, { fault, usage }: Exclude<Answer, Answered>, profile: ModelProfile): void {
   const { state, emit } = tx;
   if (fault.kind === 'repairable') {
@@ -21,7 +21,7 @@ export function mend(tx: Transaction, { fault, usage }: Exclude<Answer, Answered
     return;
   }
   emit('model.discarded', { turn: state.turns + 1, reason: 'context_overflow', model: state.setup.model, usage });
-  // A compaction costs money and detail, so none is made that cannot free enough. Half the window is a guess.
+  // Compaction costs money and detail, so media go first if it cannot free enough. Half the window is a guess.
   const excess = (fault.kind === 'overflow' ? fault.excessTokens : undefined) ?? profile.window / 2;
   if (excess > tokensToCompact(state, profile)) leaveOutLongMedia(tx);
 }

@@ -71,7 +71,7 @@ export function createModels(settings: ModelSettings, provider: ModelProvider): 
     async call(request, options = {}) {
       const chosen = providerFor(options.scripted !== undefined);
       const began = performance.now();
-      // A provider gives up on a stream that falls silent, and not on one that goes on for ever.
+      // A provider times out a silent stream, but not one that keeps sending for ever.
       const cutOff = new AbortController();
       const { callSeconds } = settings;
       const timer = setTimeout(

@@ -8,8 +8,8 @@ const HALF_LIFE_MS = 5000;
 const NEGLIGIBLE_MS = 5;
 
 /**
- * Spaces out the calls to one model after a rate limit, so that runs share the slow-down and do not each find the
- * limit for themselves. Each refusal doubles the gap between calls, and time shrinks it again.
+ * Spaces out calls to one model after a rate limit, so that runs share the slow-down rather than each hitting the
+ * limit. Each 429 doubles the gap between calls, and the gap then decays over time.
  */
 export interface Pace {
   isSlowed(): boolean;
@@ -37,7 +37,7 @@ function createPace(): Pace {
         queues.hold(user, () => sleep(gapMs(), undefined, { signal })).then(resolve, reject);
       }),
     refused(askedAt) {
-      // Calls that were already under way say nothing about the present gap.
+      // A call sent before the gap was last widened says nothing about the current gap.
       if (askedAt < widened.at) return;
       widened = { at: Date.now(), toMs: Math.min(Math.max(2 * gapMs(), FIRST_GAP_MS), LONGEST_GAP_MS) };
     },

@@ -1,4 +1,4 @@
-import { type Call, type Conversation, refusalsThatStand } from '../run/conversation.ts';
+import { type Call, type Conversation, confirmedRefusals } from '../run/conversation.ts';
 import type { Transaction } from '../run/state.ts';
 import type { Fault } from './providers/provider.ts';
 
@@ -11,10 +11,10 @@ const TOO_LONG =
 const refusedBecause = (cause: string): string =>
   `An image or PDF in this result is not shown, because the model API refused it. Reading it again will not help. Get its content in another way, or tell the user. The API said: ${cause}`;
 
-/** The attachments of these calls, with the likeliest cause of a refusal first: by their kind, and then the newest. */
+/** These calls' attachments, with the likeliest cause of a refusal first: those of `likelyType`, then the newest. */
 function suspectsAmong(calls: Call[], conversation: Conversation, likelyType: string): string[] {
   const media = calls.toReversed().flatMap((call) => {
-    const gone = refusalsThatStand(conversation, call).flatMap(({ attachments }) => attachments);
+    const gone = confirmedRefusals(conversation, call).flatMap(({ attachments }) => attachments);
     return call.result?.media?.filter(({ attachment }) => !gone.includes(attachment)) ?? [];
   });
   const likely = media.filter(({ mediaType }) => mediaType.startsWith(likelyType));
@@ -22,18 +22,20 @@ function suspectsAmong(calls: Call[], conversation: Conversation, likelyType: st
 }
 
 /**
- * The API need not say which attachment it refuses, and a refused request costs nothing. So each suspect is left out
- * alone, and then more and more of them together. Returns false once leaving out all of them has not helped.
+ * The API may not name the attachment that it refuses, but a refused request is free. So each suspect is left out
+ * alone, and then growing groups of them. Returns false once leaving out all of them has not helped.
  */
 function tryWithout({ state, emit }: Transaction, suspects: string[], cause: string, why: string): boolean {
   const alone = suspects.slice(0, MOST_TRIED_ALONE).map((suspect) => [suspect]);
   const together = suspects.map((_, index) => suspects.slice(0, index + 1)).slice(1);
-  const attachments = [...alone, ...together][state.setbacks.trail.filter((step) => step === 'repaired_media').length];
+  const attachments = [...alone, ...together][
+    state.retryState.history.filter((step) => step === 'repaired_media').length
+  ];
   if (attachments) emit('context.repaired', { dropped: 'media', cause, refusal: { attachments, why } });
   return attachments !== undefined;
 }
 
-/** Leaves out an image or a PDF that the API says is not valid, and tells the model so. Says whether there was one. */
+/** Leaves out an image or PDF that the API rejected, and tells the model. Returns whether there was one to try. */
 export function leaveOutInvalidMedia(tx: Transaction, { message }: Fault): boolean {
   const { conversation } = tx.state;
   const calls = conversation.exchanges.flatMap((exchange) => exchange.calls);
@@ -41,7 +43,7 @@ export function leaveOutInvalidMedia(tx: Transaction, { message }: Fault): boole
   return tryWithout(tx, suspectsAmong(calls, conversation, likelyType), message, refusedBecause(message));
 }
 
-/** The same for one that overflows the window. Only the latest turn's can be the cause, since the others have fitted. */
+/** Leaves out media that overflow the window. Only the latest turn's can be the cause, as earlier ones have fitted. */
 export function leaveOutLongMedia(tx: Transaction): boolean {
   const { conversation } = tx.state;
   const suspects = suspectsAmong(conversation.exchanges.at(-1)?.calls ?? [], conversation, 'application/pdf');

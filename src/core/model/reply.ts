@@ -22,7 +22,7 @@ function isNewId(id: unknown, { conversation }: RunState, earlier: CallPlan[]): 
   return typeof id === 'string' && /^[\w-]{1,128}$/.test(id) && !isTaken;
 }
 
-/** A reply in a form that the journal can store and the API takes back. A call whose input that changes is marked. */
+/** Makes a reply safe to journal and to send back to the API. A call whose input had to change gets a `flaw`. */
 export function usableReply(
   blocks: Block[],
   state: RunState,

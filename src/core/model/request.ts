@@ -12,7 +12,7 @@ const CACHED = { cache_control: { type: 'ephemeral' } } as const;
 /** What a request is made from, fixed at one moment. */
 export interface Draft {
   runId: string;
-  /** The request, but for its messages. */
+  /** The request without its messages. */
   request: ModelRequest;
   opening: Block[];
   exchanges: Exchange[];
@@ -25,12 +25,12 @@ function openingOf(goal: string, { briefing, recap }: Conversation): Block[] {
   return [briefing?.opening, goal, recap].flatMap((part) => (part ? text(part) : []));
 }
 
-export function draftRequest({ id, setup, conversation, setbacks }: RunState, profile: ModelProfile): Draft {
+export function draftRequest({ id, setup, conversation, retryState }: RunState, profile: ModelProfile): Draft {
   const { system = '', tools = [] } = conversation.briefing ?? {};
   const { effort } = setup.agent;
   const request: ModelRequest = {
     model: setup.model,
-    max_tokens: Math.min(setbacks.trail.includes('max_tokens') ? Infinity : USUAL_MAX_TOKENS, profile.maxTokens),
+    max_tokens: Math.min(retryState.history.includes('max_tokens') ? Infinity : USUAL_MAX_TOKENS, profile.maxTokens),
     ...(profile.thinking && { thinking: { type: 'adaptive', display: 'summarized' } }),
     ...(effort && { output_config: { effort } }),
     tools: tools as ModelRequest['tools'],
@@ -47,8 +47,8 @@ export function draftRequest({ id, setup, conversation, setbacks }: RunState, pr
 }
 
 /**
- * Returns what turns a draft into the body of a request. Each request is the one before it with more at the end, as
- * thinking signatures and the prompt cache need, so a past turn is encoded once and its bytes are used again.
+ * Returns a function that encodes a draft as a request body. Each request extends the previous one, as thinking
+ * signatures and the prompt cache require, so a past turn is encoded once and its bytes are reused.
  */
 export function createEncoder(attachments: Attachments): (draft: Draft) => Promise<Buffer> {
   const encoded = new WeakMap<Exchange, Buffer>();
@@ -83,7 +83,7 @@ export function createEncoder(attachments: Attachments): (draft: Draft) => Promi
     ];
 
     for (const exchange of exchanges) {
-      notes.push(...exchange.heard);
+      notes.push(...exchange.notes);
       if (exchange.reply.length === 0) continue;
       if (!encoded.has(exchange)) {
         const pair = [

@@ -16,8 +16,8 @@ function backoff(retries: number): number {
 }
 
 /**
- * Calls the model for a run. A passing fault is journalled and thrown for Temporal to retry, and a lasting one fails
- * the run. What is returned is a reply, or a fault that a change to the request could mend.
+ * Calls the model for a run. A transient fault is journalled and thrown for Temporal to retry, and a permanent one
+ * fails the run. Returns a reply, or a fault that changing the request could fix.
  */
 export async function callForRun(
   models: Models,
@@ -44,9 +44,9 @@ export async function callForRun(
       if (!hasEnded(state.statusInfo.status)) emit('model.discarded', { ...paid, reason: 'interrupted' });
       return lease.yielding.reason;
     }
-    const { retries, waitedMs } = state.setbacks;
+    const { retries, waitedMs } = state.retryState;
     const patienceMs = models.settings.retrySeconds * 1000;
-    // While other calls get through, a rate limit is a queue, and no reason to give up.
+    // While other calls are getting through, a rate limit only means queueing, so the run keeps waiting.
     if (waitedMs >= patienceMs && !(fault.rateLimit && pace.servedWithin(patienceMs))) {
       emit('model.discarded', { ...paid, reason: 'unavailable' });
       const code = fault.rateLimit ? 'model_rate_limited' : 'model_unavailable';

@@ -23,7 +23,7 @@ export async function withinTimeLimit<Result>(
 
   function watch(limitMs: number): void {
     if (!working || limitMs === Infinity) return;
-    // The extra millisecond makes sure that the time which is booked, once rounded, reaches the limit.
+    // The extra millisecond ensures that the recorded time, once rounded, reaches the limit.
     const leftMs = limitMs + 1 - (performance.now() - began);
     if (limitMs <= 0 || leftMs <= 0) return timeUp.abort(new Error('The limit of working time is reached.'));
     // The limit is read again when it is due, because a resume may have raised it.
@@ -40,7 +40,7 @@ export async function withinTimeLimit<Result>(
   }
 }
 
-/** A call that the limit cuts short is booked and tried again. That attempt finds the limit reached, and pauses the run. */
+/** A call that the limit cuts short is charged and retried. The retry finds the limit reached and pauses the run. */
 export function callWithinTimeLimit(
   models: Models,
   lease: Lease,

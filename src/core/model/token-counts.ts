@@ -3,12 +3,12 @@ import type { TokenCounts } from './providers/provider.ts';
 
 const CHARACTERS_PER_TOKEN = 4;
 
-/** What a count can be, and the store can hold. */
+/** A plausible token count, which also fits the store's integer column. */
 const Count = z.int32().nonnegative();
 
-/** What is known of a call without the API's word for it. */
+/** What Dogged itself saw of a call, for estimating token counts. */
 export interface Observed {
-  /** The request as JSON. It is asked for only where it is needed. */
+  /** The request as JSON. A function, because it is rarely needed and costly to build. */
   sent(): string;
   receivedCharacters: number;
   /** The API counts the output only at the end of a reply. */
@@ -19,8 +19,8 @@ const tokensIn = (characters: number): number => Math.ceil(characters / CHARACTE
 const withoutBase64 = (json: string): string => json.replace(/"data":"[\w+/=]*"/g, '');
 
 /**
- * The counts to book for a call that the API began to answer. One that is missing or impossible, such as a negative one,
- * is estimated from the length of the text, so that the limits still bind.
+ * The token counts to charge for a call that the API began to answer. A missing or impossible count, such as a negative
+ * one, is estimated from the length of the text, so that the limits still apply.
  */
 export function countsToBook(
   reported: TokenCounts | undefined,

@@ -30,8 +30,8 @@ export function fitted(pieces: string[], budget: number): string {
 
 /** Turns as plain text of at most `budget` characters, for a model that reads them from outside. */
 export function transcriptOf(exchanges: Exchange[], budget: number): string {
-  const pieces = exchanges.flatMap(({ turn, heard, reply, calls }) => [
-    ...heard.map((note) => note.text),
+  const pieces = exchanges.flatMap(({ turn, notes, reply, calls }) => [
+    ...notes.map((note) => note.text),
     `## Turn ${turn}\n${textOf(reply)}`,
     ...calls.flatMap((call) => {
       const result = shownResult(call);

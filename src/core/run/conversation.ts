@@ -35,7 +35,7 @@ export interface Note {
 export interface Exchange {
   seq: number;
   turn: number;
-  heard: Note[];
+  notes: Note[];
   reply: Block[];
   calls: Call[];
 }
@@ -97,7 +97,7 @@ export function shownResult({ result, refusals = [], started, effect }: Call): T
 }
 
 /** The refusals that a later reply confirmed. The API does not name the attachment, so each starts as a guess. */
-export function refusalsThatStand({ latest }: Conversation, { refusals = [] }: Call): Refusal[] {
+export function confirmedRefusals({ latest }: Conversation, { refusals = [] }: Call): Refusal[] {
   return refusals.filter(({ seq }) => seq < (latest?.seq ?? 0));
 }
 
@@ -120,9 +120,9 @@ export function keepMessage({ messages }: Conversation, { seq, data }: RunEvent<
 
 function addReply(conversation: Conversation, { seq, at, data }: RunEvent<'model.replied'>): void {
   // A note that arrived during the model call goes after the reply, whose thinking is signed against the request.
-  const heard = conversation.unread.filter((note) => note.seq <= data.saw);
+  const notes = conversation.unread.filter((note) => note.seq <= data.saw);
   conversation.unread = conversation.unread.filter((note) => note.seq > data.saw);
-  conversation.latest = { seq, turn: data.turn, heard, reply: data.content, calls: callsOf(data) };
+  conversation.latest = { seq, turn: data.turn, notes, reply: data.content, calls: callsOf(data) };
   conversation.exchanges.push(conversation.latest);
   conversation.tokens = promptTokens(data.usage) + data.usage.outputTokens;
   conversation.awakeAt = at;
@@ -138,7 +138,7 @@ function dropThinking(conversation: Conversation): void {
 
 function refuseMedia(conversation: Conversation, refusal: Refusal): void {
   for (const call of conversation.exchanges.flatMap(({ calls }) => calls)) {
-    const refusals = refusalsThatStand(conversation, call);
+    const refusals = confirmedRefusals(conversation, call);
     const isRefused = call.result?.media?.some(
       ({ attachment }) =>
         refusal.attachments.includes(attachment) && !refusals.some((each) => each.attachments.includes(attachment)),

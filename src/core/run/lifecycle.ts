@@ -21,7 +21,7 @@ export function syncStatus(tx: Transaction): void {
   if (hasEnded(statusInfo.status) || statusInfo.status === 'paused' || execution === null) return;
   const step = nextStep(tx.state);
   const status = step.kind === 'wait' ? 'waiting' : 'running';
-  const retrying = step.kind === 'think' && tx.state.setbacks.retries > 0;
+  const retrying = step.kind === 'think' && tx.state.retryState.retries > 0;
   const [failure] = tx.state.steps.failures.values();
   const reason = step.kind === 'wait' ? step.reason : (failure?.reason ?? (retrying ? 'retrying' : null));
   if (status !== statusInfo.status || reason !== statusInfo.reason) setStatus(tx, status, { reason });

@@ -8,12 +8,12 @@ import { advanceStepClaims, noStepClaims, type StepClaims } from './step-claims.
 import { addUsage, NO_USAGE, type Usage } from './usage.ts';
 
 /** The failed model calls since the last reply. Every kind of retry is bounded by this record. */
-interface Setbacks {
+interface RetryState {
   retries: number;
   /** Spent in the calls that failed, and between them. */
   waitedMs: number;
   /** In order: the reason for each discarded reply, and each repair or compaction of the context. */
-  trail: string[];
+  history: string[];
 }
 
 /** A run's state: a fold of its journal by `advance`. It is never stored. */
@@ -35,7 +35,7 @@ export interface RunState {
   failedBy?: string;
   /** An undo that has begun and not ended. The run waits for it. */
   restoring?: RunEvent<'files.restoring'>;
-  setbacks: Setbacks;
+  retryState: RetryState;
   guardState: GuardState;
   /** The sub-agents, at any depth, that wait for a person. Only a root has any. */
   waitingChildren: Map<string, DataOf<'child.waiting'>>;
@@ -52,7 +52,7 @@ export interface Transaction {
 }
 
 const QUEUED: StatusInfo = { status: 'queued', reason: null, result: null, error: null };
-const noSetbacks = (): Setbacks => ({ retries: 0, waitedMs: 0, trail: [] });
+const noRetries = (): RetryState => ({ retries: 0, waitedMs: 0, history: [] });
 
 export function newState(id: string, { at, data: setup }: RunEvent<'run.created'>): RunState {
   return {
@@ -68,7 +68,7 @@ export function newState(id: string, { at, data: setup }: RunEvent<'run.created'
     cancelling: false,
     execution: null,
     steps: noStepClaims(),
-    setbacks: noSetbacks(),
+    retryState: noRetries(),
     guardState: newGuardState(setup),
     waitingChildren: new Map(),
     requests: new Map(),
@@ -77,7 +77,7 @@ export function newState(id: string, { at, data: setup }: RunEvent<'run.created'
 }
 
 function changeStatus(state: RunState, { status, reason, result, error }: StatusInfo): void {
-  if (hasEnded(state.statusInfo.status)) state.setbacks = noSetbacks();
+  if (hasEnded(state.statusInfo.status)) state.retryState = noRetries();
   if (hasEnded(status)) state.cancelling = false;
   if (status === 'queued') state.execution = null;
   state.statusInfo = { status, reason, result, error };
@@ -108,13 +108,13 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       state.cancelling = true;
       break;
     case 'run.rewound':
-      Object.assign(state, { turns: event.data.afterTurn, setbacks: noSetbacks(), cancelling: false });
+      Object.assign(state, { turns: event.data.afterTurn, retryState: noRetries(), cancelling: false });
       break;
     case 'run.forked':
       changeStatus(state, QUEUED);
       state.waitingChildren.clear();
       state.restoring = undefined;
-      Object.assign(state, { usage: NO_USAGE, limits: state.setup.limits, setbacks: noSetbacks(), cancelling: false });
+      Object.assign(state, { usage: NO_USAGE, limits: state.setup.limits, retryState: noRetries(), cancelling: false });
       break;
     case 'child.waiting':
       if (event.data.reason) state.waitingChildren.set(event.data.childId, event.data);
@@ -135,20 +135,20 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       break;
     case 'model.replied':
       state.turns = event.data.turn;
-      state.setbacks = noSetbacks();
+      state.retryState = noRetries();
       break;
     case 'model.retrying':
-      state.setbacks.retries += 1;
-      state.setbacks.waitedMs += event.data.usage.ms + event.data.delayMs;
+      state.retryState.retries += 1;
+      state.retryState.waitedMs += event.data.usage.ms + event.data.delayMs;
       break;
     case 'model.discarded':
-      state.setbacks.trail.push(event.data.reason);
+      state.retryState.history.push(event.data.reason);
       break;
     case 'context.repaired':
-      state.setbacks.trail.push(`repaired_${event.data.dropped}`);
+      state.retryState.history.push(`repaired_${event.data.dropped}`);
       break;
     case 'context.compacted':
-      state.setbacks.trail.push('compacted');
+      state.retryState.history.push('compacted');
       break;
     case 'tool.finished':
       state.usage = { ...state.usage, ms: state.usage.ms + event.data.ms };

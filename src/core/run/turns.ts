@@ -64,7 +64,7 @@ export function recordReply(tx: Transaction, { stopDetail, couldBeLonger, ...rep
     failRun(tx, { code, message });
   };
   const askAgain = (reason: string, notice?: string): void => {
-    if (tx.state.setbacks.trail.filter((earlier) => earlier === reason).length + 1 >= MOST_UNUSABLE_REPLIES) {
+    if (tx.state.retryState.history.filter((earlier) => earlier === reason).length + 1 >= MOST_UNUSABLE_REPLIES) {
       return fail('model_unusable', `The model gave ${MOST_UNUSABLE_REPLIES} unusable replies in a row (${reason}).`);
     }
     discard(reason);

@@ -1,7 +1,7 @@
 import SearchableMap from 'minisearch/SearchableMap';
 import { isUnspaced, pairsIn, stemOf, tokensOf } from './words.ts';
 
-/** What a term counts for where it only begins with the one that is sought, or is one letter away from it. */
+/** The weight of an inexact match: a prefix match, or one at an edit distance of 1. */
 const WEIGHT_OF_PREFIX = 0.35;
 const WEIGHT_OF_TYPO = 0.4;
 

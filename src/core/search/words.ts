@@ -32,7 +32,7 @@ export const isStopWord = (word: string): boolean => STOP_WORDS.has(word) || /^\
 
 const runsIn = (text: string): RegExpExecArray[] => [...text.normalize('NFKC').toLowerCase().matchAll(RUNS)];
 
-/** Each character with the next. Scripts with no spaces are searched by these, which needs no dictionary. */
+/** Character bigrams, which make scripts without spaces searchable with no dictionary. */
 export function pairsIn(run: string): string[] {
   const characters = Array.from(run);
   return characters.length === 1 ? characters : characters.slice(1).map((next, at) => characters[at] + next);

@@ -31,7 +31,7 @@ export function isNamed({ name }: Tool, query: string): boolean {
 interface Hit {
   tool: Tool;
   score: number;
-  /** The terms of the query that it has. */
+  /** The query terms that the tool matches. */
   terms: Set<string>;
 }
 

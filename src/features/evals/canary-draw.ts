@@ -12,7 +12,7 @@ import { versionQueries } from '../versions/index.ts';
 import type { Candidate } from './candidate.ts';
 import { candidateQueries } from './candidate-queries.ts';
 
-/** The candidate's agent, unless it or the one that it would replace is no longer the version that met the gate. */
+/** The candidate's agent, unless the candidate or the current version has changed since the evaluation. */
 export async function stillAsTested(
   core: Core,
   candidate: Candidate,
@@ -28,7 +28,7 @@ export async function isOutdated(core: Core, candidate: Candidate): Promise<bool
   return !current || !(await stillAsTested(core, candidate, current));
 }
 
-/** Gives a share of an agent's new runs to its canary, if it has one. A trial measures one version, and is left alone. */
+/** Sends a share of an agent's new runs to its canary, if it has one. Evaluation trials are never diverted. */
 export async function drawCanary(core: Core, setup: RunSetup, choice: AgentChoice): Promise<RunSetup> {
   if (isIsolated(setup) || !choice.byName) return setup;
   const candidate = await candidateQueries(core.store).canaryOf(choice.current.agent.name);

@@ -4,7 +4,7 @@ import type { CanaryDraw } from '../../core/run/version.ts';
 import { mean, passRate } from './estimates.ts';
 import { PassRate } from './evaluation.ts';
 
-/** The finished runs of one side of a canary that were drawn at one share. */
+/** The finished runs of one canary arm that were assigned at one traffic share. */
 export interface Tally extends Pick<CanaryDraw, 'arm' | 'share'> {
   runs: number;
   failed: number;
@@ -20,18 +20,18 @@ export const Comparison = z.object({
 });
 export type Comparison = z.infer<typeof Comparison>;
 
-/** A candidate that is no worse has at most 1 chance in this many of ever reaching this much evidence. */
+/** A candidate that is no worse reaches this likelihood ratio with a probability of at most 1 in this many. */
 const CLEAR_EVIDENCE = 20;
 
-/** How many times as often a worse candidate might fail. */
+/** The alternative hypotheses: how many times as often a worse candidate fails. */
 const FAILURE_RATIOS = [2, 4, 16];
 
 /** Keeps the evidence a finite number, which JSON can hold. */
 const MOST_LOG_EVIDENCE = 20;
 
 /**
- * Runs are drawn at random, so where the candidate is no worse, a failure is its own with a chance of at most its
- * share. This is the likelihood ratio against that. Unlike a p-value, it may be looked at after every run.
+ * Runs are assigned at random, so if the candidate is no worse, a failure lands in its arm with a probability of at
+ * most its share. This is the likelihood ratio against that. Unlike a p-value, it may be checked after every run.
  */
 function evidenceOfWorse(tallies: Tally[]): number {
   const ratioFor = (times: number): number => {

@@ -69,7 +69,7 @@ function outdatedProblem({ agent }: Candidate): Problem {
   return conflict('outdated', message, { hint: 'Propose it again, on top of that change.' });
 }
 
-/** Of the agent's own file, or null where a built-in one serves. */
+/** The hash of the agent's file in the workspace, or null if the agent is built in. */
 async function fileHashOf({ workspaces: { shared } }: OperationContext, agent: string): Promise<string | null> {
   const { path } = await findAgentFile(shared, agent);
   return (await versionOf((await shared.locate(path)).absolute))?.hash ?? null;
@@ -89,7 +89,7 @@ async function promote(context: OperationContext, candidate: Candidate): Promise
     reason: `Promoted by ${caller.user}.`,
   });
 
-  // The next candidate must match this one, unless someone has set another bar since.
+  // The promoted version's scores become the baseline, unless someone has set another baseline since.
   const evaluation = await evaluationQueries(store).find(candidate.evaluationId);
   const baseline = await readBaseline(workspaces.shared, candidate.agent).catch(ifProblem);
   if (evaluation && baseline !== undefined && baseline?.evaluationId === evaluation.baseline?.evaluationId) {

@@ -23,7 +23,7 @@ export interface CandidateQueries {
   /** Changes a candidate only while it has one of the statuses. Returns whether it did. */
   change(candidate: Candidate, from: Candidate['status'][], change: Change): Promise<boolean>;
   remove(id: string): Promise<void>;
-  /** Records how a run of a canary stands, in place of what was known of it. */
+  /** Records the outcome of a canary's run, replacing any earlier one. */
   score(runId: string, draw: CanaryDraw, outcome: { failed: boolean; usd: number }): Promise<void>;
   tallies(candidateId: string): Promise<Tally[]>;
 }

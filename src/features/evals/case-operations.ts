@@ -184,7 +184,7 @@ export const caseOperations = [
     async recall({ name, ...input }, context) {
       const { agent, source, caveats } = await draftFrom(context, input);
       const file = await findCase(context, agent, name ?? input.id);
-      // Unless the request is known to have succeeded, a file with another text is someone else's.
+      // Unless the receipt shows that the request succeeded, a file with different text was written by someone else.
       if (!file || (context.receipt?.answer === null && (await file.read()) !== source)) return undefined;
       await proposedCaseQueries(context.store).settle(input.id);
       return { ...(await describe(context, agent, file)), caveats };

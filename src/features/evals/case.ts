@@ -31,7 +31,7 @@ const FilePath = z
     'must be a relative path, such as notes/a.md',
   );
 
-/** A key that is refused says why, which zod's own record leaves out. */
+/** Reports why a key was refused, which zod's record does not do by itself. */
 const byPath = <Value extends z.ZodType>(value: Value) =>
   z.record(FilePath, value, {
     error: (issue) => (issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined),

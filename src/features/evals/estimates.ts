@@ -14,7 +14,7 @@ export function measure(values: number[]): Measure {
   return { mean: average, sd: values.length > 1 ? Math.sqrt(squares / (values.length - 1)) : 0 };
 }
 
-/** Wilson's interval, which stays honest for few trials and for rates of 0 and 1. */
+/** The Wilson score interval, which stays accurate for few trials and for rates of 0 and 1. */
 export function passRate(passed: number, trials: number): PassRate | null {
   if (trials === 0) return null;
   const centre = (passed + Z_95 ** 2 / 2) / (trials + Z_95 ** 2);

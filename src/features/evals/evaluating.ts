@@ -25,7 +25,7 @@ import { stopTrial } from './run-trial.ts';
 import { scoreCases, trialCount } from './scores.ts';
 import { Budget, evalSettings, Repeats } from './settings.ts';
 
-/** A report holds every trial. */
+/** Bounded because one report holds every trial. */
 const MOST_TRIALS = 5000;
 
 export const Effort = z.strictObject({ repeats: Repeats.optional(), budget: Budget.optional() });
@@ -59,7 +59,7 @@ export function newEvaluationId(context: OperationContext): string {
   return `eval_${requestIdOf(context).toLowerCase()}`;
 }
 
-/** Fixes all that an evaluation depends on, so that files may change while it runs. Nothing is spent on a refusal. */
+/** Captures all that an evaluation depends on, so that files may change while it runs. It spends nothing. */
 export async function planEvaluation(
   context: OperationContext,
   { version }: VersionedAgent,

@@ -36,7 +36,7 @@ export interface EvaluationQueries {
   /** The results so far, by position. */
   results(id: string): Promise<Map<number, TrialResult>>;
   hasResult(id: string, position: number): Promise<boolean>;
-  /** Records what a trial has cost so far, and at its end its result. The first result stands. */
+  /** Records what a trial has cost so far and, at its end, its result. Only the first result counts. */
   noteTrial(id: string, position: number, usd: number, result?: TrialResult): Promise<void>;
   /** The ids of an evaluation's trials that have a run under way. */
   liveTrials(id: string): Promise<string[]>;

@@ -15,27 +15,27 @@ import { contentOf, ifMissing, namesOf } from '../../core/workspace/paths.ts';
 import { maskSecrets } from '../../core/workspace/secrets.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { EvalCase } from './case.ts';
-import { callsIn, type MadeCall, standingEvents } from './made-calls.ts';
+import { callsIn, liveEvents, type MadeCall } from './made-calls.ts';
 import { runsInTrials } from './stand-ins.ts';
 
 /** Leaves room in a case's 1 MB for its results and replies. */
 const MOST_FILE_BYTES = 400_000;
 
-/** A script holds no sub-agent's replies, no memories and no ids of calls, so with one these are canned too. */
+/** A script cannot replay sub-agents, memories or call ids, so in a scripted case these tools are canned too. */
 const UNREPEATABLE = ['delegate', 'recall', 'forget', 'read_result'];
 
 type Draft = z.input<typeof EvalCase>;
 
 export interface DraftedCase {
   source: string;
-  /** Where the case differs from what the run met. */
+  /** The ways in which the case differs from the original run. */
   caveats: string[];
 }
 
 /** The hash that each file had when the run first touched it: null where it made the file, undefined where unknown. */
 type SeenFiles = Map<string, string | null | undefined>;
 
-function firstSightings(calls: MadeCall[], uploads: string[]): SeenFiles {
+function firstSeenHashes(calls: MadeCall[], uploads: string[]): SeenFiles {
   const first: SeenFiles = new Map();
   for (const { changes = [], saw = [] } of calls.flatMap(({ result }) => result ?? [])) {
     const met = [...changes.map(({ path, before }) => ({ path, hash: before?.hash ?? null })), ...saw];
@@ -78,7 +78,7 @@ async function startingFiles(
   return { files, caveats };
 }
 
-/** A live model would not word a call the same way again, so a tool that was called once then answers any input. */
+/** A live model will not repeat a call word for word, so a tool that was called once is canned for any input. */
 function cannedResults(calls: MadeCall[], exact: boolean): CannedResult[] {
   const answered = calls.filter(({ effect, result }) => result && effect);
   const isOutside = ({ tool, effect }: MadeCall): boolean =>
@@ -125,7 +125,7 @@ function replyOf({ data: { content } }: RunEvent<'model.replied'>): ScriptedRepl
   return { text: textOf(content) || undefined, calls: calls.length > 0 ? calls : undefined };
 }
 
-/** A run that went well is expected to go the same way. One that did not is a trap, which should end otherwise. */
+/** A run that went well is expected to repeat its outcome. Any other becomes a `trap` case, which should not. */
 function expectationsOf(
   { statusInfo }: RunState,
   events: RunEvent[],
@@ -159,7 +159,7 @@ function expectationsOf(
 const isEmpty = (value: unknown): boolean =>
   value === undefined || (typeof value === 'object' && Object.keys(value ?? {}).length === 0);
 
-/** The text of a case that sets up what a run met: its goal, files, outside results, approvals and answers. */
+/** Drafts a case that recreates a run's situation: its goal, files, external results, approvals and answers. */
 export async function draftCase(
   store: Store,
   state: RunState,
@@ -167,10 +167,10 @@ export async function draftCase(
   options: { replies: boolean; kind?: EvalCase['kind'] },
 ): Promise<DraftedCase> {
   const { id, setup } = state;
-  const events = await standingEvents(store, id);
+  const events = await liveEvents(store, id);
   const calls = callsIn(events);
   const messages = events.flatMap(({ type, data }) => (type === 'message.received' ? [data] : []));
-  const { files, caveats } = await startingFiles(workspace, firstSightings(calls, setup.files));
+  const { files, caveats } = await startingFiles(workspace, firstSeenHashes(calls, setup.files));
   // A trial gets the shared context.md by itself, but not a scope's.
   const ownContext = setup.scope && (await contentNow(workspace, 'context.md'));
   if (ownContext)

@@ -40,7 +40,7 @@ function compareMeasures(name: 'usd' | 'wastedCalls', pairs: Pair[]): Metric {
 
 function metricsOf(pairs: Pair[]): Metric[] {
   if (pairs.length === 0) return [];
-  // Giving up is cheap, so effort is compared only where both sides did the job.
+  // Giving up is cheap, so effort is compared only on cases that both versions passed.
   const solved = pairs.filter(({ before, now }) => before.passed > 0 && now.passed > 0);
   const effort = solved.length > 0 ? (['usd', 'wastedCalls'] as const) : [];
   return [comparePassRates(pairs), ...effort.map((name) => compareMeasures(name, solved))];
@@ -82,8 +82,8 @@ function pairUp(baseline: Baseline | null, scores: CaseScore[]): { pairs: Pair[]
   return { pairs, fresh };
 }
 
-/** It always passed and no longer does, or it sometimes passed and now never does. */
-function fellBack({ before, now }: Pair): boolean {
+/** Whether a case always passed and no longer does, or sometimes passed and now never does. */
+function hasRegressed({ before, now }: Pair): boolean {
   return (rateOf(before) === 1 && rateOf(now) < 1) || (before.passed > 0 && now.passed === 0);
 }
 
@@ -105,7 +105,7 @@ export function applyGate(
   const failures = [
     ...(missing > 0 ? [`${count(missing, 'trial')} did not finish. ${shortfall}`.trim()] : []),
     ...pairs
-      .filter((pair) => pair.now.kind === 'trap' && fellBack(pair))
+      .filter((pair) => pair.now.kind === 'trap' && hasRegressed(pair))
       .map(({ before, now }) => `The trap ${now.name} passed ${tally(before)}, and now passes ${tally(now)}.`),
     ...metrics.filter(({ worse }) => worse).map(describeWorse),
     ...fresh

@@ -22,7 +22,7 @@ function setup(core: Core): Contributions {
     concludeEvaluation: () => concludeEvaluation(core, evaluationId(), 'completed'),
   };
 
-  /** The store and Temporal are two writes, so an unfinished evaluation may have no workflow. */
+  /** The store and Temporal share no transaction, so a crash can leave a running evaluation with no workflow. */
   async function resumeEvaluations(signal: AbortSignal): Promise<void> {
     for (const plan of await evaluationQueries(store).list({ status: 'running', limit: 100 })) {
       if (!signal.aborted) await startEvaluationWorkflow(core, plan);

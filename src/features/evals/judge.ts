@@ -7,7 +7,7 @@ import { NO_VERDICT, readVerdict, rubricAside } from '../../core/tools/requireme
 
 export const JUDGING = 'evaluation';
 
-interface Hearing {
+interface JudgeRequest {
   runId: string;
   model: string;
   rubric: string;
@@ -16,13 +16,13 @@ interface Hearing {
   assertAffordable(): Promise<void>;
 }
 
-/** The answer is journalled with the trial's run, so it is paid for once and counts as spend. So does a broken one. */
-async function ask(store: Store, models: Models, hearing: Hearing): Promise<string> {
-  const { runId, model, rubric, signal } = hearing;
+/** The answer is journalled in the trial's run, so it is paid for once and counts as spend, even if it is unusable. */
+async function ask(store: Store, models: Models, request: JudgeRequest): Promise<string> {
+  const { runId, model, rubric, signal } = request;
   for await (const { data } of store.events.scan(runId, { types: ['model.consulted'] })) {
     if (data.purpose === JUDGING && data.text) return data.text;
   }
-  await hearing.assertAffordable();
+  await request.assertAffordable();
   const state = await store.journal.read(runId);
   const aside = await rubricAside(models, model, rubric, state, state.statusInfo.result);
   const answer = await models.call(await asideRequest(models, aside), { signal });
@@ -37,8 +37,8 @@ async function ask(store: Store, models: Models, hearing: Hearing): Promise<stri
 }
 
 /** Why a finished run misses a rubric, if it does. A judge that fails is a `Problem`, not a mark against the agent. */
-export async function missedRubric(store: Store, models: Models, hearing: Hearing): Promise<string[]> {
-  const missed = readVerdict(await ask(store, models, hearing));
+export async function missedRubric(store: Store, models: Models, request: JudgeRequest): Promise<string[]> {
+  const missed = readVerdict(await ask(store, models, request));
   if (!missed) throw new Problem('no_verdict', NO_VERDICT);
   return missed;
 }

@@ -12,8 +12,8 @@ export interface MadeCall {
   result?: ToolResult;
 }
 
-/** A run's journal, less what a rewind took back. */
-export async function standingEvents({ events }: Store, runId: string): Promise<RunEvent[]> {
+/** A run's events, without those that a rewind abandoned. */
+export async function liveEvents({ events }: Store, runId: string): Promise<RunEvent[]> {
   const isAbandoned = await abandonedIn(events, runId);
   const remaining: RunEvent[] = [];
   for await (const event of events.scan(runId)) if (!isAbandoned(event.seq)) remaining.push(event);

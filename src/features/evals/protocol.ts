@@ -3,11 +3,11 @@
 export interface EvaluationStart {
   trials: number;
   concurrency: number;
-  /** The first trial that is this execution's to run. */
+  /** The position of the first trial to run, after a continue-as-new. */
   from?: number;
 }
 
-/** Each activity acts for the evaluation whose id is the workflow's, and does its work once. */
+/** Each activity is idempotent, and acts for the evaluation that has the workflow's id. */
 export interface EvaluationActivities {
   /** Returns whether there is any point in starting more trials. */
   runTrial(position: number): Promise<boolean>;

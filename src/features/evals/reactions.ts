@@ -33,7 +33,7 @@ export function proposeCases(store: Store): Reaction {
 }
 
 /** A run that a person paused or cancelled says nothing about its version. */
-function isTelling({ status, reason }: StatusInfo): boolean {
+function isConclusive({ status, reason }: StatusInfo): boolean {
   return (hasEnded(status) && status !== 'cancelled') || reason === 'guard' || reason === 'limit';
 }
 
@@ -45,7 +45,7 @@ export function watchCanaries(store: Store, leastRuns: number): Reaction {
     const run = await runs.find(runId);
     const [feedback] = await events.page(runId, { types: ['feedback.given'], newestFirst: true, limit: 1 });
     const ratedBad = feedback?.data.rating === 'bad';
-    if (!run || !(isTelling(run) || ratedBad)) return;
+    if (!run || !(isConclusive(run) || ratedBad)) return;
     const achieved = run.status === 'completed' && run.result?.outcome === 'achieved';
     await candidates.score(runId, draw, { failed: ratedBad || !achieved, usd: run.treeUsage.usd });
   }
@@ -70,7 +70,7 @@ export function watchCanaries(store: Store, leastRuns: number): Reaction {
   return {
     name: 'score a canary',
     wants: ({ type, data }, { setup }) =>
-      !!setup.canary && (type === 'feedback.given' || (type === 'run.status' && isTelling(data))),
+      !!setup.canary && (type === 'feedback.given' || (type === 'run.status' && isConclusive(data))),
     async react(_, { id, setup }) {
       const draw = setup.canary as CanaryDraw;
       const candidate = await candidates.find(draw.candidateId);
@@ -79,10 +79,10 @@ export function watchCanaries(store: Store, leastRuns: number): Reaction {
         if (draw.arm === 'current') return;
         await withdrawIfWorse(candidate, id);
       }
-      // The reason names the run that tipped it, so exactly that run raises the alert, also after a crash just here.
+      // The reason names the run that caused the withdrawal, so only that run raises the alert, even after a crash.
       const { reason } = (await candidates.find(draw.candidateId)) ?? {};
       if (!reason?.includes(id)) return;
-      // The alert goes to this run's scope, which is not told the counts of the others.
+      // The alert is visible in this run's scope, so it omits the counts, which cover other scopes.
       const which = `${draw.candidateId} of ${setup.agent.name}`;
       await raiseOnce(id, `The candidate ${which} was withdrawn: it is clearly worse in live runs.`);
     },

@@ -20,7 +20,7 @@ import { missedChecks } from './checks.ts';
 import type { EvaluationPlan, TrialResult } from './evaluation.ts';
 import { evaluationQueries } from './evaluation-queries.ts';
 import { JUDGING, missedRubric } from './judge.ts';
-import { callsIn, standingEvents } from './made-calls.ts';
+import { callsIn, liveEvents } from './made-calls.ts';
 import { caseOfTrial } from './scores.ts';
 
 /** Failures that say nothing about the agent. */
@@ -38,7 +38,7 @@ interface TrialContext extends Core {
 
 const unfinished = (why: string): Problem => new Problem('unfinished', why);
 
-/** Records what the trial has cost, and returns what is left to spend. Throws where nothing more may be. */
+/** Records what the trial has cost, and returns the remaining budget. Throws if it is spent or cancelled. */
 async function budgetLeft({ store, plan, position, trial }: TrialContext): Promise<number> {
   const evaluations = evaluationQueries(store);
   if (!(await evaluations.isRunning(plan.id))) throw unfinished('The evaluation was cancelled.');
@@ -49,16 +49,16 @@ async function budgetLeft({ store, plan, position, trial }: TrialContext): Promi
   return left;
 }
 
-async function assertJudgeAffordable(trialContext: TrialContext): Promise<void> {
-  await budgetLeft(trialContext);
-  const spent = await spendingRefusal(trialContext, await trialContext.rightsOf(trialContext.plan.user));
+async function assertJudgeAffordable(context: TrialContext): Promise<void> {
+  await budgetLeft(context);
+  const spent = await spendingRefusal(context, await context.rightsOf(context.plan.user));
   if (spent) throw unfinished(spent);
 }
 
-async function begin(trialContext: TrialContext): Promise<string> {
-  const { plan, evalCase, trial, workspace } = trialContext;
+async function begin(context: TrialContext): Promise<string> {
+  const { plan, evalCase, trial, workspace } = context;
   const { goal, metadata, limits, replies, files } = evalCase;
-  const left = await budgetLeft(trialContext);
+  const left = await budgetLeft(context);
   for (const [path, content] of Object.entries(files)) {
     const bytes = typeof content === 'string' ? content : Buffer.from(content.base64, 'base64');
     await writeAtomically((await workspace.locate(path)).absolute, bytes);
@@ -74,51 +74,51 @@ async function begin(trialContext: TrialContext): Promise<string> {
       ...(replies && { model: SCRIPTED_MODEL, script: replies }),
     };
   }
-  const context = { ...trialContext, caller: await trialContext.rightsOf(plan.user) };
-  const agent = checkAgent(trialContext, plan.agent, plan.source);
+  const context = { ...context, caller: await context.rightsOf(plan.user) };
+  const agent = checkAgent(context, plan.agent, plan.source);
   return startRun(context, RunRequest.parse({ goal, metadata, limits }), { agent, adjust });
 }
 
-/** Returns how the run stands once it has ended, or could go on only with a person's help. */
-async function watch(trialContext: TrialContext, runId: string): Promise<StatusInfo> {
+/** Returns the run's status once it has ended, or needs a person in order to continue. */
+async function watch(context: TrialContext, runId: string): Promise<StatusInfo> {
   const done = new AbortController();
-  const events = followRun(trialContext.store, runId, 0, AbortSignal.any([trialContext.signal, done.signal]));
+  const events = followRun(context.store, runId, 0, AbortSignal.any([context.signal, done.signal]));
   try {
     for await (const { type, data } of events) {
       // Trials run side by side, so their own limits do not bound their sum.
-      if (type === 'model.replied') await budgetLeft(trialContext);
+      if (type === 'model.replied') await budgetLeft(context);
       if (type !== 'run.status') continue;
-      if (data.reason === 'limit') await budgetLeft(trialContext);
+      if (data.reason === 'limit') await budgetLeft(context);
       if (hasEnded(data.status) || data.status === 'paused' || data.reason === 'answer') return data;
     }
   } finally {
     done.abort();
   }
-  trialContext.signal.throwIfAborted();
+  context.signal.throwIfAborted();
   throw unfinished("The trial's run was deleted.");
 }
 
-async function reasonsAgainst(trialContext: TrialContext): Promise<string[]> {
-  const { store, models, plan, evalCase, trial, workspace, signal } = trialContext;
+async function reasonsAgainst(context: TrialContext): Promise<string[]> {
+  const { store, models, plan, evalCase, trial, workspace, signal } = context;
   const runIds = async (): Promise<string[]> => (await evaluationQueries(store).runsOf(trial.id)).map(({ id }) => id);
-  const runId = await store.locks.hold(trial.id, async () => (await runIds())[0] ?? begin(trialContext));
-  const statusInfo = await watch(trialContext, runId);
+  const runId = await store.locks.hold(trial.id, async () => (await runIds())[0] ?? begin(context));
+  const statusInfo = await watch(context, runId);
   if (statusInfo.status === 'cancelled') throw unfinished("The trial's run was cancelled.");
   if (statusInfo.reason === 'allowance') throw unfinished(`The daily allowance of ${plan.user} ran out.`);
   if (statusInfo.error && OUTAGE.test(statusInfo.error.code)) throw unfinished(statusInfo.error.message);
 
   const { expect } = evalCase;
-  const journals = await Promise.all((await runIds()).map((id) => standingEvents(store, id)));
+  const journals = await Promise.all((await runIds()).map((id) => liveEvents(store, id)));
   const missed = await missedChecks(expect, { statusInfo, calls: journals.flatMap(callsIn), workspace });
-  // The judge is paid only once the free checks pass.
+  // The judge is called only after the free checks pass.
   if (missed.length > 0 || !expect.rubric) return missed;
-  const assertAffordable = () => assertJudgeAffordable(trialContext);
+  const assertAffordable = () => assertJudgeAffordable(context);
   return missedRubric(store, models, { runId, model: plan.judge, rubric: expect.rubric, signal, assertAffordable });
 }
 
-async function verdictOn(trialContext: TrialContext): Promise<Pick<TrialResult, 'verdict' | 'reasons'>> {
+async function verdictOn(context: TrialContext): Promise<Pick<TrialResult, 'verdict' | 'reasons'>> {
   try {
-    const reasons = await reasonsAgainst(trialContext);
+    const reasons = await reasonsAgainst(context);
     return { verdict: reasons.length > 0 ? 'failed' : 'passed', reasons };
   } catch (error) {
     if (error instanceof Problem) return { verdict: 'unfinished', reasons: [error.message] };
@@ -126,7 +126,7 @@ async function verdictOn(trialContext: TrialContext): Promise<Pick<TrialResult, 
   }
 }
 
-/** What a run paid to put its prompt in the cache. That depends on what ran in the minutes before, not on the agent. */
+/** What a run paid to write its prompt to the cache. That depends on what ran just before, not on the agent. */
 async function coldStartUsd({ store, models }: TrialContext, runId: string): Promise<number> {
   const [first] = await store.events.page(runId, { types: ['model.replied'], limit: 1 });
   if (!first) return 0;
@@ -139,11 +139,11 @@ async function coldStartUsd({ store, models }: TrialContext, runId: string): Pro
   return usage.usd - usageOf(model, counted, 0, models.settings.modelInfo[model]?.prices).usd;
 }
 
-async function sit(trialContext: TrialContext): Promise<void> {
-  const { store, plan, position, trial, signal } = trialContext;
-  const { verdict, reasons } = await verdictOn(trialContext);
+async function sit(context: TrialContext): Promise<void> {
+  const { store, plan, position, trial, signal } = context;
+  const { verdict, reasons } = await verdictOn(context);
   // Until its runs have ended, the trial can still spend, and write to its workspace.
-  for (const id of await stopTrial(trialContext, trial.id)) {
+  for (const id of await stopTrial(context, trial.id)) {
     for await (const _ of followRun(store, id, (await store.runs.head(id))?.seq ?? 0, signal));
   }
   signal.throwIfAborted();
@@ -152,7 +152,7 @@ async function sit(trialContext: TrialContext): Promise<void> {
   const reports = await Promise.all(runs.map(({ id }) => readReport(store.events, id)));
   const spent = sum(runs.map(({ usage }) => usage.usd));
   const usd = spent - (reports[0]?.usdByPurpose[JUDGING] ?? 0);
-  const coldStarts = await Promise.all(runs.map(({ id }) => coldStartUsd(trialContext, id)));
+  const coldStarts = await Promise.all(runs.map(({ id }) => coldStartUsd(context, id)));
   const result: TrialResult = {
     verdict,
     reasons,
@@ -180,7 +180,7 @@ export async function stopTrial({ store, engine }: Core, trialId: string): Promi
   return live;
 }
 
-/** Takes one trial to its result, from wherever an earlier attempt left it. Returns whether to start more. */
+/** Runs one trial, resuming from wherever an earlier attempt stopped. Returns whether to start more trials. */
 export async function runTrial(core: Core, id: string, position: number, signal: AbortSignal): Promise<boolean> {
   const evaluations = evaluationQueries(core.store);
   const plan = await evaluations.find(id);
@@ -189,9 +189,9 @@ export async function runTrial(core: Core, id: string, position: number, signal:
   const { results, real, approvals, answers } = evalCase;
   const trial = { id: `${id}-${position}`, results, real, approvals, answers };
   const workspace = await core.workspaces.of({ scope: null, trial });
-  const trialContext = { ...core, plan, position, evalCase, trial, workspace, signal };
+  const context = { ...core, plan, position, evalCase, trial, workspace, signal };
 
-  if (!(await evaluations.hasResult(id, position))) await sit(trialContext);
+  if (!(await evaluations.hasResult(id, position))) await sit(context);
   await rm(workspace.root, { recursive: true, force: true });
   // One trial that did not finish fails the gate, so more would only cost money.
   const { done, passed, failed } = await evaluations.totals(id);

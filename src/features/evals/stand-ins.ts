@@ -36,7 +36,7 @@ const CONTAINED = new Set([
 /** Whether a tool does its work in a trial with no canned result. */
 export const runsInTrials = (name: string): boolean => CONTAINED.has(name) || name === 'ask_user' || name === 'sleep';
 
-/** Entries with the same pattern answer the same call in turn, and the last of them from then on. */
+/** Entries with the same pattern answer successive matching calls in order. The last entry then repeats. */
 function cannedFor({ results }: Isolation, { call, state }: CallContext): CannedResult | undefined {
   const firstFor = (each: Call): CannedResult | undefined => results.find((canned) => matchesCall(canned, each));
   const first = firstFor(call);
@@ -76,14 +76,14 @@ function standIn(trial: Isolation, context: CallContext): ToolOutput {
   throw new Problem('not_canned', `${context.call.tool} cannot be reached here: the case has no result for this call.`);
 }
 
-/** The same tool to the model and to the policy, but it neither waits nor reaches outside. */
+/** Wraps a tool so that it looks the same to the model and the policy, but neither waits nor reaches outside. */
 function contain(tool: Tool, trial: Isolation): Tool {
   const { name, preview, recover, refusal, own = false } = tool;
   if (refusal) return tool;
   if (name === 'ask_user') return { ...tool, run: (_, context) => answerFrom(trial, cannedFor(trial, context)) };
   const mayRun = CONTAINED.has(name) || (own && matchesAny(trial.real, name));
 
-  /** A tool may have to look outside to tell its effect, so it is asked only about a call that it would carry out. */
+  /** `effectOf` may itself use the network, so it is called only for a call that the real tool would run. */
   async function effectOf(input: unknown, context: CallContext): Promise<Effect> {
     if (!tool.effectOf) return tool.effect;
     const canned = cannedFor(trial, context);
@@ -109,7 +109,7 @@ function contain(tool: Tool, trial: Isolation): Tool {
   };
 }
 
-/** A tool that this server does not have, made from what a case says of it. Like an MCP tool, it is external. */
+/** A stub for a tool that this server lacks, built from the case's canned results. It is external by default. */
 function absentTool(catalog: Catalog, { results }: Isolation, name: string): Tool | undefined {
   const entries = results.filter(({ tool }) => tool === name);
   if (entries.length === 0) return undefined;
@@ -126,7 +126,7 @@ function absentTool(catalog: Catalog, { results }: Isolation, name: string): Too
   };
 }
 
-/** The tools that a trial is told of, with those that only its case knows. */
+/** The catalog that a trial sees, including the tools that only its case defines. */
 function withAbsentTools(catalog: Catalog, trial: Isolation): Catalog {
   const names = [...new Set(trial.results.map(({ tool }) => tool))].filter((name) => !catalog.peek(name));
   const absent = names.flatMap((name) => absentTool(catalog, trial, name) ?? []);
@@ -135,7 +135,7 @@ function withAbsentTools(catalog: Catalog, trial: Isolation): Catalog {
   return { ...catalog, sources, known: () => [...catalog.known(), ...absent] };
 }
 
-/** Every call gets its tool from `resolve`, so this is the one place that keeps trials from the world. */
+/** Every call gets its tool from `resolve`, so this is the one place that isolates trials. */
 export function trialCatalog(catalog: Catalog, { trial }: RunSetup): Catalog {
   if (!trial) return catalog;
   const seen = withAbsentTools(catalog, trial);

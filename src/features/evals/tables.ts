@@ -9,7 +9,7 @@ export type EvalTables = {
     status: Candidate['status'];
     reason: string | null;
     share: number;
-    /** The agent, while this is its canary. It is unique. */
+    /** The agent's name while this candidate is its canary. Unique, so an agent has one canary at most. */
     canary_of: string | null;
     data: string;
   };

@@ -16,8 +16,8 @@ export function givenMetadata(metadata: Metadata): Metadata {
 }
 
 /**
- * Names the runs that may be told, without anyone asking, what a run's goal and messages said: those with its user and
- * metadata. It is a hash, since models read memories and are not shown metadata.
+ * Identifies the runs that may automatically be shown memories from a run's goal and messages: those with the same user
+ * and metadata. It is a hash, because models read memories but must not see metadata.
  */
 export function audienceOf({ user, metadata }: Served): string {
   return `runs-${fingerprintOf([user, givenMetadata(metadata)])}`;

@@ -18,7 +18,7 @@ const OF_RATING = { bad: 'complaint', good: 'praise' };
 /** Errs high for English, and is about right for Chinese and Japanese. */
 const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / 3);
 
-/** One item of a list. Its further lines are indented, so that none can pass for another item or a notice. */
+/** One list item. Continuation lines are indented, so that none can pass for another item or for a notice. */
 export function renderMemory({ id, createdAt, kind, front, text }: Memory, length: number): string {
   const { rating, subject, user } = front;
   const sort = rating ? `${OF_RATING[rating]} from ${user ?? 'a user'}` : kind;

@@ -14,7 +14,7 @@ interface Listing {
   files: Set<string>;
   folders: Set<string>;
   watcher: FSWatcher | undefined;
-  /** Whether the system has told of a file that came or went since this was listed. */
+  /** Whether the watcher has reported a file added or removed since this listing. */
   renamed: boolean;
 }
 
@@ -25,9 +25,9 @@ export interface Changes {
 }
 
 /**
- * Tells which Markdown files below `start` need a look, at the cost of one `lstat` a folder while nothing changes.
- * The system's notices tell of edits made on this machine. A folder's own stamp tells of files that came, went or
- * were replaced, whichever machine did it.
+ * Finds the Markdown files below `start` that may have changed, for one `lstat` per folder while nothing changes.
+ * `fs.watch` reports edits made on this machine. A folder's own stamp reveals files that were added, removed or
+ * replaced from any machine.
  */
 export function trackChanges(root: string, start: string, skipped?: string): Changes {
   const listings = new Map<string, Listing>();
@@ -43,7 +43,7 @@ export function trackChanges(root: string, start: string, skipped?: string): Cha
       });
       return watcher.on('error', () => watcher.close());
     } catch {
-      // The system has no watches left, so this folder is followed as one on another machine is.
+      // The system is out of watches, so this folder is followed by its stamp alone.
       return undefined;
     }
   }
@@ -81,7 +81,7 @@ export function trackChanges(root: string, start: string, skipped?: string): Cha
       } else if (isMarkdown(entry.name)) files.add(path);
     }
 
-    // A change that came without a notice was made elsewhere, and may have replaced any file.
+    // A change that the watcher did not report came from another machine, and may have replaced any file.
     const wasTold = old?.renamed && old.inode === stats.ino;
     for (const path of files) if (!wasTold || !old.files.has(path)) doubtful.add(path);
     for (const path of old?.files ?? []) if (!files.has(path)) doubtful.add(path);
@@ -105,7 +105,7 @@ export function trackChanges(root: string, start: string, skipped?: string): Cha
 
   return {
     async take() {
-      // The event loop polls between these two, and so delivers the notices of all that was written before this call.
+      // The event loop polls for I/O between these two, which delivers the watch events of all earlier writes.
       await setImmediate();
       await setImmediate();
       await visit(start);

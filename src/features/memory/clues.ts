@@ -2,7 +2,7 @@ import type { RunEvent } from '../../core/run/events.ts';
 import type { RunSetup } from '../../core/run/run.ts';
 import { clip } from '../../core/run/text.ts';
 
-/** A longer message is new material with a remark in it. */
+/** A longer message is taken for new material rather than a complaint. */
 const LONGEST_COMPLAINT = 2000;
 const MOST_CLUES = 30;
 
@@ -24,7 +24,7 @@ const CORRECTION = anyOf(
   /(?<!不)错|以后|下次|总是|我(更|不)?喜欢|間違|今後|次回|いつも/,
 );
 
-/** A correction, unless it answers a question. */
+/** An opening "no" counts as a correction, unless the message answers a question. */
 const OBJECTION = /^(no|nope)[,.!]/i;
 
 export function isComplaint(text: string): boolean {

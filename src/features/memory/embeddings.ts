@@ -11,7 +11,7 @@ import type { MemorySettings } from './schemas.ts';
 
 const LONGEST_TEXT = 1500;
 const TEXTS_AT_A_TIME = 32;
-/** How long a search waits for the endpoint before it goes by full text and the vectors that it has. */
+/** How long a search waits for the endpoint before it uses only full text and the vectors that it has. */
 const PATIENCE_MS = 2000;
 const BATCH_TIMEOUT_MS = 60_000;
 const REST_AFTER_FAULT_MS = 30_000;
@@ -48,9 +48,9 @@ function unitVector(numbers: number[]): Float32Array {
 
 export function createEmbeddings(options: EmbeddingOptions): Embeddings {
   const { url, model, minSimilarity, key, fetch, redact, log, signal } = options;
-  /** A memory is here from when its vector is first sought, so that two searches do not both pay for it. */
+  /** 'sought' marks a vector that is being fetched, so that two searches do not both pay for it. */
   const vectors = new WeakMap<Memory, Float32Array | 'sought'>();
-  /** Apart, so that a memory which the endpoint refuses does not stop searches by the vectors that there are. */
+  /** Separate back-offs, so that a memory which the endpoint refuses does not stop searches by existing vectors. */
   const restsUntil = { queries: 0, memories: 0 };
 
   async function embed(texts: string[], timeoutMs: number): Promise<Float32Array[]> {

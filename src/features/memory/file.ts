@@ -48,10 +48,10 @@ export interface Memory {
   kind: MemoryKind;
   /** The only user whose runs may see it. */
   privateTo: string | undefined;
-  /** Set where only some runs may see it: those that `audienceOf` gives this name. */
+  /** If set, only runs for which `audienceOf` returns this value may see the memory. */
   audience: string | undefined;
   createdAt: string;
-  /** A hash of all that search and visibility go by. */
+  /** A hash of the fields that search and visibility depend on. */
   print: string;
 }
 
@@ -98,7 +98,7 @@ export function parseMemory(path: string, source: string, modified: Date): Memor
   const name = `${MEMORY_FOLDER}/${path}`;
   const { settings: front, body: text } = parseFrontMatter(FrontMatter, source, name);
   if (text === '') throw invalidFile(name, 'it has no text.');
-  // Passing over `Kind: preference` would show a private memory to everyone.
+  // Ignoring `Kind: preference` would show a private memory to everyone.
   const miscased = Object.keys(front).find(
     (key) => key !== key.toLowerCase() && Object.hasOwn(FrontMatter.shape, key.toLowerCase()),
   );

@@ -10,7 +10,7 @@ import { readPinnedDocument } from '../../core/workspace/documents.ts';
 import { stampOf, trackChanges } from './changes.ts';
 import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory, searchedText } from './file.ts';
 
-/** Files looked at in turn on each refresh, for an edit in place of which the system gave no notice. */
+/** How many files each refresh checks in rotation, to catch in-place edits that the watcher missed. */
 const SPOT_CHECKS = 200;
 const FILES_AT_A_TIME = 100;
 
@@ -31,7 +31,7 @@ export interface Folder {
   refresh(written?: string[]): Promise<void>;
   /** Those of the memories whose files are still as they were read. */
   verify(memories: Memory[]): Promise<Memory[]>;
-  /** Stops watching. Whoever still holds the folder can finish with it. */
+  /** Stops watching. Callers that still hold the folder can go on reading it. */
   close(): void;
 }
 
@@ -70,7 +70,7 @@ export function openFolder(
   async function check(path: string, isWritten: boolean): Promise<void> {
     const name = join(MEMORY_FOLDER, path);
     try {
-      // Handing so small a job to a thread costs several times the job.
+      // Synchronous, because a trip through the thread pool costs several times as much as the `lstat`.
       const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
       if (!stats || stats.isDirectory()) {
         stamps.delete(path);
@@ -82,7 +82,7 @@ export function openFolder(
       const source = await readPinnedDocument(join(root, path), name);
       replace(path, source === undefined ? undefined : await complete(parseMemory(path, source, stats.mtime)));
     } catch (error) {
-      // The system's trouble may pass while the file stays the same.
+      // An I/O error may pass without the file changing, so the stamp is cleared to force another read.
       if (codeOf(error) !== 'invalid_file') stamps.set(path, '');
       const broken = brokenBy(path, error);
       if (broken.error !== brokenFiles.get(path)?.error) log.warn({ root }, `A memory is left out. ${broken.error}`);

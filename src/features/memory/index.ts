@@ -35,9 +35,9 @@ async function ensureSchedule({ client, taskQueue }: Temporal, signal: AbortSign
 function setup(core: Core): Contributions {
   const { store, temporal, log } = core;
   const memories = memoriesOf(core);
-  // A guest's store knows of no use, so its upkeep would archive memories that are in use.
+  // A server with `guestOf` has no record of uses, so its upkeep would archive memories that are in use.
   const isGuest = core.settingsFolder !== core.home;
-  // A worker reads the shared memory ahead of its first run. A fault will show again in that run.
+  // A worker preloads the shared memories. An error is ignored here, because the first run will meet it again.
   const reading =
     core.isWorker &&
     !isGuest &&

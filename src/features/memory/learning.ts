@@ -48,7 +48,7 @@ export async function keepRemark(
   return memoryStore.add({ kind: 'lesson', user, ...origin, rating, goal: oneLine(setup.goal, 1000) }, text);
 }
 
-/** The clues in the stretch of work that ended at `seq`. An earlier stretch, or a fork's source, had its own look. */
+/** The clues in the work that ended at `seq`. Work before an earlier ending, or a fork, was already examined. */
 async function cluesUpTo(events: EventReader, runId: string, seq: number): Promise<Clue[]> {
   let after = 0;
   for await (const event of events.scan(runId, { types: ['run.status', 'run.forked'], through: seq - 1 })) {
@@ -129,9 +129,9 @@ export function createReflection(
 
     for (const { kind, subject, text } of lessons.slice(0, MOST_LESSONS)) {
       if (Buffer.byteLength(text.trim()) < SHORTEST_LESSON || text.length > LONGEST_LESSON) continue;
-      // A preference is that of the person who spoke, so there must be just one.
+      // A preference belongs to the person who stated it, so it needs exactly one speaker.
       if (kind === 'preference' && !speaker) continue;
-      // The runs of someone else who spoke, such as an approver, are outside the audience, so it is a lesson for this user's.
+      // Another speaker's runs, such as an approver's, are outside the audience, so this is kept as a lesson.
       const keptAs = kind === 'preference' && speaker !== setup.user ? 'lesson' : kind;
       await memoryStore.add({ kind: keptAs, subject: oneLine(subject) || null, ...origin }, text);
     }

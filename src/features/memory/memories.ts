@@ -51,7 +51,7 @@ export function createMemories(options: MemoryOptions): Memories {
   const embeddings =
     settings.embeddings &&
     createEmbeddings({ ...settings.embeddings, key: embeddingsKey, fetch, redact, log, signal: closing.signal });
-  // Apart, so that an evaluation's many throwaway folders do not push out the real ones, which are slow to read again.
+  // Separate caches, so that an evaluation's throwaway folders do not evict the real ones, which are slow to reload.
   const [lasting, throwaway] = [openFolders(), openFolders()];
 
   function folderAt(folders: OpenFolders, root: string, part: Part): Folder {

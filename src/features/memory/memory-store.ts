@@ -15,10 +15,10 @@ import type { Folder, Part } from './folder.ts';
 import type { MemoryRecords } from './queries.ts';
 import { withoutSecrets } from './secrets.ts';
 
-/** The folder within the archive, which tells a reader why. */
+/** The subfolder of the archive, which says why a memory was archived. */
 type ArchiveReason = 'forgotten' | 'invalidated' | 'summarised' | 'unused';
 
-/** How the path of an archived memory begins. One that a person put there may have no reason. */
+/** Matches the archive folder and the reason at the start of a path. A file moved by hand may have no reason. */
 const ARCHIVE_AND_REASON = /^[^/]+\/([^/]+\/)?/;
 
 const MOVES_AT_A_TIME = 200;
@@ -37,7 +37,7 @@ export interface MemoryStoreParts {
 export interface MemoryStore extends Pick<MemoryStoreParts, 'records' | 'embeddings'> {
   /** The files as they are now. */
   read(part?: Part): Promise<Folder>;
-  /** A memory that `admits` refuses is answered as one that does not exist. */
+  /** A memory that `admits` rejects is reported as not found. */
   get(id: string, admits: (memory: Memory) => boolean): Promise<Memory>;
   /** Writes a memory, unless the same one is already there, so it is safe to repeat. */
   add(front: FrontMatter, text: string): Promise<Memory>;
@@ -53,7 +53,7 @@ export interface MemoryStore extends Pick<MemoryStoreParts, 'records' | 'embeddi
 
 const randomSuffix = (): string => randomBytes(4).toString('hex');
 
-/** Names sort by age. They leave out the text, which an edit would make them misquote. */
+/** Names sort by age. They omit the text, because an edit would leave the name out of date. */
 function newPath(created: string, { subject, kind }: FrontMatter): string {
   const words = head(subject ?? '', 40).match(/[\p{L}\p{N}]+/gu);
   const slug = words?.join('-').toLowerCase() ?? kind ?? 'conclusion';
@@ -155,7 +155,7 @@ export function createMemoryStore({
             moved.push({ id: await move(memory, join(ARCHIVE_FOLDER, reason, memory.path)), print: memory.print });
           }
           await folder('active').refresh(batch.map(({ path }) => path));
-          // By these the upkeep knows a file that a person has moved back.
+          // These records let the upkeep recognise a file that a person has moved back out of the archive.
           await markUsed(moved);
           ids.push(...moved.map(({ id }) => id));
         });

@@ -25,7 +25,7 @@ const OneMemory = InScope.extend({ id: MemoryId.describe('Its path within memory
 
 const seesAll = ({ caller }: OperationContext): boolean => hasRole(caller, 'owner') && !caller.agent;
 
-/** A preference is shown to its user, and to an owner in person. A run gets no more than it could recall. */
+/** A preference is visible to its user and to a human owner. A run sees only what it could recall. */
 async function open(context: OperationContext, scope?: string): Promise<{ memoryStore: MemoryStore; admits: Admits }> {
   const memoryStore = await memoriesOf(context).of({ scope: scopeFor(context, scope) });
   const { user, agent } = context.caller;
@@ -37,7 +37,7 @@ async function viewOf(memoryStore: MemoryStore, memory: Memory): Promise<MemoryV
   return (await describeMemories(memoryStore, [memory]))[0] as MemoryView;
 }
 
-/** Nobody but an owner puts words into another user's mouth. */
+/** Only an owner may write a memory in another user's name. */
 function assertMaySpeakFor(context: OperationContext, user: string | null | undefined): void {
   if (!user || user === context.caller.user || seesAll(context)) return;
   throw new Problem('forbidden', `Only an owner may write a memory in the name of ${user}.`, { status: 403 });

@@ -7,10 +7,10 @@ import { isWithin } from '../../core/workspace/paths.ts';
 import { audienceOf, EVERYONE, NOBODY } from './audience.ts';
 import { ARCHIVE_FOLDER, type Memory, parseMemory, withAudience } from './file.ts';
 
-/** Where the origin is lost, a memory is kept from other users, and from every run that has metadata. */
+/** The audience for a memory whose source run is unknown: its user's runs that have no metadata. */
 const ownRunsOf = ({ front }: Memory): string => audienceOf({ user: front.user ?? OWNER.user, metadata: {} });
 
-/** Returns what works out the audience of a memory that came from a run and names none, as those of 0.1.0 do. */
+/** Returns a function that infers the audience of a run's memory that names none, as those of 0.1.0 do. */
 export function audienceTracer({ runs, events }: Store, root: string): (memory: Memory) => Promise<Memory> {
   async function fromRun(memory: Memory): Promise<string> {
     const { audience, source, rating } = memory.front;

@@ -7,7 +7,7 @@ export type MemoryTables = {
   memory_vectors: { scope: string; print: string; model: string; vector: Buffer };
 };
 
-/** A memory's last use. It is known by its id after an edit, and by `print`, a hash of its content, after a rename. */
+/** A memory's last use. It is matched by `id` after an edit, and by `print`, a content hash, after a rename. */
 export interface Use {
   id: string;
   print: string;
@@ -23,7 +23,7 @@ export interface MemoryRecords {
   dropUses(ids: string[]): Promise<void>;
   vectors(model: string, prints: string[]): Promise<{ print: string; vector: Buffer }[]>;
   saveVectors(model: string, vectors: { print: string; vector: Buffer }[]): Promise<void>;
-  /** Drops the vectors of any content but this. */
+  /** Deletes all vectors except those with these content hashes. */
   keepVectors(prints: Set<string>): Promise<void>;
 }
 

@@ -21,7 +21,7 @@ export function recentRuns(runs: RunQueries): Section {
       listedOnly: true,
     };
     const lines = (await runs.list(filter, { limit: MOST_RUNS, before: id }))
-      // The index leaves out long values, and takes 1 for "1".
+      // The metadata index omits long values and treats 1 as "1", so the match is checked exactly here.
       .filter((run) => audienceOf(run) === audienceOf(setup))
       .map(({ id: runId, createdAt, goal, result, status }) => {
         return `${runId}, ${createdAt.slice(0, 10)}, ${status === 'completed' ? result?.outcome : status}: ${oneLine(goal, 160)}`;

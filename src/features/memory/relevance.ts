@@ -31,7 +31,7 @@ function isTelling(word: string): boolean {
 function scoresFor(index: TextIndex<Memory>, query: string): Map<Memory, number> {
   const words = wordsOf(head(query, LONGEST_QUERY));
   const scores = new Map<Memory, number>();
-  // Where no word of the query is telling, they all have to serve.
+  // If the query has no distinctive word, all its words are used.
   const sought = words.some(isTelling) ? words.filter(isTelling) : words;
   for (const word of sought.slice(0, MOST_WORDS)) {
     const holders = index.having(word);

@@ -22,7 +22,7 @@ async function usesOf({ records }: MemoryStore, memories: Memory[]): Promise<Map
   return new Map((await records.uses(memories.map(({ id }) => id))).map((use) => [use.id, use]));
 }
 
-/** Adds up the searches' scores, each as a share of its own best. */
+/** Adds up the searches' scores, after dividing each search's scores by its best. */
 function fuse(...searches: Match[][]): Match[] {
   const sums = new Map<Memory, number>();
   for (const matches of searches) {
@@ -68,7 +68,7 @@ export async function profileOf(memoryStore: MemoryStore, run: Served, limit: nu
   return files.verify(own.sort(newestFirst).slice(0, limit));
 }
 
-/** The memories with this subject, and those with none that name it. */
+/** The memories with this subject, and those that have no subject but mention it. */
 export async function memoriesAbout(memoryStore: MemoryStore, subject: string, admits: Admits): Promise<Memory[]> {
   const { memories, index } = await memoryStore.read();
   const key = subjectKey(subject);

@@ -74,7 +74,7 @@ function forget(memories: Memories): Tool {
         subject
           ? memoriesAbout(memoryStore, subject, admits)
           : [await memoryStore.get(id as string, (memory) => admits(memory) && !isArchived(memory))];
-      // A retry would not find those that are already archived, and would report a failure.
+      // The ids are journalled, because a retry would not find the memories already archived and would fail.
       const ids = await once(async () => (await choose()).map((memory) => memory.id));
       const active = (await memoryStore.read()).memories;
       const left = ids.flatMap((each) => active.get(each) ?? []);

@@ -40,7 +40,7 @@ async function summarise(core: Core, scope: string | null, batch: Memory[], upke
   const { signal } = upkeep;
   const request = RunRequest.parse({ goal: summaryGoal(batch), scope: scope ?? undefined, unattended: true });
   const user = batch[0]?.privateTo ?? OWNER.user;
-  // No run can be made for a user who is gone. Their preferences fall out of use, and are archived.
+  // No run can be started for a deleted user. Their preferences fall out of use, and are archived.
   if (!(await core.rightsOf(user).catch(ifProblem))) return;
   const idempotencyKey = hashOf(JSON.stringify([upkeep.id, user, request]));
   const runId = await startRun({ ...core, caller: OWNER, signal, idempotencyKey }, request, {
@@ -60,7 +60,7 @@ async function everyScope({ workspaces }: Core): Promise<(string | null)[]> {
   return [null, ...folders.filter((name) => Scope.safeParse(name).success)];
 }
 
-/** Decays, archives and summarises. Trouble in one scope costs only that scope. */
+/** Decays, archives and summarises memories. A failure in one scope does not stop the others. */
 export async function keepUpMemory(core: Core, upkeep: Upkeep): Promise<void> {
   for (const scope of upkeep.only ? [upkeep.only.scope] : await everyScope(core)) {
     upkeep.signal.throwIfAborted();

@@ -21,7 +21,7 @@ const daysSince = (time: string): number => Math.max(0, (Date.now() - Date.parse
 const latestOf = (times: string[]): string => times.reduce((latest, time) => (time > latest ? time : latest));
 const strengthAfter = (usedAt: string): number => 0.5 ** (daysSince(usedAt) / HALF_LIFE_DAYS);
 
-/** Decays every memory, and archives those that have long been unused. It goes by dates, so a repeat changes nothing. */
+/** Decays every memory, and archives the long unused ones. It is computed from dates, so it is idempotent. */
 export async function ageMemories(memoryStore: MemoryStore): Promise<{ decayed: number; archived: number }> {
   const stored = await memoryStore.records.uses();
   const memories = [...(await memoryStore.read()).memories.values()];
@@ -111,7 +111,7 @@ export async function applySummaries(
       [...numbers].flatMap((number) => batch[number - 1] ?? []),
     );
     const [first] = originals;
-    // Across subjects, a summary would outlive the invalidation of one of them.
+    // A summary must have one subject, or it would survive the invalidation of one of its subjects.
     const subjects = new Set(originals.map(({ front }) => subjectKey(front.subject)));
     if (!first || originals.length < numbers.size || subjects.size > 1) continue;
 
@@ -127,7 +127,7 @@ export async function applySummaries(
     await memoryStore.records.saveUses([
       { id: summary.id, print: summary.print, usedAt, strength: strengthAfter(usedAt) },
     ]);
-    // A summary that is its original word for word has no file of its own, so that one is marked instead.
+    // A summary identical to an original gets no new file, so that original is marked as the summary.
     if (ids.includes(summary.id)) await memoryStore.rewrite(summary, { summarises: ids });
     const replaced = originals.filter(({ id }) => id !== summary.id);
     await memoryStore.archive(replaced, 'summarised');

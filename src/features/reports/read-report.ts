@@ -12,7 +12,7 @@ import type { Report } from './report.ts';
 import { createReporter } from './reporter.ts';
 import type { UnmetKind } from './statistics.ts';
 
-/** SQLite answers at once, so a long journal would otherwise hold up every other request. */
+/** SQLite reads never yield, so a long journal is read in slices to let other requests run. */
 const EVENTS_AT_A_TIME = 1000;
 
 /** A run's report, as things stood at the event `through`, or now. */
@@ -45,7 +45,7 @@ function unmetIn({ status, result, goal, emptySearches }: Report, { parentId }: 
   return [request(result.outcome, goal, result.summary), ...searches];
 }
 
-/** Replaces a run's rows, unless they already come from as late a report. */
+/** Replaces a run's rows, unless they come from a report that is at least as recent. */
 async function record(db: Database<StatisticsTables>, setup: RunSetup, report: Report, endedAt: string): Promise<void> {
   const { runId, agent, version, seq, status, result, turns, totals, usage } = report;
   const ofRun = { run_id: runId, scope: setup.scope, agent, version, ended_at: endedAt };

@@ -51,7 +51,7 @@ export type CallCounts = z.infer<typeof CallCounts>;
 export const Feedback = EventData['feedback.given'].extend({ at: z.string() });
 export type Feedback = z.infer<typeof Feedback>;
 
-/** Counts and costs are the run's own: a fork's leave out what it copied, and a rewind takes nothing off them. */
+/** Counts and costs are the run's own: a fork's exclude the copied events, and rewound turns still count. */
 export const Report = StatusInfo.extend({
   runId: z.string(),
   seq: z.number().describe('The last event that the report takes in.'),

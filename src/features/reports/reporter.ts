@@ -15,7 +15,7 @@ const LAST_TURNS = 150;
 const MOST_CALLS_IN_TURN = 20;
 const MOST_LISTED = 100;
 
-/** Stands for every name that the model made up, so that those cannot grow a list without end. */
+/** Replaces every tool name that the model made up, so that such names cannot grow a list without bound. */
 const UNKNOWN_TOOL = '(unknown)';
 
 const PURPOSES: Record<string, string> = {

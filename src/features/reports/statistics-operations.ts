@@ -43,7 +43,7 @@ function statisticsFilter(context: OperationContext, { version, ...rest }: z.inf
   return { ...filterOf(context, rest), version };
 }
 
-/** These lists are rankings, which have no key to go on from, so their cursor is a count. */
+/** Rankings have no stable key to page by, so their cursor is an offset. */
 async function ranked<Item>(
   context: OperationContext,
   { limit, cursor, ...filter }: z.infer<typeof Paged>,

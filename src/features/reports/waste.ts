@@ -14,7 +14,7 @@ export interface FinishedCall {
 export interface WasteJudge {
   /** Give it each call of a run, in order. */
   judge(call: FinishedCall): Waste | null;
-  /** The model has news, or has lost sight of earlier results, so looking again is no waste. */
+  /** Call when the model has new information or has lost earlier results, so that a repeat is not waste. */
   reset(): void;
 }
 

@@ -33,7 +33,7 @@ type Attempted = Pick<Delivery, 'status' | 'attempts' | 'responseStatus' | 'erro
 export interface Webhooks {
   hasAnyOf: (user: string) => Promise<boolean>;
   /** All of them, or only those that listen to a scope's runs. */
-  list(hearing?: { scope: string | null }): Promise<Webhook[]>;
+  list(filter?: { scope: string | null }): Promise<Webhook[]>;
   find(id: string): Promise<{ webhook: Webhook; secret: string } | undefined>;
   create(webhook: Webhook, secret: string): Promise<void>;
   update(webhook: Webhook, secret?: string): Promise<void>;
@@ -69,10 +69,8 @@ export function webhookQueries(store: Store): Webhooks {
 
   return {
     hasAnyOf: async (user) => !!(await webhooks.where('user_name', '=', user).limit(1).executeTakeFirst()),
-    async list(hearing) {
-      const query = hearing
-        ? webhooks.where((eb) => eb('scope', 'is', null).or('scope', '=', hearing.scope))
-        : webhooks;
+    async list(filter) {
+      const query = filter ? webhooks.where((eb) => eb('scope', 'is', null).or('scope', '=', filter.scope)) : webhooks;
       return (await query.execute()).map(toWebhook);
     },
     async find(id) {

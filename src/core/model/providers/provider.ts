@@ -7,9 +7,9 @@ import type { ScriptedReply } from '../../run/script.ts';
  * format, so a provider with another wire format translates. Retries, time limits and prices are not its concern.
  */
 export interface ModelProvider {
-  /** Set where it can reach no model, as when it has no credentials. */
+  /** Set if the provider can reach no model, as when it has no credentials. */
   unreachable?: { why: string; hint: string };
-  /** What a model can do. It is asked before every turn, and guesses where it cannot find out. */
+  /** What a model can do. Called before every turn. The provider guesses whatever it cannot find out. */
   profile(model: string): Promise<ModelProfile>;
   /** Makes one attempt. A failure, an abort too, is returned as a `Fault`. */
   call(request: ModelRequest, options: CallOptions & { onReceived(characters: number): void }): Promise<Attempt>;

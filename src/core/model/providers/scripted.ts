@@ -10,7 +10,7 @@ const RAN_OUT: ScriptedReply = {
   calls: [{ name: 'complete', input: { outcome: 'blocked', summary: 'The script ran out of replies.' } }],
 };
 
-/** What is said in a turn, given what the script has for it and whether a call of the turn before went wrong. */
+/** A turn's scripted reply, or its `onError` variant if a call of the previous turn failed. */
 export function replyFor(planned = RAN_OUT, wentWrong = false): ScriptedReply {
   return (wentWrong && planned.onError) || planned;
 }

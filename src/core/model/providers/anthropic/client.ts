@@ -32,7 +32,7 @@ export function modelSecrets(env: NodeJS.ProcessEnv): (string | undefined)[] {
   ];
 }
 
-/** A token that the SDK obtains is in no variable, so it can be learnt only as it is first sent. */
+/** A token that the SDK obtains is in no variable, so it is caught for redaction as it is first sent. */
 function reportingTokens(transport: typeof fetch, onToken: (token: string) => void): typeof fetch {
   let known: string | undefined;
   return (url, init) => {

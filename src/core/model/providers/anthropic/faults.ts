@@ -32,7 +32,7 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
 }
 
 export function classify(error: unknown): Fault {
-  // What is not the API's own word is a cut connection or a garbled stream.
+  // An error that the API did not send is a cut connection or a garbled stream.
   if (!(error instanceof APIError))
     return { kind: 'passing', rateLimit: false, message: oneLine(messageOf(error), 500) };
   const message = oneLine(error.message, 500);

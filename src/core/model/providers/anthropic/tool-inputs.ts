@@ -26,7 +26,7 @@ export function createToolInputs(): ToolInputs {
       const block = blocks[event.index];
       if (!block) return;
       block.json += event.delta.partial_json;
-      // This leaves the SDK nothing to parse.
+      // Resetting the block keeps the SDK from parsing the partial JSON itself.
       content[event.index] = { ...block.opening };
     },
     fill: (content) =>
