@@ -60,7 +60,7 @@ export const contextFiles: Section = async ({ workspace, shared }) => {
 export const workspaceOutline: Section = async ({ workspace }) =>
   tagged('workspace', (await outline(workspace.root)).join('\n') || 'The workspace is empty.');
 
-function circumstances({ id, setup, limits }: RunState, now: Date): string {
+function runFacts({ id, setup, limits }: RunState, now: Date): string {
   const lines = [
     `It is ${WEEKDAY.format(now)}, ${now.toISOString().slice(0, 16).replace('T', ' ')} UTC. The server's time zone is ${TIME_ZONE}.`,
     `This is ${id}, for the user ${setup.user}. It pauses after ${limits.turns} turns or ${limits.usd} USD.`,
@@ -94,6 +94,6 @@ export async function writeBriefing(
   const parts = await Promise.all(sections.map((section) => section(context)));
   return {
     system: paragraphs(agent.prompt, personal, requirementsOf(state), builtInPrompt('rules')),
-    opening: paragraphs(...parts, circumstances(state, new Date()), 'The goal:'),
+    opening: paragraphs(...parts, runFacts(state, new Date()), 'The goal:'),
   };
 }

@@ -28,9 +28,8 @@ function suspectsAmong(calls: Call[], conversation: Conversation, likelyType: st
 function tryWithout({ state, emit }: Transaction, suspects: string[], cause: string, why: string): boolean {
   const alone = suspects.slice(0, MOST_TRIED_ALONE).map((suspect) => [suspect]);
   const together = suspects.map((_, index) => suspects.slice(0, index + 1)).slice(1);
-  const attachments = [...alone, ...together][
-    state.retryState.history.filter((step) => step === 'repaired_media').length
-  ];
+  const tries = state.retryState.history.filter((step) => step === 'repaired_media').length;
+  const attachments = [...alone, ...together][tries];
   if (attachments) emit('context.repaired', { dropped: 'media', cause, refusal: { attachments, why } });
   return attachments !== undefined;
 }

@@ -7,7 +7,7 @@ import { compileSchema } from '../tools/json-schema.ts';
 import { findAgentFile, parseAgent } from '../workspace/agents.ts';
 
 /** The first pattern that matches no tool. Patterns with a slash are skipped: their MCP server may just be down. */
-export function unknownTool({ sources }: Catalog, patterns: string[] = []): string | undefined {
+export function findUnknownTool({ sources }: Catalog, patterns: string[] = []): string | undefined {
   const isKnown = (pattern: string): boolean =>
     sources.some(
       (source) =>
@@ -25,7 +25,7 @@ export function checkAgent({ catalog }: Core, name: string, text: string): Agent
     ask: agent.ask,
     'require.tools': agent.require?.tools,
   })) {
-    const unknown = unknownTool(catalog, patterns);
+    const unknown = findUnknownTool(catalog, patterns);
     if (unknown) throw invalidFile(path, `${field}: there is no tool ${JSON.stringify(unknown)}.`);
   }
   try {

@@ -11,7 +11,7 @@ import { Metadata, type RunSetup } from '../run/run.ts';
 import { keyConflict, Scope, scopeFor } from './access.ts';
 import { chooseVersion } from './agent-versions.ts';
 import { idempotencyOf, keyMismatch } from './idempotency.ts';
-import { unknownTool } from './load-agent.ts';
+import { findUnknownTool } from './load-agent.ts';
 import { Id, type OperationContext } from './operation.ts';
 import { removeUploadFolder, saveUploads, Uploads } from './uploads.ts';
 
@@ -78,7 +78,7 @@ export async function earlierRun(
 
 export function assertKnownTools(context: OperationContext, request: Pick<RunRequest, 'tools' | 'ask'>): void {
   for (const field of ['tools', 'ask'] as const) {
-    const unknown = unknownTool(context.catalog, request[field]);
+    const unknown = findUnknownTool(context.catalog, request[field]);
     if (unknown) throw new Problem('invalid_input', `${field}: there is no tool ${JSON.stringify(unknown)}.`);
   }
 }

@@ -1,4 +1,3 @@
-import { accountOf } from './account.ts';
 import type { Actor } from './actor.ts';
 import type { Limits } from './agent.ts';
 import { abandonCall, finishCall, withdrawApproval } from './calls.ts';
@@ -10,6 +9,7 @@ import { askingCall, ownQuestion } from './questions.ts';
 import { hasEnded, type RunError, type Status } from './run.ts';
 import type { Transaction } from './state.ts';
 import { nextStep } from './steps.ts';
+import { summaryOf } from './summary.ts';
 
 export function setStatus(tx: Transaction, status: Status, more: Partial<DataOf<'run.status'>> = {}): void {
   tx.emit('run.status', { status, reason: null, result: null, error: null, ...more });
@@ -53,7 +53,7 @@ export function requestCancel(tx: Transaction, by: Actor): void {
 export function endCancelled(tx: Transaction): void {
   if (hasEnded(tx.state.statusInfo.status)) return;
   for (const call of openCalls(tx.state.conversation)) abandonCall(tx, call, 'the run was cancelled.');
-  setStatus(tx, 'cancelled', { result: accountOf(tx.state, 'Cancelled.') });
+  setStatus(tx, 'cancelled', { result: summaryOf(tx.state, 'Cancelled.') });
 }
 
 /** `shared` is the budget of the run's tree. With it, a root's summary includes what its sub-agents spent. */
@@ -66,7 +66,7 @@ export function pauseRun(
   const { status } = tx.state.statusInfo;
   if (status === 'paused') return;
   if (hasEnded(status) || tx.state.cancelling) throw wrongStatus(tx, 'be paused');
-  setStatus(tx, 'paused', { reason, result: accountOf(tx.state, why, shared), by });
+  setStatus(tx, 'paused', { reason, result: summaryOf(tx.state, why, shared), by });
 }
 
 export function resumeRun(tx: Transaction, by: Actor, limits?: Partial<Limits>): void {

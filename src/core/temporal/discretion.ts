@@ -43,7 +43,7 @@ export function withholdContent(activities: RunActivities, { store, catalog, eng
   }
 
   /** Temporal gets only a placeholder message, so the real message is journalled or logged first. */
-  async function keepMessage({ type, message, nonRetryable }: ApplicationFailure, at?: Position): Promise<void> {
+  async function recordError({ type, message, nonRetryable }: ApplicationFailure, at?: Position): Promise<void> {
     const { activityId, activityType, workflowExecution, isLocal } = activityInfo();
     const facts = { workflowId: workflowExecution?.workflowId, activityType, code: type };
     if (!nonRetryable) return log.debug(facts, message);
@@ -63,7 +63,7 @@ export function withholdContent(activities: RunActivities, { store, catalog, eng
       return takesStep && !(await isShown(runId)) ? withoutContent(result as Step, catalog) : result;
     } catch (error) {
       if (!(error instanceof ApplicationFailure) || (await isShown(runId))) throw error;
-      await keepMessage(error, takesStep ? (input[0] as { at: Position }).at : undefined);
+      await recordError(error, takesStep ? (input[0] as { at: Position }).at : undefined);
       const { type, nonRetryable, nextRetryDelay } = error;
       throw new ApplicationFailure(WITHHELD, type, nonRetryable, undefined, undefined, nextRetryDelay);
     }

@@ -53,12 +53,12 @@ function toolsNamedIn({ expect, approvals, real }: EvalCase): Record<string, str
 export function parseCase(
   text: string,
   path: string,
-  unknownTool: (patterns: string[]) => string | undefined,
+  findUnknownTool: (patterns: string[]) => string | undefined,
 ): EvalCase {
   const parsed = parseYaml(EvalCase, text, path);
   const isCanned = (pattern: string): boolean => parsed.results.some(({ tool }) => matchesPattern(pattern, tool));
   for (const [field, patterns] of Object.entries(toolsNamedIn(parsed))) {
-    const unknown = unknownTool(patterns.filter((pattern) => !isCanned(pattern)));
+    const unknown = findUnknownTool(patterns.filter((pattern) => !isCanned(pattern)));
     if (unknown) throw invalidFile(path, `${field}: there is no tool ${JSON.stringify(unknown)}.`);
   }
   return parsed;

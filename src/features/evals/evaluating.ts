@@ -4,7 +4,7 @@ import { isUniqueViolation } from '../../core/journal/errors.ts';
 import { type VersionedAgent } from '../../core/operations/agent-versions.ts';
 import { saveFile } from '../../core/operations/files.ts';
 import { requestIdOf } from '../../core/operations/idempotency.ts';
-import { unknownTool } from '../../core/operations/load-agent.ts';
+import { findUnknownTool } from '../../core/operations/load-agent.ts';
 import type { OperationContext } from '../../core/operations/operation.ts';
 import { checkLimits } from '../../core/operations/start-run.ts';
 import { matchesAny, matchesPattern } from '../../core/run/policy.ts';
@@ -36,7 +36,7 @@ export const Selection = z.strictObject({
 });
 
 export function checkCase({ catalog }: Core, text: string, path: string): EvalCase {
-  return parseCase(text, path, (patterns) => unknownTool(catalog, patterns));
+  return parseCase(text, path, (patterns) => findUnknownTool(catalog, patterns));
 }
 
 /** Names every broken file at once. */

@@ -74,9 +74,9 @@ async function begin(context: TrialContext): Promise<string> {
       ...(replies && { model: SCRIPTED_MODEL, script: replies }),
     };
   }
-  const context = { ...context, caller: await context.rightsOf(plan.user) };
+  const asUser = { ...context, caller: await context.rightsOf(plan.user) };
   const agent = checkAgent(context, plan.agent, plan.source);
-  return startRun(context, RunRequest.parse({ goal, metadata, limits }), { agent, adjust });
+  return startRun(asUser, RunRequest.parse({ goal, metadata, limits }), { agent, adjust });
 }
 
 /** Returns the run's status once it has ended, or needs a person in order to continue. */
@@ -139,7 +139,7 @@ async function coldStartUsd({ store, models }: TrialContext, runId: string): Pro
   return usage.usd - usageOf(model, counted, 0, models.settings.modelInfo[model]?.prices).usd;
 }
 
-async function sit(context: TrialContext): Promise<void> {
+async function runAndScore(context: TrialContext): Promise<void> {
   const { store, plan, position, trial, signal } = context;
   const { verdict, reasons } = await verdictOn(context);
   // Until its runs have ended, the trial can still spend, and write to its workspace.
@@ -191,7 +191,7 @@ export async function runTrial(core: Core, id: string, position: number, signal:
   const workspace = await core.workspaces.of({ scope: null, trial });
   const context = { ...core, plan, position, evalCase, trial, workspace, signal };
 
-  if (!(await evaluations.hasResult(id, position))) await sit(context);
+  if (!(await evaluations.hasResult(id, position))) await runAndScore(context);
   await rm(workspace.root, { recursive: true, force: true });
   // One trial that did not finish fails the gate, so more would only cost money.
   const { done, passed, failed } = await evaluations.totals(id);

@@ -44,7 +44,7 @@ function gather(parts: Part[]): { data: string; media?: Media[] } {
   return media.length > 0 ? { data, media: media.slice(0, MOST_MEDIA) } : { data };
 }
 
-function spells(block: ContentBlock, value: unknown): boolean {
+function repeatsAsText(block: ContentBlock, value: unknown): boolean {
   try {
     return block.type === 'text' && isDeepStrictEqual(parseJson(block.text), value);
   } catch {
@@ -57,7 +57,7 @@ function structuredParts(marked: unknown, content: ContentBlock[]): Part[] {
   if (isTooDeep(marked))
     return [`[The structured result is nested more than ${DEEPEST_NESTING} deep, and is not shown.]`];
   const value = unmarkValue(marked);
-  return content.some((block) => spells(block, value)) ? [] : [stringifyJson(value)];
+  return content.some((block) => repeatsAsText(block, value)) ? [] : [stringifyJson(value)];
 }
 
 export async function outputOfCall(tool: string, result: CallToolResult): Promise<ToolOutput> {

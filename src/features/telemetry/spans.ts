@@ -21,7 +21,7 @@ export interface SpanPlan {
 }
 
 type Traced = { id: string; setup: RunSetup };
-type Particulars = Omit<SpanPlan, 'runId' | 'seq' | 'end'> & Partial<Pick<SpanPlan, 'seq'>>;
+type SpanDetails = Omit<SpanPlan, 'runId' | 'seq' | 'end'> & Partial<Pick<SpanPlan, 'seq'>>;
 export type PaidEvent = Extract<RunEvent, { data: { usage: Usage; model: string } }>;
 
 export function isPaid(event: RunEvent): event is PaidEvent {
@@ -49,7 +49,7 @@ function usageAttributes(usage: Usage): Attributes {
   };
 }
 
-function modelSpan({ type, at, data }: PaidEvent): Particulars {
+function modelSpan({ type, at, data }: PaidEvent): SpanDetails {
   return {
     name: `chat ${data.model}`,
     isClient: true,
@@ -66,7 +66,7 @@ function modelSpan({ type, at, data }: PaidEvent): Particulars {
   };
 }
 
-function toolSpan({ at, data }: RunEvent<'tool.finished'>): Particulars {
+function toolSpan({ at, data }: RunEvent<'tool.finished'>): SpanDetails {
   const tool = toolNameOf(data);
   return {
     name: `execute_tool ${tool}`,
@@ -81,7 +81,7 @@ function toolSpan({ at, data }: RunEvent<'tool.finished'>): Particulars {
   };
 }
 
-async function approvalSpan({ approvals }: Store, { at, data }: RunEvent<'approval.decided'>): Promise<Particulars> {
+async function approvalSpan({ approvals }: Store, { at, data }: RunEvent<'approval.decided'>): Promise<SpanDetails> {
   return {
     name: `approval ${data.tool}`,
     start: Date.parse((await approvals.find(data.id))?.createdAt ?? at),
@@ -94,7 +94,7 @@ async function agentSpan(
   store: Store,
   { id, setup }: Traced,
   { seq, at, data }: RunEvent<'run.status'>,
-): Promise<Particulars> {
+): Promise<SpanDetails> {
   const run = await store.runs.find(id);
   let resumed: RunEvent | undefined;
   let wasEnded = false;
@@ -120,7 +120,7 @@ async function agentSpan(
   };
 }
 
-async function particularsOf(store: Store, run: Traced, event: RunEvent): Promise<Particulars> {
+async function detailsOf(store: Store, run: Traced, event: RunEvent): Promise<SpanDetails> {
   if (event.type === 'run.status') return agentSpan(store, run, event);
   if (event.type === 'approval.decided') return approvalSpan(store, event);
   return event.type === 'tool.finished' ? toolSpan(event) : modelSpan(event as PaidEvent);
@@ -128,12 +128,12 @@ async function particularsOf(store: Store, run: Traced, event: RunEvent): Promis
 
 /** The span of an event for which `endsSpan` holds. */
 export async function spanOf(store: Store, run: Traced, event: RunEvent): Promise<SpanPlan> {
-  const { attributes, ...particulars } = await particularsOf(store, run, event);
+  const { attributes, ...details } = await detailsOf(store, run, event);
   return {
     runId: run.id,
     seq: event.seq,
     end: Date.parse(event.at),
-    ...particulars,
-    attributes: { 'gen_ai.conversation.id': run.id, ...attributes, 'error.type': particulars.error },
+    ...details,
+    attributes: { 'gen_ai.conversation.id': run.id, ...attributes, 'error.type': details.error },
   };
 }

@@ -29,7 +29,7 @@ function spentSoFar(state: RunState, shared: Budget | undefined): string {
 }
 
 /** Summarises what is done and what is left. It is built from the journal, so stopping costs no model call. */
-export function accountOf(state: RunState, why: string, shared?: Budget): RunResult {
+export function summaryOf(state: RunState, why: string, shared?: Budget): RunResult {
   const { conversation, guardState } = state;
   const { plan, exchanges, latest } = conversation;
   const titles = (...statuses: PlanStep['status'][]): string[] =>
