@@ -110,7 +110,10 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
     await Promise.allSettled([leased(claimant, TURN_STEP, nothing)]);
   }
 
-  const next = ({ state }: Transaction): Step => nextStep(state);
+  function next({ state, now }: Transaction): Step {
+    const step = nextStep(state);
+    return step.kind === 'wait' && step.until ? { ...step, readAt: now } : step;
+  }
   const nothing = async (): Promise<void> => {};
 
   return {

@@ -28,15 +28,25 @@ export function openMailbox(): Mailbox {
     return !CancellationScope.current().consideredCancelled;
   }
 
+  let timedOutFor: number | undefined;
+  /**
+   * A step may have lain in Temporal through an outage, so the later of Temporal's clock and the worker's counts. Where
+   * that woke the run too early, only the worker's does, since it is the worker that finds a deadline passed.
+   */
+  async function waitUntil(until: number, { reason, readAt = Date.now() }: StepOf<'wait'>): Promise<void> {
+    const now = until === timedOutFor ? readAt : Math.max(readAt, Date.now());
+    const woken = await condition(() => news, Math.max(until - now, 50), { summary: `Waiting: ${reason}` });
+    timedOutFor = woken ? undefined : until;
+  }
+
   return {
     collect(read, step) {
       news = false;
       return read(step);
     },
-    async waitForNews({ at, reason, until }) {
-      if (until === undefined) await condition(() => news);
-      else await condition(() => news, Math.max(until - Date.now(), 50), { summary: `Waiting: ${reason}` });
-      return { kind: 'read', at };
+    async waitForNews(step) {
+      await (step.until === undefined ? condition(() => news) : waitUntil(step.until, step));
+      return { kind: 'read', at: step.at };
     },
     hasNews: async () => (await finishHandlers()) && news,
     mayHandOver: finishHandlers,

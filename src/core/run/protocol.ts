@@ -31,7 +31,8 @@ export type Step = { at: Position } & (
   | { kind: 'read' }
   | { kind: 'think'; turn: number }
   | { kind: 'act'; calls: DueCall[] }
-  | { kind: 'wait'; reason: WaitReason; until?: number; children?: Child[] }
+  // `readAt` is the worker's time when it found that the run must wait. Its clock may differ from Temporal's.
+  | { kind: 'wait'; reason: WaitReason; until?: number; readAt?: number; children?: Child[] }
   | { kind: 'end'; status: Ending; error?: RunError }
 );
 
