@@ -25,6 +25,7 @@ x-dogged: &dogged
     ANTHROPIC_IDENTITY_TOKEN_FILE: ${ANTHROPIC_IDENTITY_TOKEN_FILE:-}
     http_proxy: ${http_proxy:-${HTTP_PROXY:-}}
     https_proxy: ${https_proxy:-${HTTPS_PROXY:-}}
+    all_proxy: ${all_proxy:-${ALL_PROXY:-}}
     no_proxy: ${no_proxy:-${NO_PROXY:-}}
     DOGGED_TOKEN: ${DOGGED_TOKEN:-}
   volumes:

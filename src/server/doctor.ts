@@ -89,7 +89,7 @@ async function checkProxies(installation: Installation): Promise<Diagnosis[]> {
   });
   if (checks.length > 0 || !(env.all_proxy || env.ALL_PROXY)) return Promise.all(checks);
   return [
-    warning('proxy', 'all_proxy is not used, so connections are made directly.', 'Set https_proxy and http_proxy.'),
+    warning('proxy', 'all_proxy names a SOCKS proxy, so connections are direct.', 'Set https_proxy and http_proxy.'),
   ];
 }
 

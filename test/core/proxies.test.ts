@@ -15,6 +15,10 @@ test.each([
   ['https://a.test', { ...both, HTTPS_PROXY: 'http://upper.test' }, 'secure.test'],
   ['https://a.test', { http_proxy: both.http_proxy }, 'plain.test'],
   ['http://a.test', { https_proxy: both.https_proxy }, 'direct'],
+  ['http://a.test', { ALL_PROXY: 'all.test:3' }, 'all.test'],
+  ['https://a.test', { http_proxy: both.http_proxy, all_proxy: 'http://all.test:3' }, 'all.test'],
+  ['https://a.test', { ...both, all_proxy: 'http://all.test:3' }, 'secure.test'],
+  ['https://a.test', { http_proxy: both.http_proxy, all_proxy: 'socks5://all.test:3' }, 'plain.test'],
   ...['localhost', 'a.localhost', '127.0.0.2', '[::1]', '0.0.0.0'].map((host) => [`http://${host}`, both, 'direct']),
 ])('%s with %j goes by %s', (url, env, way) => {
   expect(wayTo(url, env)).toBe(way);

@@ -1,4 +1,4 @@
-// The network's own proxy, as http_proxy, https_proxy and no_proxy describe it.
+// The network's own proxy, as http_proxy, https_proxy, all_proxy and no_proxy describe it.
 import { unescape } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
 import { Problem } from '../run/problem.ts';
@@ -13,16 +13,21 @@ export const PROXY_VARIABLES: ProxyVariable[] = ['http_proxy', 'https_proxy'];
 
 const read = (env: NodeJS.ProcessEnv, name: string): string => (env[name] || env[name.toUpperCase()] || '').trim();
 
-export const hasProxy = (env: NodeJS.ProcessEnv): boolean => PROXY_VARIABLES.some((name) => read(env, name));
+/** all_proxy stands in for either variable, unless it names a SOCKS proxy, which is there for other programs. */
+const addressIn = (env: NodeJS.ProcessEnv, name: ProxyVariable): string =>
+  read(env, name) || read(env, 'all_proxy').replace(/^socks.*/i, '');
+
+export const hasProxy = (env: NodeJS.ProcessEnv): boolean => PROXY_VARIABLES.some((name) => addressIn(env, name));
 
 export function proxyIn(env: NodeJS.ProcessEnv, name: ProxyVariable): URL | undefined {
-  const value = read(env, name);
+  const value = addressIn(env, name);
   if (!value) return undefined;
   const proxy = URL.parse(value.includes('://') ? value : `http://${value}`);
   if (proxy && /^https?:$/.test(proxy.protocol)) return proxy;
+  const variable = read(env, name) ? name : 'all_proxy';
   // The value is not quoted, since it may hold a password.
-  throw new Problem('bad_proxy', `${name} (or ${name.toUpperCase()}) is not the address of an HTTP proxy.`, {
-    hint: 'Write it as http://host:port or http://user:password@host:port, with any #, / or ? in the password percent-encoded.',
+  throw new Problem('bad_proxy', `${variable} (or ${variable.toUpperCase()}) is not the address of an HTTP proxy.`, {
+    hint: 'Write it as http://[user:password@]host:port, with any #, / or ? in the password percent-encoded, or unset it to connect directly.',
   });
 }
 
@@ -77,7 +82,7 @@ export function proxyVariables(env: NodeJS.ProcessEnv): Record<string, string> {
   if (!hasProxy(env)) return {};
   const direct = read(env, 'no_proxy');
   const values = [
-    ...PROXY_VARIABLES.map((name) => [name, read(env, name)] as const),
+    ...PROXY_VARIABLES.map((name) => [name, addressIn(env, name)] as const),
     ['no_proxy', direct === '*' ? direct : [direct, 'localhost,127.0.0.1,::1'].filter(Boolean).join()] as const,
   ].filter(([, value]) => value);
   return Object.fromEntries(values.flatMap(([name, value]) => [name, name.toUpperCase()].map((each) => [each, value])));
