@@ -26,16 +26,14 @@ export function createWorkers({ db, shared }: Backend): Workers {
   let lastSeen = new Map<string, { heartbeats: number; missed: number }>();
 
   async function removeTheSilent(): Promise<void> {
-    const before = lastSeen;
-    const workers = await db.selectFrom('workers').selectAll().execute();
-    lastSeen = new Map();
-    for (const { id, heartbeats } of workers) {
-      const earlier = before.get(id);
+    const seen: typeof lastSeen = new Map();
+    for (const { id, heartbeats } of await db.selectFrom('workers').selectAll().execute()) {
+      const earlier = lastSeen.get(id);
       const missed = earlier?.heartbeats === heartbeats ? earlier.missed + 1 : 0;
-      lastSeen.set(id, { heartbeats, missed });
-      if (missed < MISSED_HEARTBEATS) continue;
-      await db.deleteFrom('workers').where('id', '=', id).where('heartbeats', '=', heartbeats).execute();
+      if (missed < MISSED_HEARTBEATS) seen.set(id, { heartbeats, missed });
+      else await db.deleteFrom('workers').where('id', '=', id).where('heartbeats', '=', heartbeats).execute();
     }
+    lastSeen = seen;
   }
 
   return {
