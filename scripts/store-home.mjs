@@ -1,9 +1,9 @@
-// Stores a home of today's format, with a run parked at an approval, for test/upgrade.test.ts to keep opening.
+// Stores a home of today's format, with a run parked at an approval, for test/system/upgrade.test.ts to open.
 // Run it after a build, whenever a release has a new migration or changes a workflow. Keep the older ones.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { createClient, startServer } from '../dist/index.js';
 
@@ -19,8 +19,10 @@ for await (const { type } of client.follow(id)) if (type === 'approval.requested
 await server.close();
 
 new Sqlite(join(home, 'temporal', 'temporal.db')).exec('pragma wal_checkpoint(truncate)').close();
-const migrations = readdirSync('src/store/migrations').filter((name) => /^\d/.test(name));
-const archive = `test/fixtures/homes/${basename(migrations.sort().at(-1), '.ts')}.tar.gz`;
+const store = new Sqlite(join(home, 'dogged.db'));
+const newestMigration = store.prepare('select max(name) from kysely_migration').pluck().get();
+store.close();
+const archive = `test/fixtures/homes/${newestMigration}.tar.gz`;
 mkdirSync('test/fixtures/homes', { recursive: true });
 const ofTheProcess = ['*.lock', '*.pid', '*.log'].map((pattern) => `--exclude=${pattern}`);
 execFileSync('tar', ['-czf', archive, ...ofTheProcess, '-C', root, 'home', 'workspace']);

@@ -19,6 +19,10 @@ test("a backlog that is longer than a worker keeps holds up no other user, and a
   const other = await light.call('runs.create', { goal: app.model.script([complete()]).goal });
   await app.until(other, 'completed');
   expect(asked()).toBe(9);
+  await eventually('the last call to be handed back', async () => {
+    const described = await app.temporal('workflow', 'describe', '-w', backlog.at(-1).id, '-o', 'json');
+    return JSON.parse(described).pendingActivities?.[0]?.attempt > 1;
+  });
 
   busy.open();
   for (const run of backlog) await app.until(run, 'completed', { seconds: 120 });
