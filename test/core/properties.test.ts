@@ -9,6 +9,7 @@ import { readLines } from '../../src/core/workspace/lines.ts';
 import { editMasked } from '../../src/core/workspace/masked-edit.ts';
 import { locate } from '../../src/core/workspace/paths.ts';
 import { scratchFolder, writeFiles } from '../support/helpers.ts';
+import { runSetup } from '../support/run-setup.ts';
 
 const replaceText = (file, old, next, all) => editMasked(['notes.md'], file, { old, new: next, all });
 
@@ -160,7 +161,7 @@ test('an external call runs unasked only by a grant or the operator, and nothing
   });
   fc.assert(
     fc.property(facts, fc.subarray(['send', 's*', 'other']), fc.boolean(), (call, ask, restricted) => {
-      const setup = { ask, agent: { ask: [] } };
+      const setup = runSetup('run', { ask });
       const { binding, routine } = reasonsToAsk({ setup, guardState: { ...newGuardState(setup), restricted } }, call);
       const asks = binding.length + routine.length > 0;
       const mustAsk =

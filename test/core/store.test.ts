@@ -1,8 +1,8 @@
 // The same promises, kept by each database, between two stores that stand for two processes.
 import { readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, jest, test } from '@jest/globals';
 import Sqlite from 'better-sqlite3';
 import { sql } from 'kysely';
 import pLimit from 'p-limit';
@@ -202,4 +202,14 @@ test('a store with one writer remembers nothing that it did not store', async ()
   await expect(note(store, 'x'.repeat(1_000_000))).rejects.toThrow(StoreUnavailable);
   expect(await store.journal.read('run')).toEqual(await store.journal.readAt('run', 2));
   await store.close();
+});
+
+test('a database opens in a build that leaves a feature out, and again once the feature is back', async () => {
+  const file = join(scratchFolder(), 'dogged.db');
+  const up = jest.fn(async () => {});
+  for (const migrations of [{}, { '003-extra': { up } }, {}, { '003-extra': { up } }]) {
+    await (await openSqlite(file, migrations)).close();
+  }
+  expect(up).toHaveBeenCalledTimes(1);
+  rmSync(dirname(file), { recursive: true });
 });

@@ -116,7 +116,7 @@ test('a receiver can ask for a pause in seconds, or until a date', async () => {
   const message = { id: 'msg_1', url: `${receiver.url}/busy`, secret, body: '{}' };
   for (const retryAfter of ['3600', new Date(Date.now() + 3_600_000).toUTCString()]) {
     receiver.routes['/busy'] = (response) => response.writeHead(429, { 'retry-after': retryAfter }).end();
-    const { retryAfterMs } = await post({ admit: async () => undefined }, message);
+    const { retryAfterMs } = await post({ admit: async () => ({}) }, message);
     expect(Math.round(retryAfterMs / 600_000)).toBe(6);
   }
 });

@@ -1,4 +1,4 @@
-import { type Migration, Migrator } from 'kysely';
+import { DEFAULT_MIGRATION_TABLE, type Migration, Migrator, sql } from 'kysely';
 import { Problem } from '../../run/problem.ts';
 import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
@@ -31,15 +31,24 @@ const CORE_MIGRATIONS: Migrations = {
   '014-answers': answers,
 };
 
+/** The names of the migrations that a database has had. A new one lacks even their table. */
+async function appliedMigrations(db: Database): Promise<string[]> {
+  const tables = await db.introspection.getTables({ withInternalKyselyTables: true });
+  if (!tables.some(({ name }) => name === DEFAULT_MIGRATION_TABLE)) return [];
+  const { rows } = await sql<{ name: string }>`select name from ${sql.table(DEFAULT_MIGRATION_TABLE)}`.execute(db);
+  return rows.map(({ name }) => name);
+}
+
 export async function migrate(db: Database, types: ColumnTypes, featureMigrations: Migrations): Promise<void> {
-  const series = Object.entries({ ...CORE_MIGRATIONS, ...featureMigrations }).map(([name, migration]) => [
-    name,
-    typeof migration === 'function' ? migration(types) : migration,
-  ]);
-  const migrator = new Migrator({ db, provider: { getMigrations: async () => Object.fromEntries(series) } });
-  const { error } = await migrator.migrateToLatest();
-  if (error instanceof Error && error.message.startsWith('corrupted migrations')) {
+  const known = { ...CORE_MIGRATIONS, ...featureMigrations };
+  const applied = await appliedMigrations(db);
+  if (applied.some((name) => Object.keys(known).every((each) => each < name))) {
     throw new Problem('newer_database', 'The database was written by a newer version of Dogged. Upgrade to open it.');
   }
+  // A feature that this build leaves out may have migrated the database before, and may come back later.
+  const series: Record<string, Migration> = Object.fromEntries(applied.map((name) => [name, { up: async () => {} }]));
+  for (const [name, each] of Object.entries(known)) series[name] = typeof each === 'function' ? each(types) : each;
+  const provider = { getMigrations: async () => series };
+  const { error } = await new Migrator({ db, provider, allowUnorderedMigrations: true }).migrateToLatest();
   if (error) throw error;
 }
