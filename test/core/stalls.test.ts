@@ -1,4 +1,5 @@
 // Attempts of one step on two workers, with the real store, leases, tools and files. A gate stands in for a stall.
+
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,6 +9,7 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { pino } from 'pino';
 import { z } from 'zod';
 import { createRunActivities } from '../../src/activities/run-activities.ts';
+import { createHooks } from '../../src/core/hooks.ts';
 import { StoreUnavailable } from '../../src/core/journal/errors.ts';
 import { openSqlite } from '../../src/core/journal/sqlite.ts';
 import { createWorkers } from '../../src/core/journal/workers.ts';
@@ -162,7 +164,10 @@ describe('a call to the model', () => {
     const [first, second] = [1, 2].map((attempt) => new MockActivityEnvironment({ attempt, workflowExecution }));
     const began = gate();
     const takeTurn = ({ yielding }) => (began.open(), once(yielding, 'abort'));
-    const { askModel } = createRunActivities({ store: bench.store, log: pino({ enabled: false }), takeTurn });
+    const { askModel } = createRunActivities(
+      { store: bench.store, log: pino({ enabled: false }), hooks: createHooks() },
+      { takeTurn },
+    );
     const attempts = [first.run(askModel, { at: 0 })];
     await began.opened;
     first.cancel('TIMED_OUT', new ActivityCancellationDetails({ timedOut: true }));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { Client, Connection } from '@temporalio/client';
 import { cronExpressions } from '../../../src/features/schedules/schedule.ts';
-import { createTimetable } from '../../../src/features/schedules/timetable.ts';
+import { timetableIn } from '../../../src/features/schedules/timetable.ts';
 import { useApp } from '../../support/app.ts';
 import { eventually } from '../../support/helpers.ts';
 import { call, callTool, complete } from '../../support/model.ts';
@@ -94,7 +94,7 @@ describe('when the clocks change', () => {
       action: { type: 'startWorkflow', workflowType: 'launchSchedule', taskQueue: 'earlier' },
       state: { note: `Dogged keeps this as: ${timing.cron} in ${timing.timezone}` },
     });
-    const timetable = createTimetable({ client, namespace: 'default', taskQueue: 'earlier' });
+    const timetable = timetableIn({ client, namespace: 'default', taskQueue: 'earlier' });
     expect(await timetable.nextTimes(timing)).toEqual([]);
     await timetable.put(timing);
     expect((await timetable.nextTimes(timing)).map(inZone(timing.timezone))).toEqual(['03:00']);
