@@ -17,7 +17,7 @@ import { isWithin, locate, resolveLinks } from '../core/workspace/paths.ts';
 import { withSafePath } from '../core/workspace/programs.ts';
 import { features } from '../features/index.ts';
 import { mcpServersOf, mcpSource } from '../features/mcp/index.ts';
-import { apparmorMend, findSandbox } from '../features/shell/index.ts';
+import { sandboxBackend } from '../features/shell/index.ts';
 import { assertPortFree } from './ports.ts';
 import { readSettings } from './settings.ts';
 import { BUILD_NEEDS, sqliteFault } from './sqlite-addon.ts';
@@ -123,11 +123,9 @@ async function checkTemporal({ home, env, temporalPort: port, running }: Install
 }
 
 async function checkSandbox({ env }: Installation): Promise<Diagnosis> {
-  const sandbox = await findSandbox(env);
+  const sandbox = await sandboxBackend.open(env);
   if (!('missing' in sandbox)) return ok('sandbox', `${sandbox.program} works.`);
-  const mend =
-    (await apparmorMend(env)) ?? 'On Linux, install the package bubblewrap and allow unprivileged user namespaces.';
-  return warning('sandbox', `Each shell command will ask first: ${sandbox.missing}.`, mend);
+  return warning('sandbox', `Each shell command will ask first: ${sandbox.missing}.`, await sandboxBackend.mend(env));
 }
 
 async function agentErrors({ workspace: root, server }: Installation): Promise<(string | null)[]> {
@@ -206,7 +204,7 @@ export async function examine(given: Installation): Promise<Diagnosis[]> {
       'Check TEMPORAL_ADDRESS, or give the --temporal-port that `dogged serve` is to use.',
       checkTemporal(installation),
     ),
-    attempt('sandbox', 'Reinstall bubblewrap.', checkSandbox(installation)),
+    attempt('sandbox', `Reinstall ${sandboxBackend.name}.`, checkSandbox(installation)),
     attempt('agents', 'Check the folder agents/ in the workspace.', checkAgents(installation)),
     attempt('mcp', 'Check mcpServers in dogged.yaml.', checkMcp(installation, settings)),
   ]);

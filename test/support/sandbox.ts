@@ -1,9 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { execaSync } from 'execa';
-import { findSandbox } from '../../src/features/shell/sandbox.ts';
+import { bubblewrap } from '../../src/features/shell/bubblewrap/index.ts';
 import { needs } from './helpers.ts';
 
-export const hasSandbox = needs('bubblewrap', !('missing' in (await findSandbox(process.env))));
+export const hasSandbox = needs('bubblewrap', !('missing' in (await bubblewrap.open(process.env))));
 
 /** A command that waits, and that no other process on the machine is running. */
 export const uniqueSleep = () => `sleep 120.${randomInt(1e9)}`;

@@ -1,7 +1,7 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { apparmorMend } from '../../src/features/shell/apparmor.ts';
+import { apparmorMend } from '../../src/features/shell/bubblewrap/apparmor.ts';
 import { scratchFolder, writeFiles } from '../support/helpers.ts';
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

@@ -58,8 +58,8 @@ export async function ripgrep(
   });
   const [[, endedBy], complaints] = await ended;
   const complaint = complaints.replace(UNREADABLE, '').trim();
-  // bubblewrap exits with 1 when it fails, as ripgrep does when nothing matches.
-  if (complaint.startsWith('bwrap:')) throw new Error(`The search could not start. ${complaint}`);
+  // A sandbox may exit with 1 when it fails, as ripgrep does when nothing matches. ripgrep's errors have its name.
+  if (complaint && !complaint.startsWith('rg: ')) throw new Error(`The search could not start. ${complaint}`);
   if (endedBy && !rg.killed) throw new Error(`The search was ended by ${endedBy}.`);
   if (complaint && !complaint.startsWith('rg: No files were searched')) {
     throw new Problem('bad_pattern', complaint.replace(/^rg: /, ''), {

@@ -5,17 +5,17 @@ import type { HostRule } from '../../core/network/addresses.ts';
 import { addressFilterFor } from '../../core/network/own-services.ts';
 import { settingsOf } from '../../core/settings.ts';
 import { fixedSource } from '../../core/tools/catalog.ts';
+import { bubblewrap } from './bubblewrap/index.ts';
 import { createBystanders } from './bystanders.ts';
 import { groundOf } from './ground.ts';
 import { createLauncher } from './launcher.ts';
 import { createLedger } from './ledger.ts';
 import { heldByCommands } from './records.ts';
-import { confinementBy, findSandbox } from './sandbox.ts';
+import type { SandboxBackend } from './sandbox.ts';
 import { ShellSettings } from './settings.ts';
 import { shellTool } from './tool.ts';
 
-export { apparmorMend } from './apparmor.ts';
-export { findSandbox };
+export const sandboxBackend: SandboxBackend = bubblewrap;
 
 const SETTINGS = { shell: ShellSettings.prefault({}) };
 
@@ -26,7 +26,7 @@ async function setup(core: Core): Promise<Contributions> {
   const { home, env, log, store, say, onClose } = core;
   const { shared } = core.workspaces;
   const settings = settingsOf(core, SETTINGS).shell;
-  const sandbox = await findSandbox(env);
+  const sandbox = await sandboxBackend.open(env);
   const folder = join(home, 'commands');
   const bystanders = createBystanders(shared.snapshots);
   const { snapshots } = shared;
@@ -52,7 +52,7 @@ async function setup(core: Core): Promise<Contributions> {
       // Commands under way hear of Dogged's own writes, and lose no content that they rely on.
       aroundFileChange: bystanders.witness,
       holdsContent: heldByCommands(folder),
-      ...('missing' in sandbox ? {} : { confineSearch: confinementBy(sandbox) }),
+      ...('missing' in sandbox ? {} : { confineSearch: sandbox.confineSearch }),
     },
   };
 }

@@ -9,12 +9,8 @@ import { packaged } from '../../core/workspace/packaged.ts';
 import type { Footing } from './ledger.ts';
 import { type Exit, runProcess } from './process.ts';
 import { startProxy } from './proxy.ts';
-import { runSandboxed, type Sandbox } from './sandbox.ts';
+import { SANDBOX_HOME, type Sandbox, type View } from './sandbox.ts';
 import type { ShellSettings } from './settings.ts';
-import { SANDBOX_HOME, type View } from './view.ts';
-
-/** bubblewrap takes 9,000 arguments, and each mount is slower than the last. */
-const MOST_MOUNTS = 1000;
 
 const OWN_VARIABLE = /^(ANTHROPIC_|DOGGED_|TEMPORAL_|OTEL_\w*HEADERS$|DATABASE_URL$|PGPASSWORD$)/;
 const HARMLESS_VARIABLES = ['PATH', 'LANG', 'LC_ALL', 'TZ'];
@@ -53,13 +49,13 @@ interface LauncherOptions {
   secret: string[];
 }
 
-function readOnlyPaths({ ground, found }: Footing): View['readOnly'] {
+function readOnlyPaths({ ground, found }: Footing, most: number): View['readOnly'] {
   // The survey does not enter rebuildable folders, where a link may have led a protected name.
   const named = Object.values(ground.protections).flat().filter(Boolean);
   const paths = [...new Set([...found.guarded, ...named])].map((path) => join(ground.root, path));
   const all = [...paths, ...found.opaque].filter((path) => existsSync(path) && !lstatSync(path).isSymbolicLink());
-  if (all.length <= MOST_MOUNTS) return all;
-  throw new Problem('too_many_protected', `The sandbox can guard ${MOST_MOUNTS} paths, and there are ${all.length}.`, {
+  if (all.length <= most) return all;
+  throw new Problem('too_many_protected', `The sandbox can guard ${most} paths, and there are ${all.length}.`, {
     hint: 'Set `unsandboxed`, which asks the user first.',
   });
 }
@@ -78,7 +74,7 @@ export function createLauncher({ settings, env, redact, addressFilter, secret }:
   const direct = forwarded.length === loopback.length ? 'localhost,127.0.0.1,::1' : '';
   const proxyEnv = { no_proxy: direct, NO_PROXY: direct, NODE_USE_ENV_PROXY: '1' };
 
-  async function viewOf(footing: Footing, script: string, shared: Job['shared']): Promise<View> {
+  async function viewOf(sandbox: Sandbox, footing: Footing, script: string, shared: Job['shared']): Promise<View> {
     const { folder, ground, placeholders } = footing;
     const ignored = join(folder, 'ignore');
     const isFolder = (name: string): boolean => lstatSync(join(ground.root, name)).isDirectory();
@@ -87,7 +83,7 @@ export function createLauncher({ settings, env, redact, addressFilter, secret }:
       root: ground.root,
       readable: settings.read,
       secret,
-      readOnly: readOnlyPaths(footing),
+      readOnly: readOnlyPaths(footing, sandbox.mostReadOnly),
       lent: shared.filter(([name]) => isFolder(name)).map(([name, from]) => [from, join(ground.root, name)]),
       hidden: ground.hidden.filter(isFolder).map((name) => join(ground.root, name)),
       extras: { [INSIDE.script]: script, [`${SANDBOX_HOME}/.config/git/ignore`]: ignored },
@@ -105,10 +101,9 @@ export function createLauncher({ settings, env, redact, addressFilter, secret }:
       return runProcess({ argv, cwd: footing.ground.root, env: ownEnv, mark: `AGENT_COMMAND_ID=${id}` }, signal);
     }
 
-    const view = await viewOf(footing, script, shared);
+    const view = await viewOf(sandbox, footing, script, shared);
     const argv = ['/bin/sh', '-c', AS_CHILD, SHELL, INSIDE.script];
-    if (!online || addressFilter.rules.length === 0)
-      return runSandboxed(sandbox, { view, argv, env: sandboxEnv }, signal);
+    if (!online || addressFilter.rules.length === 0) return sandbox.run({ view, argv, env: sandboxEnv }, signal);
 
     const proxy = await startProxy(addressFilter);
     try {
@@ -118,11 +113,7 @@ export function createLauncher({ settings, env, redact, addressFilter, secret }:
       };
       const bridged = [process.execPath, INSIDE.bridge, INSIDE.proxy, forwarded.join(), ...argv];
       const wider = { ...view, extras: { ...view.extras, ...bridge } };
-      const exit = await runSandboxed(
-        sandbox,
-        { view: wider, argv: bridged, env: { ...sandboxEnv, ...proxyEnv } },
-        signal,
-      );
+      const exit = await sandbox.run({ view: wider, argv: bridged, env: { ...sandboxEnv, ...proxyEnv } }, signal);
       return { ...exit, refusedHosts: [...proxy.refused] };
     } finally {
       await proxy.close();

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { readdir, readFile } from 'node:fs/promises';
 import { constants } from 'node:os';
 import type { Duplex } from 'node:stream';
-import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { count } from '../../core/run/text.ts';
 
@@ -17,8 +16,8 @@ export interface ProcessSpec {
   argv: [string, ...string[]];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  /** Sent on descriptor 3. A launcher that takes options there reports its child on descriptor 4, as bubblewrap does. */
-  options?: Buffer;
+  /** Talks to a launcher on descriptors 3 and 4, and returns the id of the process that leads the command's group. */
+  handshake?: (control: Duplex, report: Duplex) => Promise<number | undefined>;
   /** Open files to hand on, from `FIRST_HANDED` up. They may be closed as soon as `runProcess` has been called. */
   descriptors?: number[];
   /** A `NAME=value` in `env`, by which the processes that leave the command's group can still be found. */
@@ -82,7 +81,7 @@ async function killMarked(mark: string): Promise<void> {
 
 /** Runs a command until it exits or `signal` aborts. Once this returns, every process that it started is dead. */
 export async function runProcess(launch: ProcessSpec, signal: AbortSignal): Promise<Exit> {
-  const { argv, cwd, env, options, descriptors = [], mark } = launch;
+  const { argv, cwd, env, handshake, descriptors = [], mark } = launch;
   if (signal.aborted) return { code: 1, output: '', stopped: true };
   const [file, ...args] = argv;
   const child = spawn(file, args, {
@@ -102,12 +101,8 @@ export async function runProcess(launch: ProcessSpec, signal: AbortSignal): Prom
   stderr.once('data', (chunk) => (complaint = String(chunk)));
   control.on('error', () => {}).resume();
 
-  let leader = child.pid as number;
-  if (options) {
-    control.end(options);
-    const info = (await json(report).catch(() => ({}))) as { 'child-pid'?: number };
-    leader = info['child-pid'] ?? leader;
-  } else report.resume();
+  if (!handshake) report.resume();
+  const leader = (await handshake?.(control, report)) ?? (child.pid as number);
 
   const patience = (until: Promise<unknown>) => Promise.race([until, sleep(GRACE_MS, undefined, { ref: false })]);
   const stopped = await Promise.race([exited.then(() => false), stopRequested]);

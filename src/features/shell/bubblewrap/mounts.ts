@@ -1,9 +1,10 @@
 // What a sandboxed command sees, as bubblewrap's options.
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
-import { ifMissing, isWithin } from '../../core/workspace/paths.ts';
-import { pin } from '../../core/workspace/pinned.ts';
-import { FIRST_HANDED } from './process.ts';
+import { ifMissing, isWithin } from '../../../core/workspace/paths.ts';
+import { pin } from '../../../core/workspace/pinned.ts';
+import { FIRST_HANDED } from '../process.ts';
+import { SANDBOX_HOME, type View } from '../sandbox.ts';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/nix/store'];
 
@@ -35,25 +36,6 @@ const SYSTEM_SETTINGS = [
 
 /** Where applications and their settings are kept among the system's programs. */
 const NOT_SYSTEM = ['/usr/src', '/usr/etc', '/usr/local/src', '/usr/local/etc'];
-
-export const SANDBOX_HOME = '/tmp/home';
-
-/** All that a sandboxed command can see besides the system's programs. */
-export interface View {
-  root: string;
-  /** Paths outside the workspace, to read. */
-  readable: string[];
-  /** Folders that stay out of sight, even inside a readable one. */
-  secret: string[];
-  /** Absolute paths in the workspace that it may not change. */
-  readOnly: (string | Buffer)[];
-  /** Folders of the shared workspace to show read-only, each with the path that it gets inside. */
-  lent: [from: string, inside: string][];
-  /** Folders in the workspace that are shown empty. */
-  hidden: string[];
-  /** Files from outside, by the path that they get inside. */
-  extras: Record<string, string>;
-}
 
 /** The Node.js that runs Dogged, with its npm, wherever a version manager has put it. */
 function nodeInstallation(): string[] {

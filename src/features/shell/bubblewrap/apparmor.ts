@@ -1,5 +1,5 @@
 import { readFile, realpath } from 'node:fs/promises';
-import { onPath } from '../../core/workspace/programs.ts';
+import { onPath } from '../../../core/workspace/programs.ts';
 
 const RESTRICTION = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
 const PROFILE_FILE = '/etc/apparmor.d/dogged-bwrap';
