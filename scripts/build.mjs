@@ -21,9 +21,10 @@ if (
 }
 
 // Written last, so that its presence means a whole build.
+const workflowsPath = resolve('dist/workflows/index.js');
 const { code } = await bundleWorkflowCode({
-  workflowsPath: resolve('dist/workflows/index.js'),
-  preloadModules: [resolve('dist/workflows/preload.js')],
+  workflowsPath,
+  preloadModules: [workflowsPath],
   logger: new DefaultLogger('WARN'),
 });
 writeFileSync('dist/workflows.bundle.js', code);

@@ -1,3 +1,4 @@
+import { activityInfo } from '@temporalio/activity';
 import { createRunActivities } from '../activities/run-activities.ts';
 import type { Core } from '../core/core.ts';
 import type { Contributions } from '../core/feature.ts';
@@ -63,10 +64,13 @@ export function createActivities(core: Core, contributions: Contributions[]): ob
     }),
     runCall: createCallRunner({ ...core, grantFor: store.grants.covering }),
   });
-  const localTools = catalog.known().filter(({ local }) => local);
   const background = contributions
     .flatMap(({ activities = {} }) => Object.entries(activities))
     .map(([name, activity]) => [name, (...input: unknown[]) => attempt(store.redact, () => activity(...input))]);
-  const local = localTools.map(({ name }) => [name, loop.runTool]);
-  return withholdContent({ ...loop, ...Object.fromEntries([...local, ...background]) }, core);
+  // Temporal calls `default` for a name that it does not know. A run that 0.1.0 left at a local call asks for its tool's.
+  const fallback: typeof loop.runTool = (input) => {
+    const { isLocal, activityType } = activityInfo();
+    return isLocal ? loop.runTool(input) : Promise.reject(new Error(`This worker has no activity ${activityType}.`));
+  };
+  return withholdContent({ ...loop, ...Object.fromEntries([...background, ['default', fallback]]) }, core);
 }

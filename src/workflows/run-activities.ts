@@ -8,7 +8,6 @@ import {
   type LocalActivityOptions,
   proxyActivities,
   proxyLocalActivities,
-  scheduleLocalActivity,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { DueCall, Position, RunActivities, Step, StepOf } from '../core/run/protocol.ts';
@@ -30,9 +29,9 @@ export function askModel({ at, turn }: StepOf<'think'>): Promise<Step> {
   return remote({ summary: `Turn ${turn}`, cancellationType }).askModel({ at });
 }
 
-function runTool(at: Position, { id, label, local: name }: DueCall): ReturnType<RunActivities['runTool']> {
+function runTool(at: Position, { id, label, local: activity }: DueCall): ReturnType<RunActivities['runTool']> {
   const input = { at, callId: id };
-  if (name) return scheduleLocalActivity(name, [input], { ...LOCAL, summary: label });
+  if (activity) return local(label)[activity](input);
   // A cancel waits for the call, so that no effect outlives its run.
   const cancellationType = ActivityCancellationType.WAIT_CANCELLATION_COMPLETED;
   return remote({ summary: label, cancellationType }).runTool(input);

@@ -1,10 +1,12 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { useApp } from '../support/app.ts';
 import { eventually } from '../support/helpers.ts';
 import { apiError, call, complete, gate } from '../support/model.ts';
 
+Runtime.install({ logger: new DefaultLogger('ERROR') });
 const app = useApp({ files: { 'agents/careful.md': '---\nask: [write_file]\n---\n' } });
 const write = (path) => call('write_file', { path, content: path });
 const steps = (run) => run.requests.map(({ step }) => step);
@@ -54,6 +56,33 @@ test.each([
   await app.approve(approval);
   for (const run of [busy, parked]) await app.until(run, 'completed');
   expect([steps(busy), steps(parked), app.has(`${fault} 2`)]).toEqual([[0, 1, 1], [0, 1], true]);
+});
+
+test('a step of 0.1.0 that names a tool since renamed carries on and replays, and new steps name no activity after a tool', async () => {
+  const reply = gate();
+  const run = await app.begin([
+    { ...call('read_file', { path: 'agents/careful.md' }), hold: reply.opened },
+    complete(),
+  ]);
+  await eventually('the request', () => run.requests[0]);
+  const oldStep = { at: 0, kind: 'act', calls: [{ id: 'toolu_old', label: 'old_name', local: 'old_name' }] };
+  const answer = ['--activity-id', '2', '--result', JSON.stringify(oldStep)];
+  await app.temporal('activity', 'complete', '-w', run.id, ...answer);
+  reply.open();
+  await app.temporal('workflow', 'result', '-w', run.id);
+
+  const history = JSON.parse(await app.temporal('workflow', 'show', '-w', run.id, '-o', 'json'));
+  const decoded = ({ data }) => JSON.parse(Buffer.from(data, 'base64'));
+  const localCalls = history.events.flatMap(({ markerRecordedEventAttributes: marker, userMetadata }) =>
+    marker ? [[decoded(marker.details.data.payloads[0]).activity_type, decoded(userMetadata.summary)]] : [],
+  );
+  expect(localCalls).toEqual([
+    ['readJournal', 'Read the journal'],
+    ['old_name', 'old_name'],
+    ['runTool', 'read_file agents/careful.md'],
+    ['runTool', 'complete achieved'],
+  ]);
+  await Worker.runReplayHistory({ workflowBundle: { codePath: 'dist/workflows.bundle.js' } }, history, run.id);
 });
 
 test('a goal taken while Temporal is down starts once it is back', async () => {

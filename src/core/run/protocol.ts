@@ -15,8 +15,11 @@ export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused' | 
 export interface DueCall {
   id: string;
   label: string;
-  /** Set for a local activity: its tool's name, under which `runTool` is registered too, as Temporal UI shows no more of one. */
-  local?: string;
+  /**
+   * Set where the call runs as a local activity, to that activity's name. Replay compares the name, so the recorded
+   * step must decide it: the steps that 0.1.0 recorded have the tool's name here.
+   */
+  local?: 'runTool';
 }
 
 /** A sub-agent that a run waits for. */

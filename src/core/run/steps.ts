@@ -66,7 +66,7 @@ export function nextStep(state: RunState): Step {
     return {
       at,
       kind: 'act',
-      calls: ready.map(({ id, label, tool, local }) => ({ id, label, local: local ? tool : undefined })),
+      calls: ready.map(({ id, label, local }) => ({ id, label, local: local ? 'runTool' : undefined })),
     };
   }
 
