@@ -25,8 +25,8 @@ function measuresOf({ runs, successRate, meanUsd, meanTurns, wastedRate, denied 
   return { runs, successRate, meanUsd, meanTurns, wastedRate, denied };
 }
 
-/** The columns of the lists where the first few plain fields are not the ones that people want. */
-const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } = {
+/** The columns of lists whose first plain fields are not what people want. A build may lack a feature named here. */
+const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } & Record<string, (item: never) => Row> = {
   'runs.list': (run) => {
     const { id, agent, treeTurns, treeUsage, createdAt, goal } = run;
     return { id, status: verdictOf(run), agent, turns: treeTurns, usd: treeUsage.usd, created: createdAt, goal };
