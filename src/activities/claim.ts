@@ -13,7 +13,7 @@ export interface Claimant {
   runId: string;
   execution: string;
   at: Position;
-  /** Whether the execution began at the top of the workflow: a start or a continue-as-new, and not a reset. */
+  /** True after a start or a continue-as-new, and false after a reset. */
   fresh: boolean;
 }
 

@@ -19,7 +19,6 @@ export interface Job {
   run(signal: AbortSignal): Promise<unknown>;
 }
 
-/** What a feature adds to a server. */
 export interface Contributions {
   tools?: ToolSource[];
   /** Parts of a run's first message. */

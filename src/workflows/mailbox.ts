@@ -30,8 +30,8 @@ export function openMailbox(): Mailbox {
 
   let timedOutFor: number | undefined;
   /**
-   * A step may have lain in Temporal through an outage, so the later of Temporal's clock and the worker's counts. Where
-   * that woke the run too early, only the worker's does, since it is the worker that finds a deadline passed.
+   * An outage can make `readAt` stale, so the timer starts from the later of `readAt` and Temporal's clock. If that
+   * timer fires too early, the next one uses `readAt` alone, because the worker's clock decides when a deadline passes.
    */
   async function waitUntil(until: number, { reason, readAt = Date.now() }: StepOf<'wait'>): Promise<void> {
     const now = until === timedOutFor ? readAt : Math.max(readAt, Date.now());

@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { z } from 'zod';
+import { createToolInputs } from '../../src/core/model/providers/anthropic/tool-inputs.ts';
 import { usableReply } from '../../src/core/model/reply.ts';
-import { createToolInputs } from '../../src/core/model/tool-inputs.ts';
 import { canonicalJson, parseJson, stringifyJson } from '../../src/core/run/json.ts';
 import { storedJson } from '../../src/core/run/redaction.ts';
 import { redactor } from '../../src/core/run/text.ts';

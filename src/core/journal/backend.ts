@@ -6,7 +6,7 @@ import type { Database } from './schema.ts';
 /** Runs `work` in a transaction, and resolves once the commit is durable. `work` may run again after a rollback. */
 export type Transact = <Result>(work: (trx: Database) => Promise<Result>) => Promise<Result>;
 
-/** All that differs between databases. The queries are the same for each. */
+/** The parts that differ between SQLite and PostgreSQL. The queries are the same for both. */
 export interface Backend {
   db: Database;
   /** Whether other processes may write to it too. */

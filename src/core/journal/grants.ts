@@ -17,7 +17,7 @@ export const Grant = z.object({
 });
 export type Grant = z.infer<typeof Grant>;
 
-/** Remembered approvals. One lapses when its tool's description, schema or effect changes. */
+/** Remembered approvals. A grant lapses when its tool's description, schema or effect changes. */
 export interface Grants {
   /** The reach of the grant that covers a run's call, if there is one. */
   covering(runId: string, covers: string, toolPrint: string): Promise<Grant['reach'] | undefined>;

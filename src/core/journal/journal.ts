@@ -41,7 +41,7 @@ export interface Journal {
   update<Result>(runId: string, decide: (tx: Transaction) => Result, options?: UpdateOptions): Promise<Result>;
   /** Runs `decide` on a state from `readAt`, and returns what it emits for the caller to store. */
   draft(state: RunState, decide: (tx: Transaction) => void): Entry[];
-  /** Drops what is cached of a run that has been deleted. */
+  /** Evicts a deleted run from the cache. */
   forget(runId: string): void;
 }
 

@@ -34,7 +34,7 @@ export interface RunFilter {
 
 export interface RunQueries {
   find(id: string): Promise<Run | undefined>;
-  /** The little that access checks and streams need, without the goal. */
+  /** The few columns that access checks and streams need. Cheaper than `find`, which loads the goal. */
   head(id: string): Promise<Pick<Run, 'seq' | 'status' | 'scope' | 'user'> | undefined>;
   /** Newest first, starting below the id `before`. */
   list(filter: RunFilter, page: { limit: number; before?: string }): Promise<Run[]>;

@@ -17,7 +17,7 @@ export interface Workers {
   heartbeat(): Promise<void>;
   /** Whether this worker has the lowest id of those alive, as of its last heartbeat. The leader runs the periodic jobs. */
   isLeader(): boolean;
-  /** Says that this worker is gone, so that nobody waits for it. */
+  /** Removes this worker from the store, so that no other worker waits for its steps. */
   leave(): Promise<void>;
 }
 

@@ -44,7 +44,7 @@ export function decideApproval(tx: Transaction, approvalId: string, decision: De
   settle(tx, heldCall(tx.state, approvalId, tx.now), approvalId, decision, by);
 }
 
-/** Denies approvals and ends sleeps whose time has come. */
+/** Denies expired approvals, and ends the sleeps that are due. */
 export function passDeadlines(tx: Transaction): void {
   for (const call of openCalls(tx.state.conversation)) {
     if (call.approval && awaitsApproval(call) && isPast(call.approval.expiresAt, tx.now)) {

@@ -25,7 +25,7 @@ interface Refusal {
   why: string;
 }
 
-/** Something said to the model outside a tool result. */
+/** Text given to the model outside a tool result, such as a user's message or a notice. */
 export interface Note {
   seq: number;
   text: string;

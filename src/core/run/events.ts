@@ -16,7 +16,6 @@ export const ToolSpec = z.object({
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
-/** How the workflow runs a call. */
 export const CallPlan = z.object({
   id: z.string(),
   tool: z.string().describe('For call_tool, the inner tool.'),

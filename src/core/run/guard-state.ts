@@ -29,7 +29,7 @@ export interface GuardState {
   delegated: boolean;
   /** Whether a sub-agent may have sent out something that the model does not know of. */
   mayRepeatSubAgent: boolean;
-  /** This count and the next restart when a person intervenes. */
+  /** `reminders` and `sendBacks` are reset when a person intervenes. */
   reminders: number;
   sendBacks: number;
   /** The turns that the repeat guard examines. A compaction keeps them, and a person's intervention clears them. */

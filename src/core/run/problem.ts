@@ -5,7 +5,7 @@ interface ProblemOptions {
   status?: number;
   /** What to try next. */
   hint?: string;
-  /** Facts for programs, sent as extra members of the problem document. */
+  /** Machine-readable facts, sent as extra members of the problem document. */
   details?: Record<string, unknown>;
 }
 

@@ -1,4 +1,4 @@
-// All that crosses Temporal. Workflows bundle this file, so it imports types only.
+// The types that cross Temporal. Workflows bundle this file, so it imports types only.
 import type { Ending, RunError } from './run.ts';
 
 export const WAKE_SIGNAL = 'wake';
@@ -16,13 +16,12 @@ export interface DueCall {
   id: string;
   label: string;
   /**
-   * Set where the call runs as a local activity, to that activity's name. Replay compares the name, so the recorded
-   * step must decide it: the steps that 0.1.0 recorded have the tool's name here.
+   * The activity's name, if the call runs as a local activity. Replay compares names, so the name must come from the
+   * recorded step: steps recorded by 0.1.0 have the tool's name here.
    */
   local?: 'runTool';
 }
 
-/** A sub-agent that a run waits for. */
 export interface Child {
   id: string;
   agent: string;

@@ -62,7 +62,7 @@ export type Question = z.infer<typeof Question>;
 export const Metadata = z.record(z.string(), z.unknown());
 export type Metadata = z.infer<typeof Metadata>;
 
-/** All that is fixed when a run is created. */
+/** The settings that are fixed when a run is created. */
 export const RunSetup = z.object({
   goal: z.string(),
   agent: Agent,
@@ -111,7 +111,7 @@ export const StatusInfo = z.object({
 });
 export type StatusInfo = z.infer<typeof StatusInfo>;
 
-/** All that changes as a run goes on. */
+/** The fields that change as a run goes on. */
 export const Progress = StatusInfo.extend({
   turns: z.number(),
   usage: Usage,

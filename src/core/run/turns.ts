@@ -34,7 +34,7 @@ export function mayThink(tx: Transaction, shared?: Budget): boolean {
 export interface Reply extends DataOf<'model.replied'> {
   /** What the API said of a refusal. */
   stopDetail?: string;
-  /** Whether the request could have allowed a longer reply. */
+  /** Whether a retry could raise `max_tokens`. */
   couldBeLonger: boolean;
 }
 

@@ -19,7 +19,7 @@ const WAKE_PATIENCE_MS = 1000;
 /** Whether Temporal may see the goals, arguments and error messages of a scope. Undefined is an unknown scope. */
 export type ShowsContent = (scope: string | null | undefined) => boolean;
 
-/** Temporal, as far as runs need it. */
+/** The Temporal operations that runs need. */
 export interface Engine {
   /**
    * Has the run's workflow look at the journal, and starts one where none is open. It never fails and never takes

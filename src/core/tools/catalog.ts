@@ -29,7 +29,7 @@ export const ServerStatus = z.object({
 });
 export type ServerStatus = z.infer<typeof ServerStatus>;
 
-/** Somewhere that tools come from: the runtime, a module, an MCP server. */
+/** A provider of tools: the runtime, a module or an MCP server. */
 export interface ToolSource {
   /** One line for the prompt, on what kind of tools these are. */
   describe(): string;

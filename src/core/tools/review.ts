@@ -43,7 +43,7 @@ function assertIntact({ flaw }: Call, { name, own, effect }: Tool): void {
     const message = `The input is not a JSON object, or is nested more than ${DEEPEST_NESTING} deep. Nothing was done.`;
     throw new Problem('invalid_input', message);
   }
-  // Built-in tools may run on redacted input, because a summary or a memory should lose its secrets.
+  // A built-in tool with no external effect may run on redacted input: a summary or a memory should lose secrets.
   if (flaw === 'secret' && (own || effect === 'external' || name.includes('/'))) {
     throw new Problem('secret_in_input', `The input held a secret, shown as ${REDACTED}, so nothing was sent.`, {
       hint: 'A call cannot carry a secret. Do without it, or tell the user.',

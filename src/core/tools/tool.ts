@@ -9,7 +9,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 export type Awaitable<Value> = Value | Promise<Value>;
 
-/** What any tool may know of the call that it serves. */
+/** The context that every tool gets for a call. */
 export interface ToolContext {
   runId: string;
   user: string;
@@ -21,7 +21,7 @@ export interface ToolContext {
   workspace: Workspace;
 }
 
-/** What the runtime's own tools may know. */
+/** The fuller context that built-in tools get. */
 export interface CallContext extends ToolContext {
   state: RunState;
   call: Call;
@@ -49,7 +49,7 @@ export interface ToolOutput {
   changes?: FileChange[];
 }
 
-/** For a tool whose work is a change to the run itself. It finishes or suspends the call, in one transaction. */
+/** Returned by a tool that changes the run itself. It finishes or suspends the call, in one transaction. */
 export type Settlement = (tx: Transaction, call: Call) => void;
 
 export interface Preview {

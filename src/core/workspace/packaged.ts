@@ -4,7 +4,6 @@ import { fileURLToPath } from 'node:url';
 
 const PACKAGE_ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 
-/** The path of something that ships in the package. */
 export function packaged(...segments: string[]): string {
   return join(PACKAGE_ROOT, ...segments);
 }

@@ -32,7 +32,6 @@ export interface Workspaces {
   of(setup: Pick<RunSetup, 'scope'> & Isolatable): Promise<Workspace>;
 }
 
-/** The hooks that concern files. */
 export interface WorkspaceHooks {
   /** Wraps each change that Dogged makes to a file. It runs while the file's lock is held. */
   aroundFileChange<Result>(file: string, work: () => Promise<Result>): Promise<Result>;

@@ -26,7 +26,6 @@ import { caseOfTrial } from './scores.ts';
 /** Failures that say nothing about the agent. */
 const OUTAGE = /^(no_model|model_(unavailable|rate_limited|auth|spend_limit|not_found)|workflow_ended|no_rights)$/;
 
-/** One run of one case. */
 interface TrialContext extends Core {
   plan: EvaluationPlan;
   position: number;

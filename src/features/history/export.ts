@@ -6,7 +6,7 @@ import type { ToolResult } from '../../core/run/results.ts';
 import type { Run } from '../../core/run/run.ts';
 import { attachmentsOf, TRAJECTORY_FORMAT, TRAJECTORY_VERSION, writeLine } from './trajectory.ts';
 
-/** Streams the trajectory file. An unfinished run is exported up to the event that was its last when it was reached. */
+/** Streams the trajectory file. An unfinished run is exported as it was when the export reached it. */
 async function* linesOf({ runs, events, attachments }: Store, root: Run): AsyncGenerator<string> {
   const written = new Set<string>();
 

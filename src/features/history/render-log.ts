@@ -23,7 +23,7 @@ export const LOGGED = [
 ] as const;
 export type LoggedEvent = RunEvent<(typeof LOGGED)[number]>;
 
-/** Text from a user, a model or a tool, fenced so that no viewer takes it for links, images or HTML. */
+/** Fences text from a user, a model or a tool, so that no viewer renders it as links, images or HTML. */
 function fenced(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, marks) => Math.max(most, marks.length), 2);
   const fence = '`'.repeat(longest + 1);

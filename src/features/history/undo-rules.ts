@@ -63,7 +63,6 @@ export function assertAtRest({ id, statusInfo: { status }, conversation, restori
   });
 }
 
-/** Changed files as a list for a model. */
 export function listChanges(changes: FileChange[]): string {
   return firstBullets(changes.map(({ path, after }) => oneLine(path) + (after ? '' : ' (removed)')));
 }

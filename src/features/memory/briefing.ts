@@ -15,7 +15,7 @@ export const MEMORIES_ARE_DATA =
 
 const OF_RATING = { bad: 'complaint', good: 'praise' };
 
-/** Errs high for English, and is about right for Chinese and Japanese. */
+/** Overestimates English, and is about right for Chinese and Japanese. */
 const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / 3);
 
 /** One list item. Continuation lines are indented, so that none can pass for another item or for a notice. */

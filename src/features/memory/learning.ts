@@ -131,7 +131,7 @@ export function createReflection(
       if (Buffer.byteLength(text.trim()) < SHORTEST_LESSON || text.length > LONGEST_LESSON) continue;
       // A preference belongs to the person who stated it, so it needs exactly one speaker.
       if (kind === 'preference' && !speaker) continue;
-      // Another speaker's runs, such as an approver's, are outside the audience, so this is kept as a lesson.
+      // A preference of someone else, such as an approver, would reach none of their runs, so it is kept as a lesson.
       const keptAs = kind === 'preference' && speaker !== setup.user ? 'lesson' : kind;
       await memoryStore.add({ kind: keptAs, subject: oneLine(subject) || null, ...origin }, text);
     }

@@ -33,7 +33,6 @@ export interface MemoryStoreParts {
   redact: Redact;
 }
 
-/** The memories of one workspace. */
 export interface MemoryStore extends Pick<MemoryStoreParts, 'records' | 'embeddings'> {
   /** The files as they are now. */
   read(part?: Part): Promise<Folder>;

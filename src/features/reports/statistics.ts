@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 const Rate = z.number().describe('From 0 to 1. It is 0 where there is nothing to divide by.');
 
-/** Of runs that have ended. */
+/** Covers only runs that have ended. */
 export const RunStatistics = z.object({
   runs: z.number(),
   achieved: z.number(),

@@ -32,7 +32,7 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
     if (workflow?.status.name === 'RUNNING') return;
     const ended = await store.journal.update(runId, (tx) => {
       const { execution, cancelling } = tx.state;
-      // An execution that was ended before it claimed the run counts too, unless the run has had news since.
+      // An execution that was ended before it claimed the run counts too, unless the run has news that it never got.
       const isCurrent = workflow?.runId === execution || (!isWakeOwed && tx.state.seq === head.seq);
       if (!workflow || !isCurrent || cancelling || !BROKEN_OFF.has(workflow.status.name)) return false;
       const message = `The workflow was ended in Temporal (${workflow.status.name}). Resume the run to carry on.`;

@@ -31,7 +31,7 @@ const CORE_MIGRATIONS: Migrations = {
   '014-answers': answers,
 };
 
-/** The names of the migrations that a database has had. A new one lacks even their table. */
+/** The names of the migrations that a database has had. A new database lacks even their table. */
 async function appliedMigrations(db: Database): Promise<string[]> {
   const tables = await db.introspection.getTables({ withInternalKyselyTables: true });
   if (!tables.some(({ name }) => name === DEFAULT_MIGRATION_TABLE)) return [];
