@@ -33,6 +33,8 @@ export interface HookFunctions extends WorkspaceHooks {
   beforeSignalDecision(): Promise<void>;
   /** Returns the catalog that one run uses, such as one with stand-ins for an evaluation. */
   catalogFor(catalog: Catalog, setup: RunSetup): Catalog;
+  /** Those of the paths that tell of other people's runs. `asked` is the glob or path that led to them. */
+  filesOfOthers(setup: RunSetup, paths: string[], asked: string): Promise<string[]>;
 
   /** Whether the feature holds anything, such as a schedule or a webhook, that acts in this user's name. */
   actsFor(user: string): Promise<boolean>;
@@ -52,6 +54,7 @@ export function createHooks(): Hooks {
     beforeCall: [],
     beforeSignalDecision: [],
     catalogFor: [],
+    filesOfOthers: [],
     actsFor: [],
     aroundFileChange: [],
     confineSearch: [],
@@ -62,4 +65,11 @@ export function createHooks(): Hooks {
 
 export function catalogFor({ catalog, hooks }: { catalog: Catalog; hooks: Hooks }, setup: RunSetup): Catalog {
   return hooks.catalogFor.reduce((seen, hook) => hook(seen, setup), catalog);
+}
+
+export async function filesOfOthers(
+  hooks: Hooks,
+  ...input: Parameters<HookFunctions['filesOfOthers']>
+): Promise<Set<string>> {
+  return new Set((await Promise.all(hooks.filesOfOthers.map((hook) => hook(...input)))).flat());
 }

@@ -196,6 +196,7 @@ describe('secrets in files', () => {
       'app/stage': ENV,
       'skills/ship/SKILL.md': `---\ndescription: Ship.\n---\n${KEY}`,
       'skills/ship/.env': ENV,
+      'agents/ship.md': KEY,
     });
     link('.env', 'app/innocent.txt');
     link('app/stage', '.env');
@@ -212,6 +213,8 @@ describe('secrets in files', () => {
         read('app/stage'),
         callTool('read_skill', { name: 'ship' }),
         callTool('read_skill', { name: 'ship', file: '.env' }),
+        callTool('skills.get', { id: 'ship' }),
+        callTool('agents.get', { id: 'ship' }),
       ),
       finish,
     ]);
@@ -219,6 +222,7 @@ describe('secrets in files', () => {
     const [env, found, rightGuess, wrongGuess, none] = run.requests[1].results.map(({ text }) => text);
     expect(env).toContain('PORT=3000\nDB_PASSWORD=[redacted]\n');
     expect(found).toMatch(/\.env:2:DB_PASSWORD=\[redacted]\n.*example:1:DB_PASSWORD=example\n[^]*windows:2:/);
+    expect(run.requests[1].results.filter(({ is_error }) => is_error)).toEqual([]);
     expect(rightGuess).toBe(wrongGuess);
     expect(none).toMatch(/^ok: 0 matching lines/);
     expect(await everythingOf(run)).not.toContain('tulip');
@@ -257,6 +261,15 @@ describe('secrets in files', () => {
     expect([app.read('kept/.env'), app.read('kept/id')]).toEqual([ENV, KEY]);
   });
 
+  test('whoever approves a move sees what the model wrote', async () => {
+    const content = 'export TOKEN=$(./fetch-token)\n';
+    const run = await app.begin([
+      call('write_file', { path: 'moved/draft', content }),
+      callTool('move_file', { from: 'moved/draft', to: 'moved/.envrc' }),
+    ]);
+    expect((await app.approvals(run, 1))[0].preview).toContain(`+${content}`);
+  });
+
   test('a person can allow a read, and is asked before a move lays them open', async () => {
     app.write('asked/.env', ENV);
     const move = (from, to) => callTool('move_file', { from: `asked/${from}`, to: `asked/${to}` });
@@ -291,4 +304,36 @@ test("a search covers a project's logs but not Dogged's, and names what it passe
     /^ok: 2 matching lines\. There may be more[^]*binary.*: paper\.pdf, wide\.txt\n.*UTF-8.*: excel\.csv$/,
   );
   expect(logs).toMatch(/complete.*\n\nlogs\/api\.log:1:Stopped\.\nlogs\/default\/run_1\.md:1:Stopped\.$/);
+});
+
+test("no search or read brings up another customer's uploads, memories or log", async () => {
+  const [scope, metadata] = ['desk', { customer: 'c-1' }];
+  const files = [
+    { path: 'letter.md', content: 'Quarry' },
+    { path: 'Quarry.pdf', content: '\0' },
+  ];
+  const first = await app.run([finish], { scope, metadata, files, goal: 'Quarry' });
+  const { memoryId } = await app.call('runs.feedback', { id: first.id, rating: 'bad', comment: 'Quarry' });
+  const log = `logs/default/${first.id}.md`;
+  await eventually('the log', () => app.has(`scopes/desk/${log}`));
+  const search = (glob) => call('search_files', { glob, pattern: 'Q.arry' });
+  async function seenBy(request, top = '') {
+    const calls = [
+      call('search_files', { glob: `${top}**` }),
+      ...['**', 'uploads/**', 'memory/**'].map((glob) => search(top + glob)),
+      ...[`memory/${memoryId}.md`, log].map((path) => read(top + path)),
+      search(`${top}uploads/${first.id}`),
+      read(`${top}uploads/${first.id}/letter.md`),
+    ];
+    const { requests } = await app.run([together(...calls), finish], request);
+    return requests[1].results.map(({ text }) => text.includes('Quarry'));
+  }
+  const onlyWhenNamed = [...Array(6).fill(false), true, true];
+  expect(
+    await Promise.all([
+      seenBy({ scope, metadata }),
+      seenBy({ scope, metadata: { customer: 'c-2' } }),
+      seenBy({ metadata }, 'scopes/desk/'),
+    ]),
+  ).toEqual([Array(8).fill(true), onlyWhenNamed, onlyWhenNamed]);
 });

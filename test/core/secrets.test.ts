@@ -25,6 +25,8 @@ describe('settings', () => {
     'API_KEY=""',
     'KEY_FILE=./certs/server.key',
     'CRON=*/5 * * * *',
+    'LOG_LEVEL=debug',
+    '# LOG_LEVEL=info',
     'TZ=Europe/Berlin',
     'MAIL_FROM=team@example.com',
     "# The database's password goes below (ask the team).",
@@ -35,6 +37,9 @@ describe('settings', () => {
 
   test.each([
     ['DB_PASSWORD=tulip', 'DB_PASSWORD=*'],
+    ['ADMIN=tulip', 'ADMIN=*'],
+    ['WIFI="correct horse battery"', 'WIFI="*"'],
+    ['# DOOR=482913', '# DOOR=*'],
     ['export  dbPass = 1234', 'export  dbPass = *'],
     ['SMTP_PW=two words # more', 'SMTP_PW=*'],
     ['SECRET="a \\" b" # the old one', 'SECRET="*" # the old one'],
@@ -72,7 +77,7 @@ describe('settings', () => {
     ['UTF-16 with no mark', utf16],
     ['big-endian UTF-16', (text) => utf16(`\ufeff${text}`).swap16()],
   ])('a file saved with %s keeps all but its secrets', (_, save) => {
-    const file = (secret) => save(`PASSWORD=${secret}\nCITY=Köln\nTOKEN='${secret}'\n`);
+    const file = (secret) => save(`PASSWORD=${secret}\nTITLE=Köln\nTOKEN='${secret}'\n`);
     expect(maskSecrets(['.env'], file('grün'))).toEqual(file('[redacted]'));
   });
 
@@ -141,7 +146,7 @@ describe('edits', () => {
 
   test.each([
     ['PASSWORD=t', 'x', 'no_match'],
-    ['PASSWORD', 'FLOWER', 'hidden_secret'],
+    ['PASSWORD', 'APP_NAME', 'hidden_secret'],
     ['PORT=1', 'COPY=[redacted]', 'hidden_secret'],
     ['PASSWORD=[red', 'PASSWORD=x', 'hidden_secret'],
     ['1\nPASSWORD=[redacted]\nURL=pg://app:[redacted]', '2\nPASSWORD=[redacted]', 'hidden_secret'],

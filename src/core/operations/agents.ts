@@ -4,7 +4,7 @@ import { forbidden, Problem } from '../run/problem.ts';
 import { type AgentFile, findAgentFile, listAgentFiles } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { versionOf } from '../workspace/hashes.ts';
-import { ExpectedVersion, Saved, saveFile } from './files.ts';
+import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
 import { checkAgent } from './load-agent.ts';
 import { defineOperation, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
 
@@ -32,7 +32,7 @@ async function describe(context: OperationContext, file: AgentFile): Promise<z.i
   try {
     if (!builtIn)
       view.version = (await versionOf((await context.workspaces.shared.locate(file.path)).absolute))?.hash ?? null;
-    view.source = await file.read();
+    view.source = shownTo(context, [file.path], Buffer.from(await file.read())).toString();
     const definition = checkAgent(context, name, view.source);
     return { ...view, description: definition.description, definition };
   } catch (error) {

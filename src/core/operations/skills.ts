@@ -8,7 +8,7 @@ import { namesIn } from '../workspace/paths.ts';
 import { pinnedName } from '../workspace/pinned.ts';
 import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../workspace/skills.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { ExpectedVersion, Saved, saveFile } from './files.ts';
+import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
 import { defineOperation, Id, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
 
 const SkillView = z.object({
@@ -68,7 +68,11 @@ export const skillOperations = [
     output: SkillView,
     effect: 'read',
     role: 'viewer',
-    handler: async ({ id }, { workspaces: { shared } }) => viewOf(shared, await findSkill(shared, id)),
+    async handler({ id }, context) {
+      const { shared } = context.workspaces;
+      const view = await viewOf(shared, await findSkill(shared, id));
+      return { ...view, source: shownTo(context, [view.path], Buffer.from(view.source)).toString() };
+    },
   }),
   defineOperation({
     name: 'skills.save',

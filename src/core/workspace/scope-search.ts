@@ -12,9 +12,6 @@ export async function searchWorkspace(workspace: Workspace, query: Query, signal
   const { root, confine } = workspace;
   if (!isShared) return search({ root, confine, signal }, query);
   const found = await search({ root: folder.absolute, confine, signal }, { ...query, glob: `/${rest.join('/')}` });
-  return {
-    ...found,
-    lines: found.lines.map((line) => `${top}/${line}`),
-    missed: found.missed.map(({ path, why }) => ({ path: `${top}/${path}`, why })),
-  };
+  const fromRoot = <Item extends { path: string }>(item: Item): Item => ({ ...item, path: `${top}/${item.path}` });
+  return { ...found, lines: found.lines.map(fromRoot), missed: found.missed.map(fromRoot) };
 }

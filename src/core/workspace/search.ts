@@ -12,10 +12,7 @@ import { type Obstacle, survey } from './survey.ts';
 
 const MOST_RESULTS = 100_000;
 
-/**
- * Skipped unless the glob names them. A search of memory/ would return invalidated memories and other users'
- * preferences.
- */
+/** Skipped unless the glob names them. A search of memory/ would return invalidated memories. */
 const NOISE = ['.git', 'node_modules', '/memory', '/scopes'];
 
 const MATCHING = ['--line-number', '--crlf', '--smart-case', '--max-columns=400', '--max-columns-preview'];
@@ -26,8 +23,8 @@ export interface Query {
 }
 
 export interface Findings {
-  /** Paths, or `path:line:text` where there was a pattern, sorted by path. */
-  lines: string[];
+  /** Sorted by path. `match` is `:line:text` where there was a pattern, and otherwise empty. */
+  lines: { path: string; match: string }[];
   /** Whether there were too many to list. */
   cut: boolean;
   /** The folders that were left out, if there are any of that name. */
@@ -85,10 +82,10 @@ export async function search(site: Site, { glob, pattern }: Query): Promise<Find
   const excluded = [...noise.map((folder) => `${folder}/`), RUN_LOGS, `${TEMPORARY_PREFIX}*`];
   const globs = [...spellings, ...excluded.map((each) => `!${each}`)].map((each) => `--glob=${each}`);
 
-  const found: { path: string; line: string }[] = [];
+  const found: Findings['lines'] = [];
   const take: Take = (path, rest) => {
     if (found.length <= MOST_RESULTS && !isOwnIgnoreFile(site.root, path))
-      found.push({ path, line: pattern ? `${path}:${rest.replace(/\r$/, '')}` : path });
+      found.push({ path, match: pattern ? `:${rest.replace(/\r$/, '')}` : '' });
     return found.length <= MOST_RESULTS;
   };
   const missed = pattern
@@ -96,10 +93,7 @@ export async function search(site: Site, { glob, pattern }: Query): Promise<Find
     : (await ripgrep(site, [...globs, '--files'], take)).map((path) => ({ path, why: 'unreadable' as const }));
 
   return {
-    lines: found
-      .slice(0, MOST_RESULTS)
-      .sort(byPath)
-      .map(({ line }) => line),
+    lines: found.slice(0, MOST_RESULTS).sort(byPath),
     cut: found.length > MOST_RESULTS,
     skipped: noise
       .filter((folder) => !folder.startsWith('/') || statsOf(join(site.root, folder)))

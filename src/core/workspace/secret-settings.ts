@@ -1,6 +1,7 @@
 import { type Span, spansOf } from './spans.ts';
 
-// No list can name every secret, so a value is shown only if both its name and its shape look harmless.
+// No list can name every secret, so a value is shown only if both its name and its shape look harmless,
+// and a word only under a name that is known to be harmless.
 
 const SECRET_NAME =
   /passw|passcode|phrase|kennwort|senha|contrase|secret|credential|mnemonic|(pass|pwd?|psk|keys?|token|jwt|bearer|login|auth|authorization|creds?|salt|pepper|cookie|signature|private|(?<![a-z])pin)(?![a-z])/;
@@ -11,6 +12,13 @@ const ABOUT_A_SECRET =
 
 /** Their values, such as db1 or a bucket's name, mix letters and digits with no secret in them. */
 const NAMES_A_THING = /(host|name|user|region|bucket|driver|connection|model|version|domain|email|path|file|dir)$/;
+
+/** Settings whose value is often a plain word or a long number. Under any other name, that could be a password. */
+const TAKES_WORDS =
+  /(^|[_.-])(env|environment|stage|profile|level|debug|mode|type|format|provider|method|algorithm|backend|database|schema|registry|tz|timezone|zone|lang|language|locale|currency|title|theme|colou?r|from|to|ur[il]|origins?|hosts|prefix|size|bytes|limit|timeout|ttl|ms|seconds)$/;
+
+/** Three letters or six digits in a row. */
+const COULD_BE_A_PASSWORD = /[A-Za-z\x80-\uffff]{3}|\d{6}/;
 
 /** Empty, a boolean, or a reference to another variable. */
 const TELLS_NOTHING = /^(|true|false|yes|no|on|off|null|none|\$\{\w+\})$/i;
@@ -42,6 +50,13 @@ function looksPlain(value: string): boolean {
   return !/\w[!$%^&*#~]+\w/.test(value) && (value.match(WORD) ?? []).every((word) => PLAIN_WORD.test(word));
 }
 
+/** Prose, and a line such as `[default]`, have no name. */
+function isHarmless(name: string, value: string): boolean {
+  if (holdsCredentials(value)) return false;
+  if (NAMES_A_THING.test(wordsOf(name))) return true;
+  return looksPlain(value) && (!name || TAKES_WORDS.test(wordsOf(name)) || !COULD_BE_A_PASSWORD.test(value));
+}
+
 /** The secret parts of a value that begins at `start`. In a URL, the host can stay visible. */
 function secretsInValue(name: string, value: string, start: number): Span[] {
   const whole = [{ start, end: start + value.length }];
@@ -49,8 +64,7 @@ function secretsInValue(name: string, value: string, start: number): Span[] {
   if (isSecretName(name) || value.length > LONGEST_PLAIN || /[\r\n]/.test(value)) return whole;
 
   const address = ADDRESS.exec(value)?.groups;
-  if (!address)
-    return !holdsCredentials(value) && (NAMES_A_THING.test(wordsOf(name)) || looksPlain(value)) ? [] : whole;
+  if (!address) return isHarmless(name, value) ? [] : whole;
   const { scheme = '', user = '', password = '', host = '', rest = '' } = address;
   if (holdsCredentials(host.replace(/:\d+$/, ''))) return whole;
   const [from, end] = [start + scheme.length + user.length, start + value.length];
@@ -74,7 +88,7 @@ function secretsInComment(text: string, start: number): Span[] {
 function secretsInEntry({ index, groups = {} }: RegExpExecArray): Span[] {
   const { lead = '', comment, name = '', value = '', quoted = '' } = groups;
   const start = index + lead.length;
-  if (comment && !isSecretName(name) && !quoted) return secretsInComment(value, start);
+  if (comment && !isSecretName(name) && !quoted && !lead.includes('=')) return secretsInComment(value, start);
   if (quoted && /^[\s,;]*(\s#.*)?$/.test(value.slice(quoted.length, quoted.length + LONGEST_PLAIN))) {
     const after = secretsInComment(value.slice(quoted.length), start + quoted.length);
     return [...secretsInValue(name, quoted.slice(1, -1), start + 1), ...after];

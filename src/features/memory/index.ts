@@ -8,6 +8,7 @@ import { migration } from './007-memory.ts';
 import { memorySection } from './briefing.ts';
 import { createReflection, learningReactions } from './learning.ts';
 import { memoryOperations } from './operations.ts';
+import { filesOfOthers } from './private-files.ts';
 import { recentRuns } from './recent-runs.ts';
 import type { MemoryActivities } from './schemas.ts';
 import { memoriesOf, SETTINGS, UPKEEP_WORKFLOW } from './service.ts';
@@ -63,6 +64,7 @@ function setup(core: Core): Contributions {
     sections: [recentRuns(store.runs), memorySection({ memories, log })],
     reactions: learningReactions(learning, startReflection),
     activities,
+    hooks: { filesOfOthers: filesOfOthers(store.runs, memories) },
     jobs: isGuest
       ? []
       : [

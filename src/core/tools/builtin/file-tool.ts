@@ -17,7 +17,7 @@ export const Path = z
   .refine((path) => !path.endsWith('/'), 'must end in the name of a file')
   .describe('Relative to the workspace root.');
 
-interface FileToolSpec<Schema extends z.ZodType, Places extends Place[]> {
+interface FileToolSpec<Schema extends z.ZodType, Places extends [Place, ...Place[]]> {
   name: string;
   description: string;
   input: Schema;
@@ -72,7 +72,9 @@ async function concernAbout(places: Place[], workspace: Workspace): Promise<stri
  * A tool that changes files. One proposal gives the approval its diff, the journal its record for undo, and a retry
  * the exact change to finish, so that an edit is never applied twice.
  */
-export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec: FileToolSpec<Schema, Places>): Tool {
+export function fileTool<Schema extends z.ZodType, Places extends [Place, ...Place[]]>(
+  spec: FileToolSpec<Schema, Places>,
+): Tool {
   const { name, description, input: schema } = spec;
 
   async function apply(input: z.output<Schema>, context: CallContext): Promise<Proposal> {
@@ -96,7 +98,7 @@ export function fileTool<Schema extends z.ZodType, Places extends Place[]>(spec:
     async preview(input, context) {
       const places = await spec.locate(input, context.workspace);
       const { changes } = await spec.propose(input, places, context);
-      const names = places.flatMap((place) => namesOf(context.workspace.root, place));
+      const names = namesOf(context.workspace.root, places[0]);
       // A preview is journalled, so the file's existing secrets are masked. New text stays visible to the approver.
       const isMove = changes.length > 1;
       const mask = (bytes: Buffer, old: Buffer): Buffer => maskEarlierSecrets(names, bytes, isMove ? bytes : old);

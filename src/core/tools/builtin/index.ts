@@ -1,3 +1,4 @@
+import type { Hooks } from '../../hooks.ts';
 import type { Store } from '../../journal/index.ts';
 import type { Models } from '../../model/models.ts';
 import type { SpendingCheck } from '../../run/limits.ts';
@@ -23,17 +24,18 @@ interface CoreServices {
   catalog: Catalog;
   models: Models;
   workspaces: Workspaces;
+  hooks: Hooks;
   checkSpending: SpendingCheck;
 }
 
-export function coreTools({ store, catalog, models, workspaces, checkSpending }: CoreServices): ToolSource {
+export function coreTools({ store, catalog, models, workspaces, hooks, checkSpending }: CoreServices): ToolSource {
   return fixedSource(
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [
-      readFile,
+      readFile(hooks),
       writeFile(store.redact),
       editFile,
-      searchFiles,
+      searchFiles(hooks),
       deleteFile,
       moveFile,
       readResult(store),

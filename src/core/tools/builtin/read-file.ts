@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
+import { filesOfOthers, type Hooks } from '../../hooks.ts';
 import { Problem } from '../../run/problem.ts';
 import { SHOWN_LENGTH } from '../../run/results.ts';
 import { count, REDACTED } from '../../run/text.ts';
@@ -8,7 +9,7 @@ import { readLines } from '../../workspace/lines.ts';
 import { contentOf, namesOf, type Place, statsOf } from '../../workspace/paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { imageForModel } from '../media.ts';
-import { builtIn, type ToolContext, type ToolOutput } from '../tool.ts';
+import { builtIn, type Tool, type ToolContext, type ToolOutput } from '../tool.ts';
 import { missingFile, Path } from './file-tool.ts';
 
 const LARGEST_MEDIA = 20_000_000;
@@ -84,19 +85,27 @@ async function readText(
   };
 }
 
-export const readFile = builtIn({
-  name: 'read_file',
-  description:
-    'Read a text file, or look at an image or a PDF. A long text comes in parts; the result says where to read on. To find a file, or the place in one, use search_files first.',
-  input: Input,
-  effect: 'read',
-  local: true,
-  async approval({ path, reveal }, { workspace }) {
-    if (!reveal) return undefined;
-    return `The secrets in ${(await fileAt(path, workspace)).path} would go to the model and into the run's journal.`;
-  },
-  async run(input, context) {
-    const file = await fileAt(input.path, context.workspace);
-    return MEDIA.test(file.path) ? readMedia(file, file.size) : readText(file, input, context);
-  },
-});
+export async function readPath(input: z.output<typeof Input>, context: ToolContext): Promise<ToolOutput> {
+  const file = await fileAt(input.path, context.workspace);
+  return MEDIA.test(file.path) ? readMedia(file, file.size) : readText(file, input, context);
+}
+
+export const readFile = (hooks: Hooks): Tool =>
+  builtIn({
+    name: 'read_file',
+    description:
+      'Read a text file, or look at an image or a PDF. A long text comes in parts; the result says where to read on. To find a file, or the place in one, use search_files first.',
+    input: Input,
+    effect: 'read',
+    local: true,
+    async approval({ path, reveal }, { workspace }) {
+      if (!reveal) return undefined;
+      return `The secrets in ${(await fileAt(path, workspace)).path} would go to the model and into the run's journal.`;
+    },
+    async run(input, context) {
+      const { path } = await fileAt(input.path, context.workspace);
+      if ((await filesOfOthers(hooks, context.state.setup, [path], path)).size > 0)
+        throw new Problem('forbidden', `${path} is kept for runs with another user, scope or metadata.`);
+      return readPath(input, context);
+    },
+  });

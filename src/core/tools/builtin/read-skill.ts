@@ -8,8 +8,8 @@ import { locate } from '../../workspace/paths.ts';
 import { maskSecrets } from '../../workspace/secrets.ts';
 import { findSkill, listSkills, type Skill, skillEntries } from '../../workspace/skills.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { builtIn, type Tool, type ToolOutput } from '../tool.ts';
-import { readFile } from './read-file.ts';
+import { builtIn, type Tool } from '../tool.ts';
+import { readPath } from './read-file.ts';
 
 /** The most skills that the first message lists. It also bounds the files that a run reads at its start. */
 const MOST_OFFERED = 100;
@@ -52,8 +52,7 @@ export function readSkill(shared: Workspace): Tool {
       const { absolute: folder } = await shared.locate(dirname(skill.path));
       if (file) {
         const workspace = { ...shared, locate: (path: string) => locate(folder, path) };
-        const output = (await readFile.run({ path: file, offset }, { ...context, workspace })) as ToolOutput;
-        return { ...output, saw: undefined };
+        return { ...(await readPath({ path: file, offset }, { ...context, workspace })), saw: undefined };
       }
       const files = (await outline(folder)).filter((path) => !/^skill\.md$|\/$/i.test(path));
       const more =

@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { filesOfOthers, type Hooks } from '../../hooks.ts';
 import { count, oneLine, paragraphs } from '../../run/text.ts';
 import { statsOf } from '../../workspace/paths.ts';
 import { searchWorkspace } from '../../workspace/scope-search.ts';
 import type { Findings } from '../../workspace/search.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { builtIn } from '../tool.ts';
+import { builtIn, type Tool } from '../tool.ts';
 
 const Words = z
   .string()
@@ -41,28 +42,32 @@ function describeMissed(missed: Findings['missed']): string {
 function extentOf({ cut, skipped, missed }: Findings): string {
   if (cut) return 'There are more, so narrow the search.';
   const unnamed = skipped.length > 0 ? ` and, unless the glob names them, ${skipped.join(', ')}` : '';
-  const always = `links, Dogged's run logs${unnamed}`;
+  const always = `links, Dogged's run logs, other people's uploads and memories${unnamed}`;
   if (missed.length === 0) return `The search is complete, apart from ${always}.`;
   return `There may be more in ${count(missed.length, 'path')} named below. It also leaves out ${always}.`;
 }
 
-export const searchFiles = builtIn({
-  name: 'search_files',
-  description:
-    'List files, or with `pattern` find the lines in them that match, as path:line:text. Use it to learn what exists and where; then use read_file.',
-  input: z.strictObject({
-    glob: Words.optional().describe('Which files, such as *.md (at any depth) or notes/** (a folder). Default: all.'),
-    pattern: Words.optional().describe('A regular expression. It ignores case unless it has a capital.'),
-  }),
-  effect: 'read',
-  local: true,
-  async run({ glob: given, pattern }, { workspace, signal }) {
-    const glob = given && (await globFor(given, workspace));
-    const findings = await searchWorkspace(workspace, { glob, pattern }, signal);
-    const { lines, missed } = findings;
-    return {
-      summary: `${count(lines.length, pattern ? 'matching line' : 'file')}. ${extentOf(findings)}`,
-      data: paragraphs(lines.join('\n'), describeMissed(missed)),
-    };
-  },
-});
+export const searchFiles = (hooks: Hooks): Tool =>
+  builtIn({
+    name: 'search_files',
+    description:
+      'List files, or with `pattern` find the lines in them that match, as path:line:text. Use it to learn what exists and where; then use read_file.',
+    input: z.strictObject({
+      glob: Words.optional().describe('Which files, such as *.md (at any depth) or notes/** (a folder). Default: all.'),
+      pattern: Words.optional().describe('A regular expression. It ignores case unless it has a capital.'),
+    }),
+    effect: 'read',
+    local: true,
+    async run({ glob: given, pattern }, { workspace, state, signal }) {
+      const glob = given && (await globFor(given, workspace));
+      const found = await searchWorkspace(workspace, { glob, pattern }, signal);
+      const paths = new Set([...found.lines, ...found.missed].map(({ path }) => path));
+      const withheld = await filesOfOthers(hooks, state.setup, [...paths], glob ?? '');
+      const isShown = ({ path }: { path: string }): boolean => !withheld.has(path);
+      const [lines, missed] = [found.lines.filter(isShown), found.missed.filter(isShown)];
+      return {
+        summary: `${count(lines.length, pattern ? 'matching line' : 'file')}. ${extentOf({ ...found, missed })}`,
+        data: paragraphs(lines.map(({ path, match }) => path + match).join('\n'), describeMissed(missed)),
+      };
+    },
+  });
