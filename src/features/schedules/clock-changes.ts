@@ -1,6 +1,7 @@
 // A "reading" is what a zone's clock shows, held as the milliseconds of that date and time in UTC.
 
 const MINUTE_MS = 60_000;
+const HOUR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 /** No zone changes its clocks twice within this time. */
 const STRIDE_MS = 14 * DAY_MS;
@@ -12,6 +13,11 @@ function offsetIn(timeZone: string): (time: number) => number {
     const [, sign = '+', hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(time)) ?? [];
     return (sign === '+' ? 1 : -1) * (Number(hours) * 60 + Number(minutes)) * MINUTE_MS;
   };
+}
+
+/** Whether a zone's clock shows the same minute as UTC, in summer and in winter. */
+export function sharesMinutesWithUtc(timeZone: string, now: number): boolean {
+  return [now, now + 182 * DAY_MS].map(offsetIn(timeZone)).every((offset) => offset % HOUR_MS === 0);
 }
 
 /** The readings that a clock jumps over: `from` is the first of them, and `to` is what it shows instead. */

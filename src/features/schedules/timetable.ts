@@ -9,7 +9,7 @@ import { Problem } from '../../core/run/problem.ts';
 import type { Temporal } from '../../core/temporal/client.ts';
 import { ask, GRPC, grpcError } from '../../core/temporal/client.ts';
 import { isForSetHours, makeUpCalendars } from './calendars.ts';
-import { twinOf } from './clock-changes.ts';
+import { sharesMinutesWithUtc, twinOf } from './clock-changes.ts';
 import { cronExpressions, type Timing } from './schedule.ts';
 
 const TIMES_SHOWN = 5;
@@ -25,6 +25,14 @@ function ifNoSchedule(error: unknown): undefined {
 function refuseCron(error: unknown): never {
   const details = error instanceof TypeError ? error.message : grpcError(error, GRPC.invalidArgument)?.details;
   throw details ? new Problem('invalid_input', `cron: ${details}`) : error;
+}
+
+const EVERY_HOUR = /^(@hourly|\S+( \*){4}|\S+ \S+( \*){5})$/;
+
+/** From Greenwich eastwards, Temporal loses times in and after the hour that the clock repeats. UTC has no such hour. */
+function inUtcWhereSame(timing: Timing): Timing {
+  const isSame = EVERY_HOUR.test(timing.cron) && sharesMinutesWithUtc(timing.timezone, Date.now());
+  return isSame ? { ...timing, timezone: 'UTC' } : timing;
 }
 
 const commentsOf = (calendars: CalendarSpec[]): string => calendars.flatMap(({ comment }) => comment || []).join();
@@ -90,7 +98,7 @@ export function timetableIn({ client, namespace, taskQueue }: Temporal): Timetab
   }
 
   return {
-    put: (timing) => ask(client, () => put(timing).catch(refuseCron)),
+    put: (timing) => ask(client, () => put(inUtcWhereSame(timing)).catch(refuseCron)),
     remove: (id) => ask(client, () => client.schedule.getHandle(id).delete().catch(ifNoSchedule)),
     async nextTimes({ id, timezone }) {
       const schedule = await ask(client, () => client.schedule.getHandle(id).describe(), SHOWING_PATIENCE_MS);

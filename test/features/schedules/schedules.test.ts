@@ -105,6 +105,29 @@ describe('when the clocks change', () => {
     await connection.close();
   });
 
+  test.each([
+    ['Europe/Berlin', '*/20 * * * *', [0, 20, 40]],
+    ['Europe/London', '@hourly', [0]],
+    ['Asia/Kolkata', '0 * * * *', [30]],
+  ])('in %s, "%s" keeps its pace through the night when summer time ends', async (timezone, cron, minutes) => {
+    const { id: scheduleId } = await create([], { cron, timezone, paused: true });
+    const connection = await Connection.connect({ address: `127.0.0.1:${app.temporalPort}` });
+    const midnight = Date.UTC(2027, 9, 31) / 1000;
+    const range = { startTime: { seconds: midnight - 1 }, endTime: { seconds: midnight + 3 * 3600 - 1 } };
+    const found = await connection.workflowService.listScheduleMatchingTimes({
+      namespace: 'default',
+      scheduleId,
+      ...range,
+    });
+    await connection.close();
+    await app.call('schedules.delete', { id: scheduleId });
+    expect(found.startTime.map(({ seconds }) => (Number(seconds) / 60) % 60)).toEqual([
+      ...minutes,
+      ...minutes,
+      ...minutes,
+    ]);
+  });
+
   test('one run starts on each of the two nights', async () => {
     const timezone = 'America/New_York';
     const spring = await create([complete()], { cron: onSunday('30 2', 8, 3), timezone });
