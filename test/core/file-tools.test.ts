@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, lstatSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import sharp from 'sharp';
@@ -304,6 +304,19 @@ test("a search covers a project's logs but not Dogged's, and names what it passe
     /^ok: 2 matching lines\. There may be more[^]*binary.*: paper\.pdf, wide\.txt\n.*UTF-8.*: excel\.csv$/,
   );
   expect(logs).toMatch(/complete.*\n\nlogs\/api\.log:1:Stopped\.\nlogs\/default\/run_1\.md:1:Stopped\.$/);
+});
+
+test('a search names a folder that it cannot read', async () => {
+  // Permissions do not stop root, but a path that is too long stops everyone.
+  const deep = `${'d'.repeat(250)}/`.repeat(10);
+  writeFiles(app.workspace, { [`long/${deep}a.md`]: 'NEEDLE', [`lower/${deep}b.md`]: 'NEEDLE' });
+  const [outside, inside] = ['lower', `long/${deep}lower`].map((path) => join(app.workspace, path));
+  renameSync(outside, inside);
+  const texts = await textsOf(
+    ...[undefined, 'NEEDLE'].map((pattern) => call('search_files', { glob: 'long', pattern })),
+  );
+  renameSync(inside, outside);
+  expect(texts).toEqual(Array(2).fill(expect.stringMatching(/^ok: 1 .*There may be more[^]*cannot read them: long\//)));
 });
 
 test("no search or read brings up another customer's uploads, memories or log", async () => {
