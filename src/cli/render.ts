@@ -1,12 +1,25 @@
-import { textOf } from '../core/run/conversation.ts';
-import type { ApprovalRequest, RunEvent } from '../core/run/events.ts';
+import { describeEvent } from '../core/run/describe-event.ts';
+import type { ApprovalRequest, DataOf, EventType, RunEvent } from '../core/run/events.ts';
 import type { Run } from '../core/run/run.ts';
 import { oneLine } from '../core/run/text.ts';
 import { spentByTree } from '../core/run/tree.ts';
 import { describeCost } from '../core/run/usage.ts';
-import { paint, plain } from './terminal.ts';
+import { paint, plain, type Style } from './terminal.ts';
 
-const STEP_MARKS = { pending: '[ ]', active: '[>]', done: '[x]', skipped: '[-]' };
+/** The events that a live run shows as a line of their description, each with its colour and what goes before it. */
+const LINES: Partial<Record<EventType, [Style, string]>> = {
+  'model.retrying': ['yellow', '! '],
+  'step.released': ['yellow', '! '],
+  'alert.raised': ['yellow', '! '],
+  'guard.triggered': ['yellow', '! '],
+  'run.rewound': ['yellow', '! '],
+  'tool.started': ['dim', '… '],
+  'tool.waiting': ['yellow', '… '],
+  'approval.decided': ['dim', '  '],
+  'context.compacted': ['dim', ''],
+  'message.received': ['cyan', ''],
+  'plan.updated': ['cyan', ''],
+};
 
 function colourOf(line: string): 'green' | 'red' | 'dim' {
   if (line.startsWith('+')) return 'green';
@@ -26,46 +39,24 @@ export function renderApproval({ tool, reasons, preview }: ApprovalRequest, subA
   return `${paint('yellow', `? ${need} ${reasons.join(' ')}`)}\n${renderDiff(preview)}`;
 }
 
+function renderOutcome({ tool, status, summary }: DataOf<'tool.finished'>): string | undefined {
+  if (status !== 'ok') return paint('red', `✗ ${oneLine(tool)}: ${summary}`);
+  if (tool === 'update_plan' || tool === 'complete') return undefined;
+  return `${paint('green', `✓ ${tool}`)} ${paint('dim', summary)}`;
+}
+
 /** An event as a person reads it in a terminal, or nothing for bookkeeping. */
-export function renderEvent({ type, data }: RunEvent): string | undefined {
-  switch (type) {
-    case 'model.replied':
-      return plain(textOf(data.content)) || undefined;
-    case 'model.retrying':
-      return paint('yellow', `! ${data.cause} Trying again in ${Math.ceil(data.delayMs / 1000)} s.`);
-    case 'step.released':
-      return data.failure && paint('yellow', `! ${data.failure.cause}`);
-    case 'alert.raised':
-      return data.code === 'outcome_known' ? paint('yellow', `! ${data.text}`) : undefined;
-    case 'tool.started':
-      return data.effect === 'read' ? undefined : paint('dim', `… ${data.label}`);
-    case 'tool.waiting':
-      if (data.question) return paint('yellow', `? ${data.question.text}`);
-      return paint('yellow', `… waiting ${data.until ? `until ${data.until}` : `for ${data.childId}`}`);
-    case 'tool.finished':
-      if (data.status !== 'ok') return paint('red', `✗ ${oneLine(data.tool)}: ${data.summary}`);
-      return ['update_plan', 'complete'].includes(data.tool)
-        ? undefined
-        : `${paint('green', `✓ ${data.tool}`)} ${paint('dim', data.summary)}`;
-    case 'plan.updated':
-      return data.steps
-        .map(({ status, title }) => paint('cyan', `  ${STEP_MARKS[status]} ${oneLine(title)}`))
-        .join('\n');
-    case 'approval.requested':
-      return renderApproval(data);
-    case 'approval.decided':
-      return paint('dim', `  ${data.decision === 'approve' ? 'Approved' : 'Denied'} by ${data.by.name}.`);
-    case 'message.received':
-      return paint('cyan', `${data.by.name}: ${data.text}`);
-    case 'guard.triggered':
-      return paint('yellow', `! ${data.text}`);
-    case 'context.compacted':
-      return paint('dim', `Turns before ${data.keptFromTurn} were summarised.`);
-    case 'run.rewound':
-      return paint('yellow', `! Rewound to the end of turn ${data.afterTurn}.`);
-    default:
-      return undefined;
-  }
+export function renderEvent(event: RunEvent): string | undefined {
+  const { type, data } = event;
+  const { text = '', detail = '' } = describeEvent(event) ?? {};
+  if (type === 'model.replied') return plain(detail) || undefined;
+  if (type === 'tool.finished') return renderOutcome(data);
+  if (type === 'approval.requested') return renderApproval(data);
+  if (type === 'tool.waiting' && data.question) return paint('yellow', `? ${text}`);
+  if (type === 'tool.started' && data.effect === 'read') return undefined;
+  if (type === 'alert.raised' && data.code !== 'outcome_known') return undefined;
+  const [style, mark] = LINES[type] ?? [];
+  return style && text ? paint(style, mark + text) : undefined;
 }
 
 export function renderEnding(run: Run): string {

@@ -1,5 +1,6 @@
 import { unwrapCall } from '../core/run/conversation.ts';
-import type { Block, DataOf, RunEvent } from '../core/run/events.ts';
+import { describeEvent } from '../core/run/describe-event.ts';
+import type { Block, DataOf, EventType, RunEvent } from '../core/run/events.ts';
 import { stringifyJson } from '../core/run/json.ts';
 import { renderResult } from '../core/run/results.ts';
 import { count } from '../core/run/text.ts';
@@ -10,6 +11,9 @@ import { paint, plain } from './terminal.ts';
 
 /** Where they are given, long results are shown whole instead of as the model saw them. */
 type Wholes = Trajectory['attachments'] | undefined;
+
+/** The events whose detail a model saw or wrote, so that a replay shows all of it. */
+const IN_FULL: EventType[] = ['run.created', 'run.rewound', 'notice.sent', 'model.consulted', 'context.compacted'];
 
 const indent = (text: string): string => plain(text).replace(/^/gm, '    ');
 const titled = (title: string, text: string): string => `${paint('cyan', title)}\n${indent(text)}`;
@@ -42,40 +46,24 @@ function renderFinished(result: DataOf<'tool.finished'>, wholes: Wholes): string
 /** All that the model saw or decided, in full. The rest reads as it does in a live run. */
 function renderRecorded(event: RunEvent, wholes: Wholes): string | undefined {
   const { type, at, data } = event;
-  switch (type) {
-    case 'run.created':
-      return titled('Goal', data.goal);
-    case 'run.briefed':
-      return [
-        titled('System prompt', data.system),
-        titled('Tools', data.tools.map(({ name }) => name).join(', ')),
-        titled('Told before the goal', data.opening),
-      ].join('\n');
-    case 'model.replied': {
-      const heading = `${paint('bold', `Turn ${data.turn}`)} ${paint('dim', `${at}, ${data.model}, ${cost(data.usage)}`)}`;
-      return [heading, ...data.content.flatMap((block) => renderBlock(block) ?? [])].join('\n');
-    }
-    case 'model.discarded':
-      return paint('yellow', `! A reply was discarded: ${data.reason} (${cost(data.usage)})`);
-    case 'model.consulted':
-      return titled(`Asked ${data.model} for: ${data.purpose} (${cost(data.usage)})`, data.text);
-    case 'tool.started':
-      return undefined;
-    case 'tool.finished':
-      return renderFinished(data, wholes);
-    case 'approval.decided':
-      return renderEvent(event) + (data.input ? `\n${titled('With this input', stringifyJson(data.input, 2))}` : '');
-    case 'notice.sent':
-      return titled('Told', data.text);
-    case 'context.compacted':
-      return titled(`Turns before ${data.keptFromTurn} were replaced by (${cost(data.usage)})`, data.recap);
-    case 'run.rewound':
-      return titled(`Rewound to the end of turn ${data.afterTurn}`, data.notice);
-    case 'run.forked':
-      return titled(`Forked from ${data.from} after turn ${data.afterTurn}`, data.notice ?? '');
-    default:
-      return renderEvent(event);
+  const { text = '', detail = '' } = describeEvent(event) ?? {};
+  const heading = 'usage' in data ? `${text} (${cost(data.usage)})` : text;
+  if (type === 'run.forked') return titled(`${text} The original is ${data.from}.`, detail);
+  if (IN_FULL.includes(type)) return titled(heading, detail);
+  if (type === 'run.briefed') {
+    const tools = data.tools.map(({ name }) => name).join(', ');
+    return [titled(text, detail), titled('Tools', tools), titled('Told before the goal', data.opening)].join('\n');
   }
+  if (type === 'model.replied') {
+    const facts = paint('dim', `${at}, ${data.model}, ${cost(data.usage)}`);
+    return [`${paint('bold', text)} ${facts}`, ...data.content.flatMap((block) => renderBlock(block) ?? [])].join('\n');
+  }
+  if (type === 'model.discarded') return paint('yellow', `! ${heading}`);
+  if (type === 'tool.finished') return renderFinished(data, wholes);
+  if (type === 'approval.decided' && data.input) {
+    return `${renderEvent(event)}\n${titled('With this input', stringifyJson(data.input, 2))}`;
+  }
+  return type === 'tool.started' ? undefined : renderEvent(event);
 }
 
 function pagesOfRun({ run, events }: RecordedRun, wholes: Wholes): (() => string)[] {

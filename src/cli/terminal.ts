@@ -11,7 +11,7 @@ export function plain(text: string): string {
     );
 }
 
-type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** `plain`, in colour where the output is a terminal. */
 export function paint(style: Style, text: string): string {

@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { subjectOf } from '../../../src/core/run/text.ts';
 import { useSession } from '../api/session.ts';
 import { base64Of } from '../api/transfer.ts';
 import { duration, json } from '../format.ts';
@@ -102,9 +103,9 @@ interface Props {
 }
 
 export function CallRow({ call, runId, isOpen, onToggle }: Props): ReactNode {
-  const { tool, label, result, decision, startedAt, childId } = call;
+  const { tool, input, result, decision, startedAt, childId } = call;
   const { name, tone, icon } = lookOf(call);
-  const subject = label.startsWith(tool) ? label.slice(tool.length).trim() : label;
+  const subject = subjectOf(decision?.input ?? input);
   const approved =
     decision?.decision === 'approve' && `${decision.input ? 'Edited and approved' : 'Approved'} by ${decision.by.name}`;
   return (

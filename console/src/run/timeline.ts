@@ -1,4 +1,5 @@
 import { textOf, unwrapCall } from '../../../src/core/run/conversation.ts';
+import type { IgnoredBy } from '../../../src/core/run/event-readers.ts';
 import type { Block, DataOf, Delta, RunEvent } from '../../../src/core/run/events.ts';
 import { abandonedBy } from '../../../src/core/run/rewind.ts';
 import { hasEnded, type PlanStep, type StatusInfo } from '../../../src/core/run/run.ts';
@@ -8,7 +9,6 @@ import { type Note, noteFor } from './notes.ts';
 export interface CallEntry {
   kind: 'call';
   tool: string;
-  label: string;
   input: unknown;
   startedAt?: string;
   finishedAt?: string;
@@ -86,10 +86,10 @@ function addReply(timeline: Timeline, { seq, at, data }: RunEvent<'model.replied
   timeline.turns = turn;
   timeline.entries.push({ kind: 'reply', seq, at, turn, usage, text: textOf(content), thinking: thinkingOf(content) });
   const uses = new Map(content.map((block) => [block.id, block]));
-  for (const { id, tool, label } of calls) {
+  for (const { id, tool } of calls) {
     const use = uses.get(id);
     const input = use && unwrapCall(use).input;
-    timeline.openCalls.set(id, timeline.entries.push({ kind: 'call', seq, at, tool, label, input }) - 1);
+    timeline.openCalls.set(id, timeline.entries.push({ kind: 'call', seq, at, tool, input }) - 1);
   }
 }
 
@@ -153,7 +153,7 @@ export function addEvent(timeline: Timeline, event: RunEvent): void {
       updateCall(timeline, event.data.callId, { waitsFor: undefined, decision: event.data });
       break;
     case 'tool.started':
-      updateCall(timeline, event.data.callId, { waitsFor: undefined, startedAt: at, label: event.data.label });
+      updateCall(timeline, event.data.callId, { waitsFor: undefined, startedAt: at });
       break;
     case 'tool.waiting':
       updateCall(timeline, event.data.callId, { waitsFor: event.data.reason, childId: event.data.childId });
@@ -164,6 +164,7 @@ export function addEvent(timeline: Timeline, event: RunEvent): void {
       if (event.data.changes?.length || event.data.tool === 'delegate') timeline.filesChangedAt = seq;
       break;
     default:
+      event.type satisfies IgnoredBy<'timeline'>;
   }
   const note = noteFor(event);
   if (note) add({ kind: 'note', ...note });

@@ -1,3 +1,4 @@
+import type { IgnoredBy } from './event-readers.ts';
 import type { ApprovalRequest, Block, CallPlan, DataOf, RunEvent } from './events.ts';
 import { shorten, type ToolResult } from './results.ts';
 import type { PlanStep } from './run.ts';
@@ -244,5 +245,6 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       compact(conversation, event.data);
       break;
     default:
+      event.type satisfies IgnoredBy<'conversation'>;
   }
 }

@@ -1,4 +1,5 @@
 import { type Call, type Conversation, type Exchange, findCall } from './conversation.ts';
+import type { IgnoredBy } from './event-readers.ts';
 import type { RunEvent } from './events.ts';
 import type { RunSetup } from './run.ts';
 
@@ -142,5 +143,6 @@ export function advanceGuardState(guardState: GuardState, event: RunEvent, conve
       steppedIn();
       break;
     default:
+      event.type satisfies IgnoredBy<'guards'>;
   }
 }

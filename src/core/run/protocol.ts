@@ -14,6 +14,7 @@ export type WaitReason = 'approval' | 'answer' | 'timer' | 'child' | 'paused' | 
 
 export interface DueCall {
   id: string;
+  tool: string;
   label: string;
   /**
    * The activity's name, if the call runs as a local activity. Replay compares names, so the name must come from the
@@ -25,6 +26,8 @@ export interface DueCall {
 export interface Child {
   id: string;
   agent: string;
+  /** The tool and the label of the call that waits for it. */
+  tool: string;
   label: string;
 }
 

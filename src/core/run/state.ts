@@ -1,5 +1,6 @@
 import type { Limits } from './agent.ts';
 import { advanceConversation, type Conversation, keepMessage, newConversation } from './conversation.ts';
+import type { IgnoredBy } from './event-readers.ts';
 import type { DataOf, EventType, RunEvent } from './events.ts';
 import { advanceGuardState, type GuardState, newGuardState } from './guard-state.ts';
 import { openQuestion } from './questions.ts';
@@ -154,6 +155,7 @@ export function advance(state: RunState, event: RunEvent, abandoned = false): vo
       state.usage = { ...state.usage, ms: state.usage.ms + event.data.ms };
       break;
     default:
+      event.type satisfies IgnoredBy<'state'>;
   }
 }
 

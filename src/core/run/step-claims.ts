@@ -1,4 +1,5 @@
 // Temporal may run two attempts at one step side by side, whenever a heartbeat is late. These rules let only one act.
+import type { IgnoredBy } from './event-readers.ts';
 import type { DataOf, PendingRequest, RunEvent } from './events.ts';
 import type { RunState, Transaction } from './state.ts';
 import { NO_USAGE, promptTokens, type Usage } from './usage.ts';
@@ -29,7 +30,7 @@ export function noStepClaims(): StepClaims {
   return { held: new Map(), failures: new Map(), unknown: new Set() };
 }
 
-export function advanceStepClaims({ held, failures, unknown }: StepClaims, { seq, type, data }: RunEvent): void {
+export function advanceStepClaims({ held, failures, unknown }: StepClaims, event: RunEvent): void {
   const finish = (step: string): void => {
     held.delete(step);
     failures.delete(step);
@@ -39,28 +40,28 @@ export function advanceStepClaims({ held, failures, unknown }: StepClaims, { seq
     if (claim) claim.request = undefined;
   };
 
-  switch (type) {
+  switch (event.type) {
     case 'step.claimed':
-      held.set(data.step, { token: seq, worker: data.worker, request: data.request });
+      held.set(event.data.step, { token: event.seq, worker: event.data.worker, request: event.data.request });
       break;
-    case 'step.released':
-      held.delete(data.step);
-      if (data.failure) {
-        failures.set(data.step, { count: (failures.get(data.step)?.count ?? 0) + 1, reason: data.failure.reason });
-      }
+    case 'step.released': {
+      const { step, failure } = event.data;
+      held.delete(step);
+      if (failure) failures.set(step, { count: (failures.get(step)?.count ?? 0) + 1, reason: failure.reason });
       break;
+    }
     case 'model.replied':
       finish(TURN_STEP);
       break;
     case 'tool.waiting':
-      finish(data.callId);
+      finish(event.data.callId);
       break;
     case 'tool.finished':
-      finish(data.callId);
-      if (data.status === 'unknown') unknown.add(data.callId);
+      finish(event.data.callId);
+      if (event.data.status === 'unknown') unknown.add(event.data.callId);
       break;
     case 'tool.resolved':
-      unknown.delete(data.callId);
+      unknown.delete(event.data.callId);
       break;
     case 'model.discarded':
     case 'model.retrying':
@@ -70,13 +71,14 @@ export function advanceStepClaims({ held, failures, unknown }: StepClaims, { seq
       for (const step of held.keys()) markPaid(step);
       break;
     case 'run.status':
-      if (data.status === 'queued') failures.clear();
+      if (event.data.status === 'queued') failures.clear();
       break;
     case 'run.forked':
       held.clear();
       failures.clear();
       break;
     default:
+      event.type satisfies IgnoredBy<'claims'>;
   }
 }
 

@@ -34,8 +34,8 @@ function earliestDeadline(open: Call[]): number | undefined {
 }
 
 function waitFor(group: Call[], { waitingChildren }: RunState): Pick<StepOf<'wait'>, 'reason' | 'children'> {
-  const children = group.flatMap(({ label, waiting }) =>
-    waiting?.childId ? { id: waiting.childId, agent: waiting.agent ?? '', label } : [],
+  const children = group.flatMap(({ tool, label, waiting }) =>
+    waiting?.childId ? { id: waiting.childId, agent: waiting.agent ?? '', tool, label } : [],
   );
   const reasons = [
     ...group.map((call) => (awaitsApproval(call) ? 'approval' : call.waiting?.reason)),
@@ -66,7 +66,7 @@ export function nextStep(state: RunState): Step {
     return {
       at,
       kind: 'act',
-      calls: ready.map(({ id, label, local }) => ({ id, label, local: local ? 'runTool' : undefined })),
+      calls: ready.map(({ id, tool, label, local }) => ({ id, tool, label, local: local ? 'runTool' : undefined })),
     };
   }
 

@@ -22,6 +22,12 @@ export function asName(given: unknown): string {
   return typeof given === 'string' && given ? head(given, 200).replace(/\p{Cc}/gu, '\ufffd') : 'unnamed';
 }
 
+/** The first plain argument of a call, such as a path or a query. */
+export function subjectOf(input: unknown): string {
+  const subject = Object.values(input ?? {}).find((value) => ['string', 'number', 'bigint'].includes(typeof value));
+  return oneLine(String(subject ?? ''), 100);
+}
+
 export function count(amount: number, singular: string, plural = `${singular}s`): string {
   return `${amount.toLocaleString('en-US')} ${amount === 1 ? singular : plural}`;
 }

@@ -14,8 +14,8 @@ const RUNS = new RegExp(
 const STOP_WORDS = new Set(
   `a about also am an and any are as at be because been being both but by can could did do does don for from had has have
   he her here him his how i if in into is it its just ll me much must my need of on one or our please re she should so
-  some such than that the their them then there these they this those to too us use ve very want was we were what when
-  where which while who whom why will with would you your
+  some such than that the their them then there these they this those to too use ve very want was we were what when
+  where which while whom why will with would you your
   一个 一下 一份 一些 一篇 我们 你们 他们 帮我 给我 请帮 请你 请问 我的 你的 这个 那个 这些 那些 什么 怎么 如何 为什 可以 需要
   应该 没有 不要 不是 就是 还是 但是 然后 因为 所以 如果 已经 关于 进行 使用 时候 写一 我写 的是`.split(/\s+/),
 );

@@ -15,10 +15,10 @@ export function contentRule({ temporalLabels }: Settings, isExternal: boolean): 
 
 function withoutContent(step: Step, catalog: Catalog): Step {
   // A model can call any name, so only that of a real tool is passed on.
-  const bare = <Item extends { label: string }>(item: Item): Item => ({
-    ...item,
-    label: catalog.peek(item.label.split(' ', 1)[0] ?? '')?.name ?? 'tool',
-  });
+  function bare<Item extends { tool: string; label: string }>(item: Item): Item {
+    const name = catalog.peek(item.tool)?.name ?? 'tool';
+    return { ...item, tool: name, label: name };
+  }
   if (step.kind === 'act') return { ...step, calls: step.calls.map(bare) };
   if (step.kind === 'wait') return { ...step, children: step.children?.map(bare) };
   if (step.kind === 'end') return { ...step, error: step.error && { ...step.error, message: WITHHELD } };

@@ -2,7 +2,7 @@ import { unwrapCall } from '../run/conversation.ts';
 import type { Block, CallPlan, ToolSpec } from '../run/events.ts';
 import { ALWAYS_OFFERED, isAllowed } from '../run/policy.ts';
 import type { RunState } from '../run/state.ts';
-import { asName, oneLine } from '../run/text.ts';
+import { asName, oneLine, subjectOf } from '../run/text.ts';
 import type { Catalog } from './catalog.ts';
 import type { Tool } from './tool.ts';
 
@@ -25,8 +25,7 @@ export function offeredTools(catalog: Catalog, { setup }: RunState): ToolSpec[] 
 
 /** The tool and its first plain argument, which is enough to tell calls apart at a glance. */
 export function labelOf(tool: string, input: unknown): string {
-  const subject = Object.values(input ?? {}).find((value) => ['string', 'number', 'bigint'].includes(typeof value));
-  return oneLine(`${tool} ${subject ?? ''}`, 100);
+  return oneLine(`${tool} ${subjectOf(input)}`, 100);
 }
 
 export function planCall(catalog: Catalog, state: RunState, use: Block): CallPlan {

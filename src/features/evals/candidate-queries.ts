@@ -6,7 +6,7 @@ import type { Tally } from './canary.ts';
 import type { Candidate } from './candidate.ts';
 import type { EvalTables } from './tables.ts';
 
-type Change = Partial<Pick<Candidate, 'status' | 'reason' | 'share'>>;
+type Change = Partial<Pick<Candidate, 'status' | 'reason' | 'share' | 'tippedBy'>>;
 
 export interface CandidateQueries {
   /** `db` is the transaction that stores the candidate's evaluation. */
@@ -54,10 +54,12 @@ export function candidateQueries(store: Store): CandidateQueries {
       if (before) query = query.where('id', '<', before);
       return (await query.execute()).map(toCandidate);
     },
-    async change({ id, agent }, from, change) {
+    async change(candidate, from, { tippedBy, ...change }) {
+      const { id, agent } = candidate;
+      const data = tippedBy && stringifyJson({ ...candidate, tippedBy });
       const { numUpdatedRows } = await db
         .updateTable('candidates')
-        .set({ ...change, ...(change.status && { canary_of: change.status === 'canary' ? agent : null }) })
+        .set({ ...change, data, ...(change.status && { canary_of: change.status === 'canary' ? agent : null }) })
         .where('id', '=', id)
         .where('status', 'in', from)
         .executeTakeFirstOrThrow();

@@ -20,4 +20,7 @@ export const Candidate = z.object({
   proposedBy: Actor,
   needsRelease: z.boolean().describe('Whether it was proposed by an agent, or by someone who may not change agents.'),
 });
-export type Candidate = z.infer<typeof Candidate>;
+export type Candidate = z.infer<typeof Candidate> & {
+  /** The run after which it was withdrawn as clearly worse. It is stored, and not shown. */
+  tippedBy?: string;
+};

@@ -64,7 +64,7 @@ export function watchCanaries(store: Store, leastRuns: number): Reaction {
       (arm) => `${arm.failed} of ${count(arm.runs, 'run')}`,
     );
     const reason = `It failed ${own}, and the current version ${usual}. The last was ${lastRunId}.`;
-    await candidates.change(candidate, ['canary'], { status: 'withdrawn', reason });
+    await candidates.change(candidate, ['canary'], { status: 'withdrawn', reason, tippedBy: lastRunId });
   }
 
   return {
@@ -79,9 +79,8 @@ export function watchCanaries(store: Store, leastRuns: number): Reaction {
         if (draw.arm === 'current') return;
         await withdrawIfWorse(candidate, id);
       }
-      // The reason names the run that caused the withdrawal, so only that run raises the alert, even after a crash.
-      const { reason } = (await candidates.find(draw.candidateId)) ?? {};
-      if (!reason?.includes(id)) return;
+      // Only the run that caused the withdrawal raises the alert, even after a crash.
+      if ((await candidates.find(draw.candidateId))?.tippedBy !== id) return;
       // The alert is visible in this run's scope, so it omits the counts, which cover other scopes.
       const which = `${draw.candidateId} of ${setup.agent.name}`;
       await raiseOnce(id, `The candidate ${which} was withdrawn: it is clearly worse in live runs.`);

@@ -1,27 +1,30 @@
-import { textOf } from '../../core/run/conversation.ts';
-import type { RunEvent } from '../../core/run/events.ts';
+import { describeEvent } from '../../core/run/describe-event.ts';
+import type { EventType, RunEvent } from '../../core/run/events.ts';
 import type { Run } from '../../core/run/run.ts';
-import { bullets, clip, count, oneLine, paragraphs } from '../../core/run/text.ts';
+import { bullets, clip, oneLine, paragraphs } from '../../core/run/text.ts';
 import { spentByTree } from '../../core/run/tree.ts';
 import { describeCost } from '../../core/run/usage.ts';
 
 const LONGEST_BLOCK = 10_000;
 
-export const LOGGED = [
-  'model.replied',
-  'tool.started',
-  'tool.finished',
-  'approval.requested',
-  'approval.decided',
-  'message.received',
-  'guard.triggered',
-  'context.compacted',
-  'run.rewound',
-  'run.forked',
-  'files.restoring',
-  'files.restored',
-] as const;
-export type LoggedEvent = RunEvent<(typeof LOGGED)[number]>;
+/** The types of event that a log tells of, each with what goes before its description. */
+const MARKS = {
+  'model.replied': '\n',
+  'tool.started': '  > ',
+  'tool.finished': '    ',
+  'approval.requested': '  ? ',
+  'approval.decided': '    ',
+  'message.received': '  Message from ',
+  'guard.triggered': '  ! ',
+  'context.compacted': '  ',
+  'run.rewound': '\n',
+  'run.forked': '\n',
+  'files.restoring': '\n',
+  'files.restored': '  ',
+} satisfies Partial<Record<EventType, string>>;
+
+export const LOGGED = Object.keys(MARKS) as (keyof typeof MARKS)[];
+export type LoggedEvent = RunEvent<keyof typeof MARKS>;
 
 /** Fences text from a user, a model or a tool, so that no viewer renders it as links, images or HTML. */
 function fenced(text: string): string {
@@ -30,33 +33,14 @@ function fenced(text: string): string {
   return `${fence}text\n${text.replace(/[^\P{Cc}\n\t]/gu, '')}\n${fence}`;
 }
 
-function lineOf({ type, at, data }: LoggedEvent): string {
-  switch (type) {
-    case 'model.replied':
-      return `\nTurn ${data.turn}, ${at.slice(0, 19).replace('T', ' ')}  ${oneLine(textOf(data.content), 500)}`;
-    case 'tool.started':
-      return `  > ${oneLine(data.label)}`;
-    case 'tool.finished':
-      return `    ${oneLine(data.tool)}, ${data.status}: ${oneLine(data.summary, 300)}`;
-    case 'approval.requested':
-      return `  ? ${oneLine(data.tool)} needs approval`;
-    case 'approval.decided':
-      return `    ${data.decision === 'approve' ? 'Approved' : 'Denied'} by ${oneLine(`${data.by.name}. ${data.reason ?? ''}`)}`;
-    case 'message.received':
-      return `  Message from ${oneLine(`${data.by.name}: ${data.text}`, 500)}`;
-    case 'guard.triggered':
-      return `  ! ${oneLine(data.text)}`;
-    case 'context.compacted':
-      return `  Turns before ${data.keptFromTurn} were summarised.`;
-    case 'run.rewound':
-      return `\nRewound to the end of turn ${data.afterTurn}.`;
-    case 'run.forked':
-      return `\nForked here from ${data.from}.`;
-    case 'files.restoring':
-      return `\nPutting back ${count(data.changes.length, 'file')} for ${oneLine(data.by.name)} (${data.reason}).`;
-    case 'files.restored':
-      return `  ${oneLine(data.error ?? 'Done.')}`;
-  }
+function lineOf(event: LoggedEvent): string {
+  const { type, at, data } = event;
+  // Only a restore that went well has no description.
+  const { text = 'Done.', detail = '' } = describeEvent(event) ?? {};
+  const line = MARKS[type] + oneLine(text, 500);
+  if (type === 'model.replied') return `${line}, ${at.slice(0, 19).replace('T', ' ')}  ${oneLine(detail, 500)}`;
+  if (type === 'run.forked') return `${line} The original is ${data.from}.`;
+  return type === 'approval.decided' && detail ? `${line} ${oneLine(detail)}` : line;
 }
 
 /** A run as Markdown. `stretches` are its events: all in one, or those of its beginning and of its end. */

@@ -13,7 +13,7 @@ const WEIGHT_OF_LONE_IDEOGRAPH = 0.3;
 /** Words that tell tools apart but that any goal may have, so that sharing one says little about a memory. */
 const COMMON_IN_GOALS = new Set(
   `after again all always anything before done each last may more most never new next no not now off once only other out
-  over own same something thing things through today under until up add ask change check create draft find fix get give
+  over own same something thing things through today under until up us who add ask change check create draft find fix get give
   go help know let list look make prepare put read run say see show start summarise summarize take task tell think try
   update work write 现在 今天 作成 確認`.split(/\s+/),
 );

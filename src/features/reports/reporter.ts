@@ -1,7 +1,7 @@
 // Browsers run this file too, so nothing that it imports may need Node.
 import { type Call, callsOf, textOf } from '../../core/run/conversation.ts';
-import { foundNothing } from '../../core/run/discovery.ts';
-import type { Block, RunEvent } from '../../core/run/events.ts';
+import type { IgnoredBy } from '../../core/run/event-readers.ts';
+import type { Block, DataOf, RunEvent } from '../../core/run/events.ts';
 import { abandonedBy } from '../../core/run/rewind.ts';
 import { hasEnded } from '../../core/run/run.ts';
 import { advance, newState } from '../../core/run/state.ts';
@@ -81,6 +81,11 @@ function countCost({ usdByPurpose }: Tally, { type, data }: RunEvent): void {
   if (!('usage' in data)) return;
   const purpose = 'purpose' in data ? data.purpose : (PURPOSES[type] ?? type);
   usdByPurpose.set(purpose, (usdByPurpose.get(purpose) ?? 0) + data.usage.usd);
+}
+
+/** A search for tools lists each one that it finds as a line of JSON, in the journals of every version. */
+function foundNothing({ tool, status, text = '' }: DataOf<'tool.finished'>): boolean {
+  return tool === 'find_tools' && status === 'ok' && !/^\{"name":/m.test(text);
 }
 
 function thoughtOf(content: Block[]): string {
@@ -181,6 +186,7 @@ export function createReporter(
         waste.reset();
         break;
       default:
+        event.type satisfies IgnoredBy<'report'>;
     }
   }
 

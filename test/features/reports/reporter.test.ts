@@ -87,3 +87,13 @@ test('the report of 10,000 turns is small, and its counts are whole', () => {
   expect([made.path[0].turn, made.path.at(-1).turn]).toEqual([1, 10_000]);
   expect(JSON.stringify(made).length).toBeLessThan(100_000);
 });
+
+test('a search for tools counts as empty by what it lists, whatever its summary says', () => {
+  const { call, report } = journal();
+  const summary = 'No tool matches. Try other words once, or tell the user what is missing.';
+  call('find_tools', { query: 'as in 0.1.0' }, { summary, text: 'This run has these kinds of tools:\n- Memory.' });
+  call('find_tools', { query: 'reworded' }, { summary: 'Nothing.' });
+  call('find_tools', { query: 'found' }, { text: '{"name":"send_email"}' });
+  call('find_tools', { query: 'failed' }, { status: 'error', code: 'tool_failed' });
+  expect(report().emptySearches).toEqual(['as in 0.1.0', 'reworded']);
+});

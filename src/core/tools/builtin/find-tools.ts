@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { NOTHING_FOUND } from '../../run/discovery.ts';
 import { stringifyJson } from '../../run/json.ts';
 import { isAllowed, reasonsToAsk } from '../../run/policy.ts';
 import type { RunState } from '../../run/state.ts';
@@ -70,8 +69,9 @@ export function findTools(catalog: Catalog): Tool {
       if (found.length === 0) {
         const kinds = kindsOfTools(catalog, state);
         const data = paragraphs(absentServers(state), kinds && `This run has these kinds of tools:\n${kinds}`);
-        return { summary: `${NOTHING_FOUND} Try other words once, or tell the user what is missing.`, data };
+        return { summary: 'No tool matches. Try other words once, or tell the user what is missing.', data };
       }
+      // Reports tell that a search found something by these lines of JSON.
       const entries = found.map((tool) => entryOf(tool, query, state));
       const extent = total > found.length ? ` of ${total} that match` : '';
       const gap = unmatched.length > 0 ? ` None mentions: ${unmatched.join(', ')}.` : '';
