@@ -2,7 +2,7 @@ import { chmodSync, existsSync, lstatSync, renameSync, rmSync, statSync, symlink
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import sharp from 'sharp';
-import { useApp } from '../support/app.ts';
+import { API_KEY, useApp } from '../support/app.ts';
 import { eventually, writeFiles } from '../support/helpers.ts';
 import { call, callTool, complete, together } from '../support/model.ts';
 
@@ -177,6 +177,18 @@ test('a secret that the model saw redacted is not written over', async () => {
   const [text] = await textsOf(call('write_file', { path: 'settings.env', content: 'TOKEN=[redacted]\nDEBUG=1\n' }));
   expect(text).toContain('hidden_secret');
   expect(app.read('settings.env')).toBe(settings);
+});
+
+test("a call whose input holds one of Dogged's secrets does nothing, unless it only tells", async () => {
+  app.write('keys.txt', 'none');
+  const texts = await textsOf(
+    call('write_file', { path: 'new-keys.txt', content: API_KEY }),
+    call('edit_file', { path: 'keys.txt', old: 'none', new: API_KEY }),
+    call('search_files', { pattern: API_KEY }),
+    call('update_plan', { steps: [{ title: `Use ${API_KEY}`, status: 'done' }] }),
+  );
+  expect(texts.map((text) => text.includes('secret_in_input'))).toEqual([true, true, true, false]);
+  expect([app.has('new-keys.txt'), app.read('keys.txt')]).toEqual([false, 'none']);
 });
 
 describe('secrets in files', () => {

@@ -38,14 +38,13 @@ export function toolPrintOf({ tool, effect }: Pick<Reviewed, 'tool' | 'effect'>)
 }
 
 /** A call runs with its journalled input. Refuses the call if that input differs from what the model wrote. */
-function assertIntact({ flaw }: Call, { name, own, effect }: Tool): void {
+function assertIntact({ flaw }: Call, { takesRedacted }: Tool): void {
   if (flaw === 'unreadable') {
     const message = `The input is not a JSON object, or is nested more than ${DEEPEST_NESTING} deep. Nothing was done.`;
     throw new Problem('invalid_input', message);
   }
-  // A built-in tool with no external effect may run on redacted input: a summary or a memory should lose secrets.
-  if (flaw === 'secret' && (own || effect === 'external' || name.includes('/'))) {
-    throw new Problem('secret_in_input', `The input held a secret, shown as ${REDACTED}, so nothing was sent.`, {
+  if (flaw === 'secret' && !takesRedacted) {
+    throw new Problem('secret_in_input', `The input held a secret, shown as ${REDACTED}, so nothing was done.`, {
       hint: 'A call cannot carry a secret. Do without it, or tell the user.',
     });
   }

@@ -71,6 +71,8 @@ export interface ToolBehaviour<Input> {
   parallel?: boolean;
   /** Whether it is quick, has no effect and uses no network, and so can be a local activity. */
   local?: boolean | ((state: RunState) => boolean);
+  /** Whether its input is only told or noted, and so may lose a secret. Any other call with a secret is refused. */
+  takesRedacted?: boolean;
   /** How many external effects one call has. Default 1. */
   effects?(input: Input): number;
   /** A reason to ask a person about this input, which nothing waives. */

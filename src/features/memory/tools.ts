@@ -23,6 +23,7 @@ function remember(memories: Memories): Tool {
       kind: MemoryKind.default('conclusion'),
     }),
     effect: 'write',
+    takesRedacted: true,
     idempotent: true,
     async run({ text, subject, kind }, { state, user, runId }) {
       const memoryStore = await memories.of(state.setup);

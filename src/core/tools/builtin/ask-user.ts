@@ -21,6 +21,7 @@ export const askUser = builtIn({
       .describe('Likely answers. The user may give another.'),
   }),
   effect: 'read',
+  takesRedacted: true,
   local: true,
   parallel: false,
   run:

@@ -100,6 +100,7 @@ export function complete(models: Models, checkSpending: SpendingCheck): Tool {
         .describe('For a sub-agent: each fact that its parent may rely on.'),
     }),
     effect: 'read',
+    takesRedacted: true,
     local: ({ setup }) => !setup.agent.require?.rubric,
     parallel: false,
     run(result, context) {

@@ -9,6 +9,7 @@ export const updatePlan = builtIn({
     'Show the user your plan, and keep it true as you go. Send every step each time: add, skip or reopen steps as you learn. Use it for work of more than a few steps, in the same turn as your other calls.',
   input: z.strictObject({ steps: z.array(PlanStep).max(100) }),
   effect: 'read',
+  takesRedacted: true,
   local: true,
   parallel: false,
   run:
