@@ -8,7 +8,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { z } from 'zod';
-import { isTooDeep, unmarkValue } from '../../core/run/json.ts';
+import { isTooDeep, unmarkText, unmarkValue } from '../../core/run/json.ts';
 import { codeOf, messageOf, Problem } from '../../core/run/problem.ts';
 import { oneLine } from '../../core/run/text.ts';
 import {
@@ -54,7 +54,8 @@ interface SessionOptions {
 const ToolPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 function faultOf(error: unknown, transport: Transport | undefined): Error {
-  const cause = causeOf(error);
+  // The SDK quotes a refusal's body, in which the transport has marked the long integers.
+  const cause = unmarkText(causeOf(error));
   if (error instanceof ProtocolError && error.code === TOO_LARGE) return new AnswerTooLarge(`${cause}.`);
   if (error instanceof ProtocolError && error.code !== CUT_OFF) return new Problem('tool_failed', cause);
   if (neverConnected(error)) return new TryAgain(`The server cannot be reached, so nothing was sent: ${cause}`);
