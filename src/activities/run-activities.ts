@@ -5,6 +5,7 @@ import { passDeadlines } from '../core/run/approvals.ts';
 import { openCalls } from '../core/run/conversation.ts';
 import type { Lease } from '../core/run/lease.ts';
 import { endCancelled, failRun, requestCancel } from '../core/run/lifecycle.ts';
+import type { Budget } from '../core/run/limits.ts';
 import { Problem } from '../core/run/problem.ts';
 import type { Position, RunActivities, Step } from '../core/run/protocol.ts';
 import { hasEnded } from '../core/run/run.ts';
@@ -83,14 +84,19 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
       await work().catch(async (error) => {
         if (!(await store.journal.read(claimant.runId)).cancelling) throw error;
       });
-      const conclude = (tx: Transaction): Answer => {
+      const conclude = (tx: Transaction, shared?: Budget): Answer => {
         if (tx.state.execution === claimant.execution) {
           passDeadlines(tx);
-          if (tx.state.cancelling) endCancelled(tx);
+          if (tx.state.cancelling) endCancelled(tx, shared);
         }
         return answer(tx);
       };
-      return store.journal.update(claimant.runId, conclude, { recent: true });
+      const goOn = (tx: Transaction): Answer | undefined => (tx.state.cancelling ? undefined : conclude(tx));
+      const concluded = await store.journal.update(claimant.runId, goOn, { recent: true });
+      if (concluded) return concluded;
+      // Only the summary of a cancelled run needs what its sub-agents have spent.
+      const shared = await store.runs.sharedBudget(claimant.runId);
+      return store.journal.update(claimant.runId, (tx) => conclude(tx, shared));
     });
   }
 
@@ -133,12 +139,13 @@ export function createRunActivities(core: Core, stepWork: StepWork): RunActiviti
     endRun({ at, error, activityId }) {
       const claimant = claimantAt(at);
       const activity = activityId && `${claimant.execution}/${activityId}`;
-      const end = (tx: Transaction): void =>
-        error && !tx.state.cancelling ? failRun(tx, error, activity) : endCancelled(tx);
       const work = async (): Promise<void> => {
         if (!error) await stopTurn(claimant);
         await recoverCalls(claimant);
-        await store.journal.update(claimant.runId, end);
+        const shared = await store.runs.sharedBudget(claimant.runId);
+        await store.journal.update(claimant.runId, (tx) =>
+          error && !tx.state.cancelling ? failRun(tx, error, activity) : endCancelled(tx, shared),
+        );
       };
       return step(claimant, work, next);
     },

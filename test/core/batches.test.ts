@@ -97,7 +97,7 @@ test('a cancel says exactly which went out', async () => {
   await decide(run, (await rest(run))[0]);
   await run.step();
   await run.step({ crashAt: 2 });
-  await run.update(endCancelled);
+  await run.update((tx) => endCancelled(tx));
   const { data } = (await run.state()).statusInfo.result;
   expect(data).toMatchObject({
     wentOut: ['send a'],

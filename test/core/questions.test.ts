@@ -65,6 +65,26 @@ test('a question stays open through a pause, a steering message and an agent, un
   expect(await store.runs.find('run')).toMatchObject({ status: 'paused', question: null });
 });
 
+test('so does the question of a reply with no call, and both kinds are listed while paused', async () => {
+  await begin('plain', []);
+  await begin('asking', ['a']);
+  await ask('asking', 'a', 'Sure?');
+  await begin('silent', ['a']);
+  await update('silent', (tx) => tx.emit('plan.updated', { steps: [{ title: '"question":{', status: 'done' }] }));
+  const question = await questionOf('plain');
+  for (const id of ['plain', 'asking', 'silent']) await pause(id);
+  await say('plain');
+  await say('plain', { questionId: null });
+  expect(await store.runs.ids({ waitsFor: 'answer', status: ['waiting', 'paused'] })).toEqual(['asking', 'plain']);
+  expect(await store.runs.ids({ waitsFor: 'answer' })).toEqual([]);
+
+  await update('plain', (tx) => resumeRun(tx, person));
+  expect(await store.runs.find('plain')).toMatchObject({ status: 'waiting', question });
+  await say('plain', { questionId: question.id });
+  expect(await store.runs.find('plain')).toMatchObject({ status: 'running', question: null });
+  expect((await store.journal.read('plain')).conversation.unread).toHaveLength(3);
+});
+
 test('two attempts at one request store one message', async () => {
   await begin('run', []);
   await Promise.all([1, 2].map(() => say('run', { requestId: 'same' })));

@@ -225,6 +225,25 @@ suite('the console', () => {
     await app.until(run, 'completed');
   });
 
+  test("the inbox has a paused sub-agent's question, and its root's page has the cost of both", async () => {
+    const costly = { ...call('ask_user', { question: 'Which region?' }), usage: { output_tokens: 50_000 } };
+    const child = app.model.script([costly, complete()]);
+    const run = await app.begin([callTool('delegate', { goal: child.goal }), complete()]);
+    const { from } = await eventually('a question', async () => (await app.call('runs.get', { id: run.id })).question);
+    await app.call('runs.pause', { id: run.id });
+    await app.until({ id: from }, 'paused');
+    await visit('/inbox');
+    await page.sees('The run is paused');
+    await page.getByLabel('Type an answer').fill('North');
+    await page.button('Send').click();
+    await page.sees('Nothing needs you');
+    await app.call('runs.resume', { id: run.id });
+    const { treeUsage } = await app.until(run, 'completed');
+    expect(child.requests[1].heard).toContain('North');
+    await visit(`/runs/${run.id}`);
+    await page.sees(`$${treeUsage.usd.toFixed(2)} of`);
+  });
+
   test('limits and a scope still hold once Options is closed', async () => {
     await visit('/');
     await page.getByLabel('Goal').fill(app.model.script([complete()]).goal);

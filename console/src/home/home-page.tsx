@@ -56,7 +56,7 @@ function NeedsYou(): ReactNode {
   const { data: paused = [] } = useList('runs.list', { status: ['paused'], limit: MOST_SHOWN }, { live: true });
   const rows = [
     ...approvals.map((approval) => <ApprovalRow key={approval.id} approval={approval} />),
-    ...[...questions, ...paused].map((run) => {
+    ...[...questions, ...paused.filter(({ question }) => !question || question.from)].map((run) => {
       const { icon, name } = lookOf(run);
       const title = run.question?.text ?? name;
       return (

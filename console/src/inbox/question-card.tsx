@@ -17,6 +17,9 @@ export function QuestionCard({ run, within }: { run: Run; within?: string }): Re
     <div className="card request" role="group" aria-label="Question">
       <RequestHeading icon="question">
         <Markdown text={question.text} />
+        {status === 'paused' && (
+          <p className="muted small">The run is paused, and reads your answer once it is resumed.</p>
+        )}
         {id !== within && <Origin runId={id} goal={oneLine(goal)} since={updatedAt} />}
       </RequestHeading>
       <Failure error={answer.error} />

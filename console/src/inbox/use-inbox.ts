@@ -11,7 +11,7 @@ export interface Inbox {
 /** All that waits for a person. */
 export function useInbox(): Inbox {
   const approvals = useList('approvals.list', { limit: 25 }, { live: true });
-  const asking = useList('runs.list', { status: ['waiting'], waitsFor: 'answer', limit: 25 }, { live: true });
+  const asking = useList('runs.list', { status: ['waiting', 'paused'], waitsFor: 'answer', limit: 25 }, { live: true });
   // A sub-agent's question shows on the runs above it too.
   const questions = asking.data?.filter(({ question }) => question && !question.from);
   const data = approvals.data && questions && { approvals: approvals.data, questions };

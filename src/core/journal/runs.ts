@@ -10,7 +10,7 @@ import type { Database, Projection, Tables } from './schema.ts';
 
 export interface RunFilter {
   status?: Status[];
-  /** Finds the waiting runs that have this reason. */
+  /** Finds the waiting runs that have this reason. Where `status` has `paused`, `answer` finds those with a question too. */
   waitsFor?: string;
   agent?: string;
   errorCode?: string;
@@ -54,6 +54,9 @@ export interface RunQueries {
 
 export const LONGEST_INDEXED_VALUE = 500;
 
+/** Matches the JSON of a paused run's progress, in which no other key has this name and any text has its quotes escaped. */
+const HAS_QUESTION = '%"question":{%';
+
 /** Quoted, because PostgreSQL's text cannot hold a NUL. */
 const quote = (text: string): string => JSON.stringify(text);
 
@@ -92,10 +95,14 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
         .select('name')
         .whereRef('run_id', '=', 'runs.id')
         .where('name', 'not in', names.map(quote));
+    const waitsFor = (reason: string) => {
+      const waiting = eb.and({ 'runs.status': 'waiting', 'runs.reason': reason });
+      const asks = reason === 'answer' && status?.includes('paused');
+      return asks ? waiting.or(eb('runs.status', '=', 'paused').and('runs.progress', 'like', HAS_QUESTION)) : waiting;
+    };
     const conditions = [
       status && eb('runs.status', 'in', status),
-      filter.waitsFor && eb('runs.status', '=', 'waiting'),
-      equals('runs.reason', filter.waitsFor),
+      filter.waitsFor && waitsFor(filter.waitsFor),
       equals('runs.agent', agent),
       equals('runs.error_code', errorCode),
       equals('runs.user_name', user),

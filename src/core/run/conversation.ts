@@ -30,6 +30,8 @@ interface Refusal {
 export interface Note {
   seq: number;
   text: string;
+  /** It is no answer to an open question, and is read together with the answer. */
+  keepsQuestion?: boolean;
 }
 
 /** One turn: the notes sent with the request, the reply and its calls. Replace it to change what the model sees. */
@@ -178,7 +180,8 @@ function noteFiles({ seen }: Conversation, { saw = [], changes = [] }: ToolResul
 }
 
 export function advanceConversation(conversation: Conversation, event: RunEvent): void {
-  const tell = (text: string): number => conversation.unread.push({ seq: event.seq, text });
+  const tell = (text: string, keepsQuestion?: boolean): number =>
+    conversation.unread.push({ seq: event.seq, text, keepsQuestion });
   const amend = (callId: string, change: Partial<Call>): Call =>
     Object.assign(findCall(conversation, callId) ?? ({} as Call), change);
 
@@ -191,7 +194,7 @@ export function advanceConversation(conversation: Conversation, event: RunEvent)
       break;
     case 'message.received':
       keepMessage(conversation, event);
-      if (!event.data.answers) tell(labelMessage(event.data));
+      if (!event.data.answers) tell(labelMessage(event.data), event.data.keepsQuestion);
       break;
     case 'notice.sent':
       tell(`[Dogged] ${event.data.text}`);

@@ -163,6 +163,7 @@ export const EventData = {
     text: z.string(),
     by: Actor,
     answers: z.string().optional().describe('The ask_user call that it answers.'),
+    keepsQuestion: z.boolean().optional().describe('It steers a paused run, whose question stays open.'),
     requestId,
   }),
   'notice.sent': z.object({ text: z.string(), kind: z.enum(['reminder', 'absence']).optional() }),

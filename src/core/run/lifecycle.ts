@@ -8,7 +8,7 @@ import { conflict, Problem } from './problem.ts';
 import { askingCall, ownQuestion } from './questions.ts';
 import { hasEnded, type RunError, type Status } from './run.ts';
 import type { Transaction } from './state.ts';
-import { nextStep } from './steps.ts';
+import { awaitsReply, nextStep } from './steps.ts';
 import { summaryOf } from './summary.ts';
 
 export function setStatus(tx: Transaction, status: Status, more: Partial<DataOf<'run.status'>> = {}): void {
@@ -50,10 +50,10 @@ export function requestCancel(tx: Transaction, by: Actor): void {
   tx.emit('run.cancelling', { by });
 }
 
-export function endCancelled(tx: Transaction): void {
+export function endCancelled(tx: Transaction, shared: Budget | undefined): void {
   if (hasEnded(tx.state.statusInfo.status)) return;
   for (const call of openCalls(tx.state.conversation)) abandonCall(tx, call, 'the run was cancelled.');
-  setStatus(tx, 'cancelled', { result: summaryOf(tx.state, 'Cancelled.') });
+  setStatus(tx, 'cancelled', { result: summaryOf(tx.state, 'Cancelled.', shared) });
 }
 
 /** `shared` is the budget of the run's tree. With it, a root's summary includes what its sub-agents spent. */
@@ -103,12 +103,13 @@ function callAnswered({ state }: Transaction, by: Actor, { questionId }: Address
 /** A message answers an open question, ends a sleep, continues a completed run, or waits for the next turn. */
 export function receiveMessage(tx: Transaction, text: string, by: Actor, addressing: Addressing = {}): void {
   const { statusInfo, conversation, cancelling, requests } = tx.state;
-  const { requestId } = addressing;
+  const { questionId, requestId } = addressing;
   if (requestId && requests.has(requestId)) return;
   if (cancelling || statusInfo.status === 'cancelled') throw wrongStatus(tx, 'take a message', 'Fork it instead.');
   const open = openCalls(conversation);
   const asking = callAnswered(tx, by, addressing);
-  tx.emit('message.received', { text, by, answers: asking?.id, requestId });
+  const keepsQuestion = (statusInfo.status === 'paused' && !questionId && awaitsReply(conversation)) || undefined;
+  tx.emit('message.received', { text, by, answers: asking?.id, keepsQuestion, requestId });
   if (asking) finishCall(tx, asking, { status: 'ok', summary: `The user (${by.name}) answered.`, text });
   for (const call of open.filter(({ waiting }) => waiting?.reason === 'timer')) {
     finishCall(tx, call, { status: 'ok', summary: `Woken early by a message, at ${new Date(tx.now).toISOString()}.` });

@@ -11,9 +11,9 @@ export function awaitsApproval({ approval, result }: Call): boolean {
   return approval !== undefined && approval.approved === undefined && !result;
 }
 
-/** The latest reply made no call, and nothing has been said to the model since. */
+/** The latest reply made no call, and nothing has been said in answer to it. */
 export function awaitsReply({ latest, unread }: Conversation): boolean {
-  return latest?.calls.length === 0 && unread.length === 0;
+  return latest?.calls.length === 0 && unread.every(({ keepsQuestion }) => keepsQuestion);
 }
 
 export function positionOf({ conversation }: RunState): number {

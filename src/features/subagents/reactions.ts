@@ -75,7 +75,8 @@ export function familyReactions({ store, engine }: Core): Reaction[] {
 
   const upwards: Reaction = {
     name: 'tell the parent',
-    wants: ({ type }, { setup }) => type === 'run.status' && setup.parentId !== null,
+    // A paused run's question is answered with no change of its status.
+    wants: ({ type }, { setup }) => (type === 'run.status' || type === 'message.received') && setup.parentId !== null,
     async react(event, { id, setup }) {
       const [child, parent] = [await journal.read(id), await journal.read(setup.parentId as string)];
       if (isCancelled(parent)) await change(id, cancel);

@@ -105,6 +105,7 @@ test("a sub-agent's question is answered by its id through a paused root, and a 
 
   const answer = { id, text: 'Yes', questionId: first.id };
   await app.client.call('runs.message', answer, { idempotencyKey: 'first' });
+  await eventually('the question to leave the root', async () => !(await app.call('runs.get', { id })).question);
   await app.call('runs.resume', { id });
   const second = await asked('Two?');
   await app.client.call('runs.message', answer, { idempotencyKey: 'first' });
@@ -137,6 +138,7 @@ test("a run's cost is given with that of its sub-agents, at any depth", async ()
   expect(final.treeUsage).toEqual(root.treeUsage);
   expect(requests[1].heard).toContain(`3 turns, ${child.treeUsage.usd.toFixed(4)} USD`);
   expect((await app.call('runs.report', { id })).treeUsage).toEqual(root.treeUsage);
+  expect((await app.cli(['runs', 'get', id])).stdout).toMatch(/^turns: +5$/m);
 
   const { text } = await app.http('GET', `/v1/runs/${id}/trajectory`);
   const withoutTotals = text.replace(/"treeUsage":\{.*?\},"treeTurns":\d+/g, '"unknown":0');
@@ -177,7 +179,9 @@ test('a failed child is an error for its parent, and a cancel reaches a working 
   await app.call('runs.cancel', { id: run.id });
   await held.requests[0].closed;
   await app.until((await childrenOf(run))[0], 'cancelled');
-  expect((await app.until(run, 'cancelled')).result.summary).toContain('What its sub-agents did');
+  expect((await app.until(run, 'cancelled')).result.summary).toMatch(
+    /with its sub-agents: [^]*What its sub-agents did/,
+  );
 });
 
 test.each([

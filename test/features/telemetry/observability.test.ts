@@ -121,6 +121,18 @@ test('a receiver can ask for a pause in seconds, or until a date', async () => {
   }
 });
 
+test("a webhook has a run's 64-bit ids exactly, and its cost with that of its sub-agents", async () => {
+  const { id } = await hook('/tree', { events: ['run.completed'] });
+  const delegating = callTool('delegate', { goal: app.model.script([complete()]).goal });
+  const run = await app.begin([delegating, complete()], { metadata: { order: 1834729104857293017n } });
+  const { body } = await eventually('the post', () =>
+    receiver.at('/tree').find((post) => post.body.includes(run.goal)),
+  );
+  expect(body).toContain('"order":1834729104857293017');
+  expect(JSON.parse(body).data.run).toMatchObject({ turns: 2, treeTurns: 3, treeUsage: { outputTokens: 60 } });
+  await app.call('webhooks.delete', { id });
+});
+
 test('an address must be a web address that may be reached', async () => {
   for (const url of [unlisted.url, app.url, 'file:///a', 'example.com', `http://a:b@${receiver.host}/`]) {
     await expect(app.call('webhooks.create', { url })).rejects.toMatchObject({
