@@ -81,15 +81,9 @@ test('secrets leave the values of a record, and its shape, ids and signatures st
 });
 
 test('a malformed reply is made fit to store and to send back, and its broken calls are marked', () => {
-  const inputs = createToolInputs();
-  const snapshot = { content: [] };
-  const streamed = ['{"path":"a', `{"a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`, '[1]', ''];
-  for (const [index, partial_json] of streamed.entries()) {
-    const content_block = { type: 'tool_use', id: 'a\0', name: index ? 'read\0' : { toString: 1 }, input: {} };
-    inputs.hear({ type: 'content_block_start', index, content_block }, snapshot);
-    inputs.hear({ type: 'content_block_delta', index, delta: { type: 'input_json_delta', partial_json } }, snapshot);
-  }
-  const blocks = [...inputs.fill(snapshot.content), {}, { type: 'text', text: null }];
+  const streamed = ['{"path":"a', JSON.parse(`{"a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`), [1], {}];
+  const use = (input, index) => ({ type: 'tool_use', id: 'a\0', name: index ? 'read\0' : { toString: 1 }, input });
+  const blocks = [...streamed.map(use), {}, { type: 'text', text: null }];
   const state = { turns: 0, conversation: { exchanges: [] } };
   const { content, calls } = usableReply(blocks, state, (_, { id }) => ({ id }), String);
   expect(content).toEqual(

@@ -49,6 +49,37 @@ test('true counts are booked as they are', async () => {
   expect([usage.inputTokens, usage.outputTokens, usage.estimated]).toEqual([0, 7, undefined]);
 });
 
+const sse = (...events) => events.map((data) => `event: ${/"type":"(\w+)"/.exec(data)[1]}\ndata: ${data}\n\n`).join('');
+const [opening, ...closing] = [
+  '{"type":"message_start","message":{"content":[]}}',
+  '{"type":"message_delta","delta":{"stop_reason":"tool_use"}}',
+  '{"type":"message_stop"}',
+];
+const use = (index, input) =>
+  `{"type":"content_block_start","index":${index},"content_block":{"type":"tool_use","input":${input}}}`;
+const more = (index, partial_json) =>
+  JSON.stringify({ type: 'content_block_delta', index, delta: { type: 'input_json_delta', partial_json } });
+
+test('inputs are read as they were written, whole or in parts, from a stream with no usage at all', async () => {
+  const id = 1834729104857293017n;
+  const calls = [use(0, `{"id":${id}}`), more(0, ''), use(1, '{}'), use(2, '{}')];
+  const parts = [more(1, '{"id":18347291'), more(2, '{"path":"a'), more(1, '04857293017}')];
+  const { content, usage } = await ask((response) => response.end(sse(opening, ...calls, ...parts, ...closing)));
+  expect(content.map(({ input }) => input)).toEqual([{ id }, { id }, '{"path":"a']);
+  expect(usage.estimated).toBe(true);
+  expect(usage.outputTokens).toBeGreaterThan(30);
+});
+
+test.each([
+  ['an early end', closing[0], 'passing'],
+  ['an overload', '{"type":"error","error":{"type":"overloaded_error"}}', 'passing'],
+  ['a billing error', '{"type":"error","error":{"type":"billing_error"}}', 'lasting'],
+])('a stream with %s is no reply, and is booked', async (_, last, kind) => {
+  const { fault, usage } = await ask((response) => response.end(sse(opening, use(0, '{}'), last)));
+  expect(fault.kind).toBe(kind);
+  expect(usage.usd).toBeGreaterThan(0);
+});
+
 test('a stream that only pings for ever is cut', async () => {
   const { fault } = await ask(repeating('event: ping\ndata: {"type":"ping"}\n\n'), { callSeconds: 0.2 });
   expect(fault).toMatchObject({ kind: 'passing', message: expect.stringContaining('did not end') });

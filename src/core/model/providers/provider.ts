@@ -23,7 +23,7 @@ export interface ModelProfile {
   thinking: boolean;
 }
 
-export type ModelRequest = Anthropic.MessageStreamParams;
+export type ModelRequest = Omit<Anthropic.MessageCreateParams, 'stream'>;
 export type TokenCounts = Partial<Anthropic.Usage>;
 
 export interface CallOptions {
