@@ -267,9 +267,10 @@ describe('secrets in files', () => {
     writeFiles(app.workspace, { 'kept/.env': ENV, 'kept/id': KEY, 'kept/copy.txt': content });
     const texts = await textsOf(
       ...['kept/.env', 'kept/.env.local', 'kept/id'].map((path) => call('write_file', { path, content })),
+      call('write_file', { path: 'kept/id.copy', content: KEY.replace(/tulip\S*/g, '[redacted]') }),
       callTool('move_file', { from: 'kept/copy.txt', to: 'kept/.env.local' }),
     );
-    expect(texts).toEqual(Array(4).fill(expect.stringContaining('hidden_secret')));
+    expect(texts).toEqual(Array(5).fill(expect.stringContaining('hidden_secret')));
     expect([app.read('kept/.env'), app.read('kept/id')]).toEqual([ENV, KEY]);
   });
 

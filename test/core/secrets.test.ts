@@ -37,6 +37,7 @@ describe('settings', () => {
 
   test.each([
     ['DB_PASSWORD=tulip', 'DB_PASSWORD=*'],
+    ['API_USER=app:tulip', 'API_USER=*'],
     ['ADMIN=tulip', 'ADMIN=*'],
     ['WIFI="correct horse battery"', 'WIFI="*"'],
     ['# DOOR=482913', '# DOOR=*'],

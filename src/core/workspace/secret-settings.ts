@@ -52,7 +52,8 @@ function looksPlain(value: string): boolean {
 
 /** Prose, and a line such as `[default]`, have no name. */
 function isHarmless(name: string, value: string): boolean {
-  if (holdsCredentials(value)) return false;
+  const isUserAndPassword = wordsOf(name).endsWith('user') && value.includes(':');
+  if (isUserAndPassword || holdsCredentials(value)) return false;
   if (NAMES_A_THING.test(wordsOf(name))) return true;
   return looksPlain(value) && (!name || TAKES_WORDS.test(wordsOf(name)) || !COULD_BE_A_PASSWORD.test(value));
 }

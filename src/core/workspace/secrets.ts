@@ -108,5 +108,7 @@ export function maskWouldBeWritten(path: string): Problem {
 /** Refuses to put a mask where a secret is, or belongs. */
 export function assertNoMask(names: [string, ...string[]], content: Buffer, replaced?: Buffer): void {
   if (!content.includes(REDACTED)) return;
-  if (isSecretFile(names) || (replaced && secretsIn(names, replaced).length > 0)) throw maskWouldBeWritten(names[0]);
+  const isMaskedKey = /^\s*-+ ?BEGIN [\w ]*PRIVATE KEY/.test(content.toString('latin1', 0, 100));
+  if (isMaskedKey || isSecretFile(names) || (replaced && secretsIn(names, replaced).length > 0))
+    throw maskWouldBeWritten(names[0]);
 }
