@@ -129,7 +129,11 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
         const printed = complaint && ` It printed: ${oneLine(complaint, KEPT_COMPLAINT)}`;
         throw new Error(`${causeOf(error).replace(/\.$/, '')}.${printed}`);
       });
-      client.onclose = onClose;
+      client.onclose = () => {
+        // An HTTP transport reports every close, and `onClose` may close it again.
+        client.onclose = undefined;
+        onClose();
+      };
     },
 
     async listTools() {
