@@ -103,6 +103,8 @@ export async function joinFolders(
 
   let refuse: (problem: Problem) => void;
   const refused = new Promise<never>((_, reject) => (refuse = reject));
+  // It may reject while the server is still starting, before anyone listens.
+  refused.catch(() => {});
   const { stop } = repeat(log, 'Answering new processes', LOOK_EVERY_MS, () =>
     look().catch((error) => {
       if (error instanceof Problem) refuse(error);

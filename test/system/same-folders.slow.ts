@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import { pino } from 'pino';
 import { foldersIn } from '../../src/core/journal/folders.ts';
@@ -78,6 +79,8 @@ describe.each(needs('PostgreSQL', hasPostgres) ? ['SQLite', 'PostgreSQL'] : ['SQ
     await enter(folders, { ...store, db: store.db.withPlugin(stalling) });
     thaw = gate();
     const { refused } = await enter({ ...folders, workspace: scratchFolder() }).finally(thaw.open);
+    // A server is still starting at this point, and listens only later.
+    await sleep(4000);
     await expect(refused).rejects.toMatchObject({ code: 'other_workspace' });
   });
 });
