@@ -28,6 +28,9 @@ export const greet = defineTool({
 export const start = () => createClient({ url: '', token: '' }).call('runs.create', {});
 `;
 
+/** SQLite is compiled several times here, and takes minutes each time where it is optimised. */
+const QUICK_BUILD = { CFLAGS: '-O0', CXXFLAGS: '-O0' };
+
 /** Without what `npm test` adds, which would point an install at the checkout. */
 const env = Object.fromEntries(
   Object.entries(process.env).filter(
@@ -85,11 +88,11 @@ test.each(installs)(
   'installed from $how, it serves the main job and its types check',
   async ({ source, flags, isUnbuilt, bin }) => {
     const PATH = bin ? [bin, env.PATH].join(delimiter) : env.PATH;
-    app = await createApp({ files: { 'notes/a.md': 'The importer shipped.' }, env: { PATH } });
+    app = await createApp({ files: { 'notes/a.md': 'The importer shipped.' }, env: { ...QUICK_BUILD, PATH } });
     const project = join(app.root, 'project');
     writeFiles(project, { 'package.json': '{ "type": "module" }', 'tool.ts': PROGRAM });
     const install = ['install', '--no-audit', ...flags, await sources[source](app.root)];
-    await execa('npm', install, { cwd: project, env: { ...env, PATH }, extendEnv: false });
+    await execa('npm', install, { cwd: project, env: { ...env, ...QUICK_BUILD, PATH }, extendEnv: false });
     rmSync(join(app.root, 'repository'), { recursive: true, force: true });
 
     const options = '--noEmit --strict --module nodenext --target es2023 --skipLibCheck false tool.ts';

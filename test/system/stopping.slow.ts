@@ -9,7 +9,7 @@ import { startOutside } from '../support/outside.ts';
 let outside, app;
 beforeAll(async () => {
   outside = await startOutside();
-  app = await startApp({ settings: { ...outside.settings(), shutdownSeconds: 5 } });
+  app = await startApp({ settings: { ...outside.settings(), shutdownSeconds: 10 } });
 });
 afterAll(() => {
   outside.stop();
