@@ -1,7 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { createToolInputs } from '../../src/core/model/providers/anthropic/tool-inputs.ts';
 import { usableReply } from '../../src/core/model/reply.ts';
 import { canonicalJson, parseJson, stringifyJson } from '../../src/core/run/json.ts';
 import { storedJson } from '../../src/core/run/redaction.ts';

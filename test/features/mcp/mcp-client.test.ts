@@ -33,7 +33,7 @@ async function serveRemote(request, response) {
   if (message.method !== 'initialize' && session !== `${remote.session}`)
     return response.writeHead(session ? 404 : 400).end();
   const fault = message.method === 'tools/call' && remote.faults.shift();
-  if (fault === 'refuse') return response.writeHead(403).end('Not for you.');
+  if (fault === 'refuse') return response.writeHead(403).end(`Not for you: ${ID}`);
   const answer = await remote.handle(message);
   if (fault === 'cut') return response.writeHead(200, { 'content-type': 'text/event-stream' }).end(':\n\n');
   const headers = { 'content-type': 'application/json', 'mcp-session-id': `${remote.session}` };
@@ -299,7 +299,7 @@ async function sendRemotely(meanwhile) {
 
 test.each([
   ['an expired session is renewed', () => restart(), /^ok/, 1],
-  ['a refusal is a plain error', () => remote.faults.push('refuse'), /^error.*403/, 0],
+  ['a refusal is a plain error', () => remote.faults.push('refuse'), /^error.*403.*you: 1834729104857293017/, 0],
   ['a stream that is cut has an unknown outcome', () => remote.faults.push('cut'), /^unknown/, 1],
 ])('over HTTP, %s', async (_, meanwhile, result, sent) => {
   const run = await sendRemotely(meanwhile);
