@@ -21,6 +21,8 @@ const UNJOURNALLED = 'unjournalled-';
 /** Throws if another attempt has taken the work over. One that takes over later revokes the staged change. */
 export type OwnershipCheck = () => Promise<void>;
 
+export const isUnjournalled = (id: string): boolean => id.startsWith(UNJOURNALLED);
+
 export function fileChanged(path: string): Problem {
   return conflict('file_changed', `${path} has been changed by someone else, so it was left as it is.`, {
     hint: 'Read it again, and make your change on top of theirs.',
@@ -146,7 +148,7 @@ export async function applyChanges(
 ): Promise<void> {
   for (const change of changes) {
     const staged = await stagedChange(workspace, change);
-    await staged.discard((id) => id.startsWith(UNJOURNALLED));
+    await staged.discard(isUnjournalled);
     if (await staged.isMade()) continue;
     try {
       await staged.stage();

@@ -7,7 +7,12 @@ import { count, oneLine } from '../../core/run/text.ts';
 import { versionOf } from '../../core/workspace/hashes.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';
 import { pinnedName } from '../../core/workspace/pinned.ts';
-import { applyChanges, type OwnershipCheck } from '../../core/workspace/staged-changes.ts';
+import {
+  applyChanges,
+  isUnjournalled,
+  type OwnershipCheck,
+  stagedChange,
+} from '../../core/workspace/staged-changes.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import { reversed } from './undo-rules.ts';
 
@@ -100,8 +105,11 @@ async function tryAll(
   const failures: Failure[] = [];
   async function attempt(change: FileChange): Promise<void> {
     const { path } = change;
-    // After a crash, a file that is already gone may have a folder in its place.
-    if (!change.after && !(await versionAt(workspace, path))) return;
+    // After a crash, a file that is already gone may have a folder in its place, and its staged deletion beside it.
+    if (!change.after && !(await versionAt(workspace, path))) {
+      await tryAt(workspace, path, async () => (await stagedChange(workspace, change)).discard(isUnjournalled));
+      return;
+    }
     const place = { path, asked: path, absolute: join(workspace.root, path) };
     await workspace.exclusively([place], () => applyChanges(workspace, [change], assertOwner));
   }

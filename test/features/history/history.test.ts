@@ -18,6 +18,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { createClient } from '../../../src/client/index.ts';
 import { createHooks } from '../../../src/core/hooks.ts';
+import { TEMPORARY_PREFIX } from '../../../src/core/workspace/atomic.ts';
 import { hashOf } from '../../../src/core/workspace/hashes.ts';
 import { openWorkspaces } from '../../../src/core/workspace/workspace.ts';
 import { removeUploads } from '../../../src/features/history/remove-uploads.ts';
@@ -250,6 +251,10 @@ describe('undo', () => {
     watcher.close();
     await app.crash();
     expect([(await cutOff).code, app.has('s/was-folder/inner')]).toEqual(['unreachable', false]);
+    // The crash may or may not have come between a deletion and its tidying up, so one is left that way for certain.
+    const staging = `s/many/${TEMPORARY_PREFIX}${hashOf('1').slice(0, 16)}`;
+    app.write(`${staging}/${TEMPORARY_PREFIX}unjournalled-0/deleted`, '');
+    rmSync(join(app.workspace, 's/many/1'), { force: true });
     await app.start();
     await eventually('the end of the undo', async () => (await app.events(run, 'files.restored'))[0]);
     expect([app.read('s/was-file'), app.read('s/was-folder/inner'), app.has('s/many')]).toEqual([
