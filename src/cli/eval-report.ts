@@ -73,12 +73,11 @@ export function renderJUnit({ agent, version, cases, repeats, gate }: Evaluation
     message: `Passed ${each.passed} of ${count(repeats, 'trial')}.`,
     details: troublesOf(each),
   }));
-  const gateFault = gate?.passed ? undefined : 'failure';
   const gateTest = {
     name: 'gate',
     group: 'gate',
     seconds: 0,
-    fault: gateFault,
+    fault: gate?.passed ? undefined : 'failure',
     message: 'The gate fails.',
     details: gate?.failures ?? [],
   };

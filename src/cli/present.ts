@@ -13,13 +13,10 @@ const verdictOf = ({ status, reason, result, error }: Run): string => {
   return detail ? `${status} (${detail})` : status;
 };
 
-const memoryRow = ({ id, kind, subject, user, text }: ItemOf<'memories.list'>): Row => ({
-  id,
-  kind,
-  subject,
-  user,
-  text,
-});
+/** A row of just these fields of an item. */
+function only<Item>(...fields: (keyof Item)[]): (item: Item) => Row {
+  return (item) => Object.fromEntries(fields.map((field) => [field, item[field]]));
+}
 
 function measuresOf({ runs, successRate, meanUsd, meanTurns, wastedRate, denied }: OutputOf<'stats.total'>): Row {
   return { runs, successRate, meanUsd, meanTurns, wastedRate, denied };
@@ -31,7 +28,7 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } & Record<s
     const { id, agent, treeTurns, treeUsage, createdAt, goal } = run;
     return { id, status: verdictOf(run), agent, turns: treeTurns, usd: treeUsage.usd, created: createdAt, goal };
   },
-  'runs.events': ({ seq, at, type, data }) => ({ seq, at, type, data }),
+  'runs.events': only('seq', 'at', 'type', 'data'),
   'approvals.list': ({ id, tool, createdAt, input }) => ({ id, tool, asked: createdAt, input }),
   'schedules.list': ({ id, cron, paused, nextTimes, agent, goal }) => ({
     id,
@@ -44,18 +41,11 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } & Record<s
     const verdict = gate?.passed ? 'passed' : 'failed';
     return { id, gate: gate ? verdict : status, agent, version, passRate: passRate?.rate, usd, created: createdAt };
   },
-  'agents.list': ({ name, builtIn, description, error }) => ({ name, builtIn, description, error }),
-  'skills.list': ({ name, description, error }) => ({ name, description, error }),
-  'memories.list': memoryRow,
-  'memories.search': memoryRow,
-  'spend.total': ({ key, usd, calls, inputTokens, outputTokens, estimated }) => ({
-    key,
-    usd,
-    calls,
-    inputTokens,
-    outputTokens,
-    estimated,
-  }),
+  'agents.list': only('name', 'builtIn', 'description', 'error'),
+  'skills.list': only('name', 'description', 'error'),
+  'memories.list': only('id', 'kind', 'subject', 'user', 'text'),
+  'memories.search': only('id', 'kind', 'subject', 'user', 'text'),
+  'spend.total': only('key', 'usd', 'calls', 'inputTokens', 'outputTokens', 'estimated'),
   'stats.agents': (row) => ({ agent: row.agent, version: row.version, ...measuresOf(row) }),
   'stats.timeline': (row) => ({ start: row.start, ...measuresOf(row) }),
 };

@@ -2,8 +2,9 @@ import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { Client, InputOf } from '../client/index.ts';
+import type { Limits } from '../core/run/agent.ts';
 import { Problem } from '../core/run/problem.ts';
-import { type Input, parsePairs } from './fields.ts';
+import { parsePairs } from './fields.ts';
 import { connect, homeOption, positiveNumber } from './options.ts';
 import { renderEnding } from './render.ts';
 import { keyOption, sendRepeatably } from './repeatable.ts';
@@ -19,16 +20,10 @@ interface WatchOptions {
   json?: boolean;
 }
 
-interface RunOptions extends WatchOptions {
-  agent?: string;
-  turns?: number;
-  usd?: number;
-  seconds?: number;
+type Request = InputOf<'runs.create'>;
+
+interface RunOptions extends WatchOptions, Partial<Limits>, Omit<Request, 'goal' | 'limits' | 'files'> {
   file?: string[];
-  metadata?: Input;
-  scope?: string;
-  key?: string;
-  unattended?: boolean;
   detach?: boolean;
   idempotencyKey?: string;
 }
@@ -39,7 +34,7 @@ async function goalFrom(argument: string | undefined): Promise<string> {
   return argument === undefined || argument === '-' ? (await readText('-')).trim() : argument;
 }
 
-async function uploadsFrom(paths: string[]): Promise<InputOf<'runs.create'>['files']> {
+async function uploadsFrom(paths: string[]): Promise<Request['files']> {
   const sizes = await Promise.all(paths.map(async (path) => (await stat(path).catch(() => undefined))?.size ?? 0));
   if (sizes.reduce((sum, size) => sum + size, 0) > MOST_UPLOAD_BYTES)
     throw new Problem('too_large', 'The files may be 23 MB in all. Put larger ones in the workspace.');

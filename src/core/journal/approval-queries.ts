@@ -4,15 +4,6 @@ import { parseJson } from '../run/json.ts';
 import { matching, type RunFilter } from './runs.ts';
 import type { Database, Projection } from './schema.ts';
 
-export interface ApprovalQueries {
-  find(id: string): Promise<Approval | undefined>;
-  /** Open approvals, of the oldest run first. `runIds` narrows them to those runs. */
-  listOpen(
-    filter: Pick<RunFilter, 'visibleTo'> & { runIds?: string[] },
-    page: { limit: number; after?: Approval },
-  ): Promise<Approval[]>;
-}
-
 export const indexApprovals: Projection = (db, { id: run_id }, { seq, type, at, data }) => {
   const mark = (id: string, status: Approval['status']) =>
     db.updateTable('approvals').set({ status }).where('id', '=', id).execute();
@@ -22,7 +13,9 @@ export const indexApprovals: Projection = (db, { id: run_id }, { seq, type, at, 
   return db.insertInto('approvals').values({ id: data.id, run_id, seq, status: 'open', created_at: at }).execute();
 };
 
-export function createApprovalQueries(db: Database): ApprovalQueries {
+export type ApprovalQueries = ReturnType<typeof createApprovalQueries>;
+
+export function createApprovalQueries(db: Database) {
   const described = db
     .selectFrom('approvals')
     .innerJoin('events', (join) =>
@@ -36,11 +29,15 @@ export function createApprovalQueries(db: Database): ApprovalQueries {
   }
 
   return {
-    async find(id) {
+    async find(id: string): Promise<Approval | undefined> {
       const row = await described.where('approvals.id', '=', id).executeTakeFirst();
       return row && toApproval(row);
     },
-    async listOpen({ visibleTo, runIds }, { limit, after }) {
+    /** Open approvals, of the oldest run first. `runIds` narrows them to those runs. */
+    async listOpen(
+      { visibleTo, runIds }: Pick<RunFilter, 'visibleTo'> & { runIds?: string[] },
+      { limit, after }: { limit: number; after?: Approval },
+    ): Promise<Approval[]> {
       let query = described.where('approvals.status', '=', 'open');
       if (runIds) query = query.where('approvals.run_id', 'in', runIds);
       if (visibleTo?.scopes) {

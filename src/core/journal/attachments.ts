@@ -2,15 +2,12 @@ import { hash } from 'node:crypto';
 import { notFound } from '../run/problem.ts';
 import type { Database } from './schema.ts';
 
-export interface Attachments {
-  /** Keeps bytes with a run, and returns the name to get them by. */
-  put(runId: string, bytes: Buffer): Promise<string>;
-  get(runId: string, name: string): Promise<Buffer>;
-}
+export type Attachments = ReturnType<typeof createAttachments>;
 
-export function createAttachments(db: Database): Attachments {
+export function createAttachments(db: Database) {
   return {
-    async put(runId, bytes) {
+    /** Keeps bytes with a run, and returns the name to get them by. */
+    async put(runId: string, bytes: Buffer): Promise<string> {
       const name = hash('sha256', bytes);
       await db
         .insertInto('attachments')
@@ -19,7 +16,7 @@ export function createAttachments(db: Database): Attachments {
         .execute();
       return name;
     },
-    async get(runId, name) {
+    async get(runId: string, name: string): Promise<Buffer> {
       const row = await db
         .selectFrom('attachments')
         .select('bytes')

@@ -14,18 +14,14 @@ export interface FoldersRecord {
   served: number;
 }
 
-export interface FoldersQueries {
-  read(): Promise<FoldersRecord>;
-  write(changes: Partial<FoldersRecord>): Promise<unknown>;
-  answer(challenge: string, answer: string): Promise<unknown>;
-}
+export type FoldersQueries = ReturnType<typeof foldersIn>;
 
-export function foldersIn(database: Database): FoldersQueries {
+export function foldersIn(database: Database) {
   const db = database.withTables<{ folders: FoldersRecord }>();
   return {
-    read: () => db.selectFrom('folders').selectAll().executeTakeFirstOrThrow(),
-    write: (changes) => db.updateTable('folders').set(changes).execute(),
-    answer: (challenge, answer) =>
+    read: (): Promise<FoldersRecord> => db.selectFrom('folders').selectAll().executeTakeFirstOrThrow(),
+    write: (changes: Partial<FoldersRecord>): Promise<unknown> => db.updateTable('folders').set(changes).execute(),
+    answer: (challenge: string, answer: string): Promise<unknown> =>
       db.updateTable('folders').set({ answer }).where('challenge', '=', challenge).execute(),
   };
 }

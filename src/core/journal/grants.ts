@@ -17,17 +17,6 @@ export const Grant = z.object({
 });
 export type Grant = z.infer<typeof Grant>;
 
-/** Remembered approvals. A grant lapses when its tool's description, schema or effect changes. */
-export interface Grants {
-  /** The reach of the grant that covers a run's call, if there is one. */
-  covering(runId: string, covers: string, toolPrint: string): Promise<Grant['reach'] | undefined>;
-  list(
-    filter: { visibleTo: Caller; id?: string; agent?: string; runId?: string },
-    page: { limit: number; after?: string },
-  ): Promise<Grant[]>;
-  revoke(id: string): Promise<void>;
-}
-
 export const indexGrants: Projection = (db, { id: run_id, setup, conversation }, { type, at, data }) => {
   if (type !== 'approval.decided' || !data.remember || isIsolated(setup)) return undefined;
   const { grantKey = data.tool, fingerprint = '' } = findCall(conversation, data.callId)?.approval ?? {};
@@ -48,8 +37,12 @@ export const indexGrants: Projection = (db, { id: run_id, setup, conversation },
     .execute();
 };
 
-export function createGrants(db: Database): Grants {
-  const covering: Grants['covering'] = async (runId, covers, toolPrint) => {
+export type Grants = ReturnType<typeof createGrants>;
+
+/** Remembered approvals. A grant lapses when its tool's description, schema or effect changes. */
+export function createGrants(db: Database) {
+  /** The reach of the grant that covers a run's call, if there is one. */
+  async function covering(runId: string, covers: string, toolPrint: string): Promise<Grant['reach'] | undefined> {
     const run = await db
       .selectFrom('runs')
       .select(['agent', 'user_name', 'scope', 'parent_id'])
@@ -74,11 +67,14 @@ export function createGrants(db: Database): Grants {
     return found.length > 0 && (!run.parent_id || (await covering(run.parent_id, covers, toolPrint)))
       ? 'agent'
       : undefined;
-  };
+  }
 
   return {
     covering,
-    async list({ visibleTo: { scopes }, id, agent, runId }, { limit, after = '' }) {
+    async list(
+      { visibleTo: { scopes }, id, agent, runId }: { visibleTo: Caller; id?: string; agent?: string; runId?: string },
+      { limit, after = '' }: { limit: number; after?: string },
+    ): Promise<Grant[]> {
       const rows = await db
         .selectFrom('grants')
         .select([
@@ -102,7 +98,7 @@ export function createGrants(db: Database): Grants {
         .execute();
       return rows.map((row) => ({ ...row, covers: JSON.parse(row.covers) }));
     },
-    async revoke(id) {
+    async revoke(id: string): Promise<void> {
       await db.deleteFrom('grants').where('id', '=', id).execute();
     },
   };

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { RunEvent } from '../run/events.ts';
 import type { RunState } from '../run/state.ts';
 import type { Backend } from './backend.ts';
-import type { Projection } from './schema.ts';
+import type { Database, Projection } from './schema.ts';
 
 /** Work that must follow an event even across a crash, such as writing a log or notifying a parent run. */
 export interface Reaction {
@@ -24,31 +24,25 @@ export interface Due {
 
 export type Retry = Due & { afterMs: number };
 
-/** A transactional outbox of pending reactions. One row is written with an event; a failed reaction gets its own. */
-export interface Outbox {
-  reactions: Reaction[];
-  project: Projection;
-  /** Leases the rows that are due, which hides them from other processes for `leaseMs`. */
-  take(limit: number, leaseMs: number): Promise<Due[]>;
-  /** Deletes the leased rows, and inserts a row for each retry. */
-  settle(taken: Due[], retries: Retry[]): Promise<void>;
-}
-
 const idOf = ({ runId, seq, reaction }: Omit<Due, 'failures'>): string =>
   reaction === null ? `${runId}:${seq}` : `${runId}:${seq}:${reaction}`;
 
-export function createOutbox({ db, transact, clock }: Backend): Outbox {
+export type Outbox = ReturnType<typeof createOutbox>;
+
+/** A transactional outbox of pending reactions. One row is written with an event; a failed reaction gets its own. */
+export function createOutbox({ db, transact, clock }: Backend) {
   const reactions: Reaction[] = [];
   // The absolute difference, so that a clock that is set back delays nothing.
   const isDue = sql<boolean>`abs(${clock} - held_at) >= hold_ms`;
   return {
     reactions,
-    project(trx, state, event) {
+    project(trx: Database, state: RunState, event: RunEvent): ReturnType<Projection> {
       if (!reactions.some((reaction) => reaction.wants(event, state))) return undefined;
       const id = idOf({ runId: state.id, seq: event.seq, reaction: null });
       return trx.insertInto('outbox').values({ id, run_id: state.id, seq: event.seq, due_at: event.at }).execute();
     },
-    async take(limit, leaseMs) {
+    /** Leases the rows that are due, which hides them from other processes for `leaseMs`. */
+    async take(limit: number, leaseMs: number): Promise<Due[]> {
       const due = await db.selectFrom('outbox').select('id').where(isDue).orderBy('due_at').limit(limit).execute();
       const ids = due.map(({ id }) => id);
       if (ids.length === 0) return [];
@@ -60,7 +54,8 @@ export function createOutbox({ db, transact, clock }: Backend): Outbox {
         .returning(['run_id as runId', 'seq', 'reaction', 'failures'])
         .execute();
     },
-    async settle(taken, retries) {
+    /** Deletes the leased rows, and inserts a row for each retry. */
+    async settle(taken: Due[], retries: Retry[]): Promise<void> {
       if (taken.length === 0) return;
       await transact(async (trx) => {
         const rows = await trx.deleteFrom('outbox').where('id', 'in', taken.map(idOf)).returningAll().execute();

@@ -24,35 +24,30 @@ export interface ReceiptTables {
   };
 }
 
-/** A receipt that is about a run is deleted with it. Any other is kept for 30 days. */
-export interface Receipts {
-  find(key: string): Promise<Receipt | undefined>;
-  open(receipt: Receipt, user: string): Promise<void>;
-  /** Stores nothing where the run has been deleted meanwhile. */
-  settle(key: string, answer: string, runId: string | undefined): Promise<void>;
-  remove(key: string): Promise<void>;
-}
+export type Receipts = ReturnType<typeof createReceipts>;
 
-export function createReceipts(db: Database): Receipts {
+/** A receipt that is about a run is deleted with it. Any other is kept for 30 days. */
+export function createReceipts(db: Database) {
   return {
-    find: (key) =>
+    find: (key: string): Promise<Receipt | undefined> =>
       db
         .selectFrom('receipts')
         .select(['key', 'request_hash as requestHash', 'id', 'salt', 'answer'])
         .where('key', '=', key)
         .executeTakeFirst(),
-    async open({ requestHash, ...receipt }, user) {
+    async open({ requestHash, ...receipt }: Receipt, user: string): Promise<void> {
       const expired = new Date(Date.now() - KEPT_MS).toISOString();
       await db.deleteFrom('receipts').where('run_id', 'is', null).where('created_at', '<', expired).execute();
       const row = { ...receipt, request_hash: requestHash, user_name: user, created_at: new Date().toISOString() };
       await db.insertInto('receipts').values(row).execute();
     },
-    async settle(key, answer, runId) {
+    /** Stores nothing where the run has been deleted meanwhile. */
+    async settle(key: string, answer: string, runId: string | undefined): Promise<void> {
       let update = db.updateTable('receipts').set({ answer, run_id: runId }).where('key', '=', key);
       if (runId) update = update.where((eb) => eb.exists(eb.selectFrom('runs').select('id').where('id', '=', runId)));
       await update.execute();
     },
-    async remove(key) {
+    async remove(key: string): Promise<void> {
       await db.deleteFrom('receipts').where('key', '=', key).execute();
     },
   };

@@ -6,6 +6,7 @@ import { describeRun, type Metadata, type OwnRun, type Progress, type Run, type 
 import { sum } from '../run/sum.ts';
 import { familyOf, type TreeMember, withTreeTotals } from '../run/tree.ts';
 import { addUsage } from '../run/usage.ts';
+import type { PageQuery } from './pages.ts';
 import type { Database, Projection, Tables } from './schema.ts';
 
 export interface RunFilter {
@@ -30,26 +31,6 @@ export interface RunFilter {
   listedOnly?: boolean;
   /** Leaves out what this caller may not see. */
   visibleTo?: Caller;
-}
-
-export interface RunQueries {
-  find(id: string): Promise<Run | undefined>;
-  /** The few columns that access checks and streams need. Cheaper than `find`, which loads the goal. */
-  head(id: string): Promise<Pick<Run, 'seq' | 'status' | 'scope' | 'user'> | undefined>;
-  /** Newest first, starting below the id `before`. */
-  list(filter: RunFilter, page: { limit: number; before?: string }): Promise<Run[]>;
-  /** Adds what their sub-agents have spent, with one query however many runs there are. */
-  withSubAgents(runs: OwnRun[]): Promise<Run[]>;
-  ids(filter: RunFilter): Promise<string[]>;
-  /** A run and all its sub-agents, at any depth. */
-  family(id: string): Promise<string[]>;
-  /** The root run's limits and its tree's spend, if the run is in a tree. `atWorst` adds the model calls in flight. */
-  sharedBudget(id: string): Promise<(Budget & { atWorst: Budget }) | undefined>;
-  holderOfKey(scope: string | null, key: string): Promise<string | undefined>;
-  byIdempotencyKey(key: string): Promise<{ id: string; requestHash: string | null } | undefined>;
-  /** Runs whose workflow is still owed a wake signal. */
-  unwoken(): Promise<string[]>;
-  markWoken(id: string, seq: number): Promise<void>;
 }
 
 export const LONGEST_INDEXED_VALUE = 500;
@@ -121,7 +102,9 @@ export function matching(filter: RunFilter): (eb: ExpressionBuilder<Tables, 'run
   };
 }
 
-export function createRunQueries(db: Database): RunQueries {
+export type RunQueries = ReturnType<typeof createRunQueries>;
+
+export function createRunQueries(db: Database) {
   const runs = db.selectFrom('runs');
   const described = runs
     .innerJoin('events', (join) => join.onRef('events.run_id', '=', 'runs.id').on('events.seq', '=', 1))
@@ -131,6 +114,7 @@ export function createRunQueries(db: Database): RunQueries {
   const treeOf = (id: string) => runs.where('root_id', '=', runs.select('root_id').where('id', '=', id));
   const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 
+  /** Adds what their sub-agents have spent, with one query however many runs there are. */
   async function withSubAgents(found: OwnRun[]): Promise<Run[]> {
     if (found.length === 0) return [];
     const rows = await runs
@@ -146,23 +130,29 @@ export function createRunQueries(db: Database): RunQueries {
 
   return {
     withSubAgents,
-    async find(id) {
+    async find(id: string): Promise<Run | undefined> {
       const row = await described.where('runs.id', '=', id).executeTakeFirst();
       return row && (await withSubAgents([toRun(row)]))[0];
     },
-    head: (id) => runs.select(['seq', 'status', 'scope', 'user_name as user']).where('id', '=', id).executeTakeFirst(),
-    async list(filter, { limit, before }) {
+    /** The few columns that access checks and streams need. Cheaper than `find`, which loads the goal. */
+    head: (id: string): Promise<Pick<Run, 'seq' | 'status' | 'scope' | 'user'> | undefined> =>
+      runs.select(['seq', 'status', 'scope', 'user_name as user']).where('id', '=', id).executeTakeFirst(),
+    /** Newest first, starting below the id `before`. */
+    async list(filter: RunFilter, { limit, before }: PageQuery): Promise<Run[]> {
       const from = before ? runs.where('id', '<', before) : runs;
       const page = from.select('id').where(matching(filter)).orderBy('id', 'desc').limit(limit);
       const rows = await described.where('runs.id', 'in', page).orderBy('runs.id', 'desc').execute();
       return withSubAgents(rows.map(toRun));
     },
-    ids: async (filter) => idsOf(await runs.select('id').where(matching(filter)).orderBy('id').execute()),
-    async family(id) {
+    ids: async (filter: RunFilter): Promise<string[]> =>
+      idsOf(await runs.select('id').where(matching(filter)).orderBy('id').execute()),
+    /** A run and all its sub-agents, at any depth. */
+    async family(id: string): Promise<string[]> {
       const tree = await treeOf(id).select(['id', 'parent_id as parentId']).orderBy('id').execute();
       return idsOf(familyOf({ id, parentId: null }, tree));
     },
-    async sharedBudget(id) {
+    /** The root run's limits and its tree's spend, if the run is in a tree. `atWorst` adds the model calls in flight. */
+    async sharedBudget(id: string): Promise<(Budget & { atWorst: Budget }) | undefined> {
       const tree = await treeOf(id).select(['id', 'parent_id', 'progress', 'reserved_usd']).execute();
       const root = tree.find((run) => run.parent_id === null);
       if (tree.length < 2 || !root) return undefined;
@@ -175,13 +165,14 @@ export function createRunQueries(db: Database): RunQueries {
       const atWorst = { limits, turns: turns + reserved.length, usage: { ...usage, usd: usage.usd + sum(reserved) } };
       return { limits, turns, usage, atWorst };
     },
-    async holderOfKey(scope, key) {
+    async holderOfKey(scope: string | null, key: string): Promise<string | undefined> {
       return (await runs.select('id').where('held_key', '=', heldKey({ scope, key })).executeTakeFirst())?.id;
     },
-    byIdempotencyKey: (key) =>
+    byIdempotencyKey: (key: string): Promise<{ id: string; requestHash: string | null } | undefined> =>
       runs.select(['id', 'request_hash as requestHash']).where('idempotency_key', '=', key).executeTakeFirst(),
-    unwoken: async () => idsOf(await runs.select('id').where('wake_seq', '>', 0).execute()),
-    async markWoken(id, seq) {
+    /** Runs whose workflow is still owed a wake signal. */
+    unwoken: async (): Promise<string[]> => idsOf(await runs.select('id').where('wake_seq', '>', 0).execute()),
+    async markWoken(id: string, seq: number): Promise<void> {
       await db.updateTable('runs').set({ wake_seq: null }).where('id', '=', id).where('wake_seq', '<=', seq).execute();
     },
   };

@@ -6,22 +6,13 @@ export const HEARTBEAT_MS = 1000;
 /** A worker counts as dead once another has stored this many heartbeats without seeing a new one from it. */
 const MISSED_HEARTBEATS = 6;
 
+export type Workers = ReturnType<typeof createWorkers>;
+
 /**
  * Tracks which workers are alive. Each stores heartbeats and removes the workers that have stopped. Silence is counted
  * in the observer's own heartbeats, so neither a wrong clock nor a stalled store makes a worker look dead.
  */
-export interface Workers {
-  /** This process's worker id. */
-  self: string;
-  isAlive(id: string): Promise<boolean>;
-  heartbeat(): Promise<void>;
-  /** Whether this worker has the lowest id of those alive, as of its last heartbeat. The leader runs the periodic jobs. */
-  isLeader(): boolean;
-  /** Removes this worker from the store, so that no other worker waits for its steps. */
-  leave(): Promise<void>;
-}
-
-export function createWorkers({ db, shared }: Backend): Workers {
+export function createWorkers({ db, shared }: Backend) {
   const self = randomBytes(6).toString('base64url');
   let lastSeen = new Map<string, { heartbeats: number; missed: number }>();
 
@@ -37,14 +28,16 @@ export function createWorkers({ db, shared }: Backend): Workers {
   }
 
   return {
+    /** This process's worker id. */
     self,
-    async isAlive(id) {
+    async isAlive(id: string): Promise<boolean> {
       // A store that is not shared has had no other worker since this one started.
       if (id === self || !shared) return id === self;
       return (await db.selectFrom('workers').select('id').where('id', '=', id).executeTakeFirst()) !== undefined;
     },
-    isLeader: () => [...lastSeen.keys()].every((id) => id >= self),
-    async heartbeat() {
+    /** Whether this worker has the lowest id of those alive, as of its last heartbeat. The leader runs the periodic jobs. */
+    isLeader: (): boolean => [...lastSeen.keys()].every((id) => id >= self),
+    async heartbeat(): Promise<void> {
       if (!shared) return;
       await db
         .insertInto('workers')
@@ -53,7 +46,8 @@ export function createWorkers({ db, shared }: Backend): Workers {
         .execute();
       await removeTheSilent();
     },
-    async leave() {
+    /** Removes this worker from the store, so that no other worker waits for its steps. */
+    async leave(): Promise<void> {
       if (shared) await db.deleteFrom('workers').where('id', '=', self).execute();
     },
   };

@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { currentVersion, versionFrom } from '../../core/operations/agent-versions.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageOf,
-  toPage,
-} from '../../core/operations/operation.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageOf } from '../../core/operations/operation.ts';
+import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
 import { actorOf, hasRole } from '../../core/run/actor.ts';
 import { Name } from '../../core/run/agent.ts';
 import { conflict, ifProblem, notFound, type Problem } from '../../core/run/problem.ts';
@@ -164,8 +158,8 @@ export const candidateOperations = [
     role: 'viewer',
     async handler({ limit, cursor, ...filter }, context) {
       assertUnscoped(context);
-      const found = await candidateQueries(context.store).list({ ...filter, limit: limit + 1, before: cursor });
-      const page = toPage(found, limit, ({ id }) => id);
+      const query = (rows: PageQuery) => candidateQueries(context.store).list({ ...filter, ...rows });
+      const page = await readPage({ limit, cursor }, query, ({ id }) => id);
       const views = await Promise.all(page.data.map((candidate) => describe(context, candidate)));
       return { ...page, data: views.map(({ source: _, ...brief }) => brief) };
     },

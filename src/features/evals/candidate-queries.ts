@@ -1,4 +1,5 @@
 import type { Store } from '../../core/journal/index.ts';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Database } from '../../core/journal/schema.ts';
 import { parseJson, stringifyJson } from '../../core/run/json.ts';
 import type { CanaryDraw } from '../../core/run/version.ts';
@@ -8,31 +9,13 @@ import type { EvalTables } from './tables.ts';
 
 type Change = Partial<Pick<Candidate, 'status' | 'reason' | 'share' | 'tippedBy'>>;
 
-export interface CandidateQueries {
-  /** `db` is the transaction that stores the candidate's evaluation. */
-  add(db: Database, candidate: Candidate): Promise<void>;
-  find(id: string): Promise<Candidate | undefined>;
-  canaryOf(agent: string): Promise<Candidate | undefined>;
-  /** Newest first. */
-  list(filter: {
-    agent?: string;
-    status?: Candidate['status'][];
-    limit: number;
-    before?: string;
-  }): Promise<Candidate[]>;
-  /** Changes a candidate only while it has one of the statuses. Returns whether it did. */
-  change(candidate: Candidate, from: Candidate['status'][], change: Change): Promise<boolean>;
-  remove(id: string): Promise<void>;
-  /** Records the outcome of a canary's run, replacing any earlier one. */
-  score(runId: string, draw: CanaryDraw, outcome: { failed: boolean; usd: number }): Promise<void>;
-  tallies(candidateId: string): Promise<Tally[]>;
-}
+type Filter = PageQuery & { agent?: string; status?: Candidate['status'][] };
 
 function toCandidate({ data, status, reason, share }: EvalTables['candidates']): Candidate {
   return { ...parseJson(data), status, reason, share };
 }
 
-export function candidateQueries(store: Store): CandidateQueries {
+export function candidateQueries(store: Store) {
   const db = store.db.withTables<EvalTables>();
   const candidates = db.selectFrom('candidates').selectAll();
   async function findBy(column: 'id' | 'canary_of', value: string): Promise<Candidate | undefined> {
@@ -41,20 +24,23 @@ export function candidateQueries(store: Store): CandidateQueries {
   }
 
   return {
-    async add(trx, { status, reason, share, ...fixed }) {
+    /** `db` is the transaction that stores the candidate's evaluation. */
+    async add(trx: Database, { status, reason, share, ...fixed }: Candidate): Promise<void> {
       const row = { id: fixed.id, agent: fixed.agent, status, reason, share, data: stringifyJson(fixed) };
       await trx.withTables<EvalTables>().insertInto('candidates').values(row).execute();
     },
-    find: (id) => findBy('id', id),
-    canaryOf: (agent) => findBy('canary_of', agent),
-    async list({ agent, status, limit, before }) {
+    find: (id: string): Promise<Candidate | undefined> => findBy('id', id),
+    canaryOf: (agent: string): Promise<Candidate | undefined> => findBy('canary_of', agent),
+    /** Newest first. */
+    async list({ agent, status, limit, before }: Filter): Promise<Candidate[]> {
       let query = candidates.orderBy('id', 'desc').limit(limit);
       if (agent) query = query.where('agent', '=', agent);
       if (status) query = query.where('status', 'in', status);
       if (before) query = query.where('id', '<', before);
       return (await query.execute()).map(toCandidate);
     },
-    async change(candidate, from, { tippedBy, ...change }) {
+    /** Changes a candidate only while it has one of the statuses. Returns whether it did. */
+    async change(candidate: Candidate, from: Candidate['status'][], { tippedBy, ...change }: Change): Promise<boolean> {
       const { id, agent } = candidate;
       const data = tippedBy && stringifyJson({ ...candidate, tippedBy });
       const { numUpdatedRows } = await db
@@ -65,11 +51,16 @@ export function candidateQueries(store: Store): CandidateQueries {
         .executeTakeFirstOrThrow();
       return numUpdatedRows > 0n;
     },
-    async remove(id) {
+    async remove(id: string): Promise<void> {
       await db.deleteFrom('canary_runs').where('candidate_id', '=', id).execute();
       await db.deleteFrom('candidates').where('id', '=', id).execute();
     },
-    async score(runId, { candidateId, arm, share }, { failed, usd }) {
+    /** Records the outcome of a canary's run, replacing any earlier one. */
+    async score(
+      runId: string,
+      { candidateId, arm, share }: CanaryDraw,
+      { failed, usd }: { failed: boolean; usd: number },
+    ): Promise<void> {
       const outcome = { failed: Number(failed), usd };
       await db
         .insertInto('canary_runs')
@@ -77,7 +68,7 @@ export function candidateQueries(store: Store): CandidateQueries {
         .onConflict((conflict) => conflict.column('run_id').doUpdateSet(outcome))
         .execute();
     },
-    async tallies(candidateId) {
+    async tallies(candidateId: string): Promise<Tally[]> {
       const rows = await db
         .selectFrom('canary_runs')
         .select(({ fn }) => [

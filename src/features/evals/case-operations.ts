@@ -8,8 +8,8 @@ import {
   PageInput,
   pageFrom,
   pageOf,
-  toPage,
 } from '../../core/operations/operation.ts';
+import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
 import { Name } from '../../core/run/agent.ts';
 import { conflict, notFound, Problem } from '../../core/run/problem.ts';
 import { oneLine } from '../../core/run/text.ts';
@@ -199,11 +199,8 @@ export const caseOperations = [
     effect: 'read',
     role: 'viewer',
     async handler({ agent, limit, cursor }, { store, caller }) {
-      const found = await proposedCaseQueries(store).list(
-        { agent, visibleTo: caller },
-        { limit: limit + 1, before: cursor },
-      );
-      return toPage(found, limit, ({ runId }) => runId);
+      const query = (rows: PageQuery) => proposedCaseQueries(store).list({ agent, visibleTo: caller }, rows);
+      return readPage({ limit, cursor }, query, ({ runId }) => runId);
     },
   }),
   defineOperation({

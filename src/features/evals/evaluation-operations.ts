@@ -1,21 +1,14 @@
 import { z } from 'zod';
 import { currentVersion } from '../../core/operations/agent-versions.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageOf,
-  toPage,
-} from '../../core/operations/operation.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageOf } from '../../core/operations/operation.ts';
+import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
 import { Name } from '../../core/run/agent.ts';
 import { conflict, notFound } from '../../core/run/problem.ts';
 import { assertUnscoped } from '../versions/index.ts';
 import { passRate } from './estimates.ts';
 import { concludeEvaluation, Effort, newEvaluationId, planEvaluation, Selection, saveBaseline } from './evaluating.ts';
 import { Evaluation, EvaluationReport } from './evaluation.ts';
-import type { StoredEvaluation } from './evaluation-queries.ts';
-import { evaluationQueries } from './evaluation-queries.ts';
+import { evaluationQueries, type StoredEvaluation } from './evaluation-queries.ts';
 import { mixOf, scoreCases, trialCount } from './scores.ts';
 import { startEvaluationWorkflow } from './start-workflow.ts';
 
@@ -68,8 +61,8 @@ export const evalOperations = [
     role: 'viewer',
     async handler({ agent, limit, cursor }, context) {
       assertUnscoped(context);
-      const found = await evaluationQueries(context.store).list({ agent, limit: limit + 1, before: cursor });
-      const page = toPage(found, limit, ({ id }) => id);
+      const query = (rows: PageQuery) => evaluationQueries(context.store).list({ agent, ...rows });
+      const page = await readPage({ limit, cursor }, query, ({ id }) => id);
       return { ...page, data: await Promise.all(page.data.map((stored) => summarise(context, stored))) };
     },
   }),

@@ -1,4 +1,5 @@
 import type { Store } from '../../core/journal/index.ts';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Database } from '../../core/journal/schema.ts';
 import { parseJson } from '../../core/run/json.ts';
 import { storedJson } from '../../core/run/redaction.ts';
@@ -16,39 +17,13 @@ export interface TrialTotals {
   failed: number;
 }
 
-export interface EvaluationQueries {
-  /** `also` writes in the same transaction. */
-  add(plan: EvaluationPlan, cases: EvalCase[], also?: (db: Database) => Promise<void>): Promise<void>;
-  find(id: string): Promise<StoredEvaluation | undefined>;
-  /** Newest first. */
-  list(filter: {
-    agent?: string;
-    status?: Evaluation['status'];
-    limit: number;
-    before?: string;
-  }): Promise<StoredEvaluation[]>;
-  isRunning(id: string): Promise<boolean>;
-  /** Ends an evaluation that is still running. */
-  end(id: string, status: Evaluation['status'], gate: Gate): Promise<void>;
-  remove(id: string): Promise<void>;
-  caseAt(id: string, position: number): Promise<EvalCase>;
-  totals(id: string): Promise<TrialTotals>;
-  /** The results so far, by position. */
-  results(id: string): Promise<Map<number, TrialResult>>;
-  hasResult(id: string, position: number): Promise<boolean>;
-  /** Records what a trial has cost so far and, at its end, its result. Only the first result counts. */
-  noteTrial(id: string, position: number, usd: number, result?: TrialResult): Promise<void>;
-  /** The ids of an evaluation's trials that have a run under way. */
-  liveTrials(id: string): Promise<string[]>;
-  /** A trial's run, and after it its sub-agents. */
-  runsOf(trialId: string): Promise<(Progress & { id: string })[]>;
-}
+type Filter = PageQuery & { agent?: string; status?: Evaluation['status'] };
 
 function toEvaluation({ plan, status, gate }: EvalTables['evaluations']): StoredEvaluation {
   return { ...parseJson(plan), status, gate: gate && parseJson(gate) };
 }
 
-export function evaluationQueries(store: Store): EvaluationQueries {
+export function evaluationQueries(store: Store) {
   const db = store.db.withTables<EvalTables>();
   const { redact } = store;
   const evaluations = db.selectFrom('evaluations');
@@ -56,7 +31,8 @@ export function evaluationQueries(store: Store): EvaluationQueries {
   const json = (value: unknown): string => storedJson(value, redact);
 
   return {
-    add: (plan, cases, also) =>
+    /** `also` writes in the same transaction. */
+    add: (plan: EvaluationPlan, cases: EvalCase[], also?: (db: Database) => Promise<void>): Promise<void> =>
       db.transaction().execute(async (trx) => {
         const { id, agent } = plan;
         await trx
@@ -71,20 +47,22 @@ export function evaluationQueries(store: Store): EvaluationQueries {
         }
         await also?.(trx);
       }),
-    async find(id) {
+    async find(id: string): Promise<StoredEvaluation | undefined> {
       const row = await evaluations.selectAll().where('id', '=', id).executeTakeFirst();
       return row && toEvaluation(row);
     },
-    async list({ agent, status, limit, before }) {
+    /** Newest first. */
+    async list({ agent, status, limit, before }: Filter): Promise<StoredEvaluation[]> {
       let query = evaluations.selectAll().orderBy('id', 'desc').limit(limit);
       if (agent) query = query.where('agent', '=', agent);
       if (status) query = query.where('status', '=', status);
       if (before) query = query.where('id', '<', before);
       return (await query.execute()).map(toEvaluation);
     },
-    isRunning: async (id) =>
+    isRunning: async (id: string): Promise<boolean> =>
       (await evaluations.select('status').where('id', '=', id).executeTakeFirst())?.status === 'running',
-    async end(id, status, gate) {
+    /** Ends an evaluation that is still running. */
+    async end(id: string, status: Evaluation['status'], gate: Gate): Promise<void> {
       await db
         .updateTable('evaluations')
         .set({ status, gate: json(gate) })
@@ -92,10 +70,10 @@ export function evaluationQueries(store: Store): EvaluationQueries {
         .where('status', '=', 'running')
         .execute();
     },
-    async remove(id) {
+    async remove(id: string): Promise<void> {
       await db.deleteFrom('evaluations').where('id', '=', id).execute();
     },
-    async caseAt(id, position) {
+    async caseAt(id: string, position: number): Promise<EvalCase> {
       const { data } = await db
         .selectFrom('evaluation_cases')
         .select('data')
@@ -104,7 +82,7 @@ export function evaluationQueries(store: Store): EvaluationQueries {
         .executeTakeFirstOrThrow();
       return parseJson(data);
     },
-    async totals(id) {
+    async totals(id: string): Promise<TrialTotals> {
       const rows = await trialsOf(id)
         .select(({ fn }) => ['verdict', fn.countAll().as('trials'), fn.sum('usd').as('usd')])
         .groupBy('verdict')
@@ -117,13 +95,15 @@ export function evaluationQueries(store: Store): EvaluationQueries {
       }
       return totals;
     },
-    async results(id) {
+    /** The results so far, by position. */
+    async results(id: string): Promise<Map<number, TrialResult>> {
       const rows = await trialsOf(id).select(['position', 'result']).execute();
       return new Map(rows.flatMap(({ position, result }) => (result ? [[position, parseJson(result)]] : [])));
     },
-    hasResult: async (id, position) =>
+    hasResult: async (id: string, position: number): Promise<boolean> =>
       !!(await trialsOf(id).select('verdict').where('position', '=', position).executeTakeFirst())?.verdict,
-    async noteTrial(id, position, usd, result) {
+    /** Records what a trial has cost so far and, at its end, its result. Only the first result counts. */
+    async noteTrial(id: string, position: number, usd: number, result?: TrialResult): Promise<void> {
       const change = { usd, verdict: result?.verdict ?? null, result: result ? json(result) : null };
       await db
         .insertInto('trials')
@@ -133,7 +113,8 @@ export function evaluationQueries(store: Store): EvaluationQueries {
         )
         .execute();
     },
-    async liveTrials(id) {
+    /** The ids of an evaluation's trials that have a run under way. */
+    async liveTrials(id: string): Promise<string[]> {
       const rows = await db
         .selectFrom('runs')
         .select('trial_id')
@@ -143,7 +124,8 @@ export function evaluationQueries(store: Store): EvaluationQueries {
         .execute();
       return rows.flatMap(({ trial_id }) => trial_id ?? []);
     },
-    async runsOf(trialId) {
+    /** A trial's run, and after it its sub-agents. */
+    async runsOf(trialId: string): Promise<(Progress & { id: string })[]> {
       const rows = await db
         .selectFrom('runs')
         .select(['id', 'progress'])

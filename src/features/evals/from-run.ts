@@ -6,7 +6,7 @@ import type { Store } from '../../core/journal/index.ts';
 import { textOf } from '../../core/run/conversation.ts';
 import type { RunEvent } from '../../core/run/events.ts';
 import type { CannedResult } from '../../core/run/isolation.ts';
-import { Problem } from '../../core/run/problem.ts';
+import { ifProblem } from '../../core/run/problem.ts';
 import type { ScriptedReply } from '../../core/run/script.ts';
 import type { RunState } from '../../core/run/state.ts';
 import { bullets, oneLine, paragraphs } from '../../core/run/text.ts';
@@ -46,9 +46,7 @@ function firstSeenHashes(calls: MadeCall[], uploads: string[]): SeenFiles {
 }
 
 async function contentNow(workspace: Workspace, path: string): Promise<Buffer | undefined> {
-  const place = await workspace
-    .locate(path)
-    .catch((error) => (error instanceof Problem ? undefined : Promise.reject(error)));
+  const place = await workspace.locate(path).catch(ifProblem);
   const stats = place && (await stat(place.absolute).catch(ifMissing));
   return place && stats?.isFile() && stats.size <= MOST_FILE_BYTES ? contentOf(place) : undefined;
 }

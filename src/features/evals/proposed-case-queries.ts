@@ -1,25 +1,15 @@
 import type { Store } from '../../core/journal/index.ts';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import { matching, type RunFilter } from '../../core/journal/runs.ts';
 import { parseJson, stringifyJson } from '../../core/run/json.ts';
 import type { ProposedCase } from './evaluation.ts';
 import type { EvalTables } from './tables.ts';
 
-export interface ProposedCaseQueries {
-  /** A run is proposed once. While it is open, a later reason replaces the earlier one. */
-  propose(proposal: ProposedCase): Promise<void>;
-  /** Open proposals, of the newest run first. */
-  list(
-    filter: Pick<RunFilter, 'agent' | 'visibleTo'>,
-    page: { limit: number; before?: string },
-  ): Promise<ProposedCase[]>;
-  /** Takes a proposal off the queue. Returns whether it was on it. */
-  settle(runId: string): Promise<boolean>;
-}
-
-export function proposedCaseQueries(store: Store): ProposedCaseQueries {
+export function proposedCaseQueries(store: Store) {
   const db = store.db.withTables<EvalTables>();
   return {
-    async propose(proposal) {
+    /** A run is proposed once. While it is open, a later reason replaces the earlier one. */
+    async propose(proposal: ProposedCase): Promise<void> {
       const data = stringifyJson(proposal);
       await db
         .insertInto('proposed_cases')
@@ -27,7 +17,8 @@ export function proposedCaseQueries(store: Store): ProposedCaseQueries {
         .onConflict((conflict) => conflict.column('run_id').doUpdateSet({ data }))
         .execute();
     },
-    async list(filter, { limit, before }) {
+    /** Open proposals, of the newest run first. */
+    async list(filter: Pick<RunFilter, 'agent' | 'visibleTo'>, { limit, before }: PageQuery): Promise<ProposedCase[]> {
       let query = db
         .selectFrom('proposed_cases')
         .select('data')
@@ -36,7 +27,8 @@ export function proposedCaseQueries(store: Store): ProposedCaseQueries {
       if (before) query = query.where('run_id', '<', before);
       return (await query.orderBy('run_id', 'desc').limit(limit).execute()).map(({ data }) => parseJson(data));
     },
-    async settle(runId) {
+    /** Takes a proposal off the queue. Returns whether it was on it. */
+    async settle(runId: string): Promise<boolean> {
       const { numUpdatedRows } = await db
         .updateTable('proposed_cases')
         .set({ status: 'settled' })

@@ -18,18 +18,14 @@ interface Listing {
   renamed: boolean;
 }
 
-export interface Changes {
-  /** The paths that may have changed since the last call. */
-  take(): Promise<{ written: Set<string>; doubtful: Set<string>; unreadable: Map<string, unknown> }>;
-  close(): void;
-}
+export type Changes = ReturnType<typeof trackChanges>;
 
 /**
  * Finds the Markdown files below `start` that may have changed, for one `lstat` per folder while nothing changes.
  * `fs.watch` reports edits made on this machine. A folder's own stamp reveals files that were added, removed or
  * replaced from any machine.
  */
-export function trackChanges(root: string, start: string, skipped?: string): Changes {
+export function trackChanges(root: string, start: string, skipped?: string) {
   const listings = new Map<string, Listing>();
   let written = new Set<string>();
   let doubtful = new Set<string>();
@@ -104,7 +100,8 @@ export function trackChanges(root: string, start: string, skipped?: string): Cha
   }
 
   return {
-    async take() {
+    /** The paths that may have changed since the last call. */
+    async take(): Promise<{ written: Set<string>; doubtful: Set<string>; unreadable: Map<string, unknown> }> {
       // The event loop polls for I/O between these two, which delivers the watch events of all earlier writes.
       await setImmediate();
       await setImmediate();
@@ -113,6 +110,6 @@ export function trackChanges(root: string, start: string, skipped?: string): Cha
       [written, doubtful, unreadable] = [new Set(), new Set(), new Map()];
       return found;
     },
-    close: () => drop(start),
+    close: (): void => drop(start),
   };
 }

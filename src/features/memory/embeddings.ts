@@ -20,11 +20,6 @@ const Answer = z.object({
   data: z.array(z.object({ index: z.number().optional(), embedding: z.array(z.number()).min(1) })),
 });
 
-export interface Embeddings {
-  /** The memories whose meaning is close to the query's, with their cosines. It is empty while the endpoint is down. */
-  similar(query: string, memories: Memory[], records: MemoryRecords): Promise<Match[]>;
-}
-
 interface EmbeddingOptions extends NonNullable<MemorySettings['embeddings']> {
   key: string | undefined;
   fetch: typeof fetch;
@@ -46,7 +41,9 @@ function unitVector(numbers: number[]): Float32Array {
   return vector.map((part) => part / length);
 }
 
-export function createEmbeddings(options: EmbeddingOptions): Embeddings {
+export type Embeddings = ReturnType<typeof createEmbeddings>;
+
+export function createEmbeddings(options: EmbeddingOptions) {
   const { url, model, minSimilarity, key, fetch, redact, log, signal } = options;
   /** 'sought' marks a vector that is being fetched, so that two searches do not both pay for it. */
   const vectors = new WeakMap<Memory, Float32Array | 'sought'>();
@@ -106,7 +103,8 @@ export function createEmbeddings(options: EmbeddingOptions): Embeddings {
   }
 
   return {
-    async similar(query, memories, records) {
+    /** The memories whose meaning is close to the query's, with their cosines. It is empty while the endpoint is down. */
+    async similar(query: string, memories: Memory[], records: MemoryRecords): Promise<Match[]> {
       if (memories.length === 0 || Date.now() < restsUntil.queries) return [];
       const missing = memories.filter((memory) => !vectors.has(memory));
       const filling = unlessResting('memories', () => fill(missing, records));

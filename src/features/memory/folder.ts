@@ -22,32 +22,17 @@ interface Broken {
   error: string;
 }
 
-/** What is in the files, as of the last refresh. */
-export interface Folder {
-  memories: ReadonlyMap<string, Memory>;
-  index: TextIndex<Memory>;
-  broken(): Broken[];
-  /** Catches up with the files. `written` names those that are known to have changed. */
-  refresh(written?: string[]): Promise<void>;
-  /** Those of the memories whose files are still as they were read. */
-  verify(memories: Memory[]): Promise<Memory[]>;
-  /** Stops watching. Callers that still hold the folder can go on reading it. */
-  close(): void;
-}
-
 function brokenBy(path: string, error: unknown): Broken {
   const name = join(MEMORY_FOLDER, path);
   const unreadable = `it cannot be read (${codeOf(error) ?? messageOf(error)}).`;
   return { path: name, error: (error instanceof Problem ? error : invalidFile(name, unreadable)).message };
 }
 
+/** What is in the files, as of the last refresh. */
+export type Folder = ReturnType<typeof openFolder>;
+
 /** Follows one part of the memories in `root`. `complete` adds to each what its file does not say. */
-export function openFolder(
-  root: string,
-  part: Part,
-  log: Logger,
-  complete: (memory: Memory) => Promise<Memory>,
-): Folder {
+export function openFolder(root: string, part: Part, log: Logger, complete: (memory: Memory) => Promise<Memory>) {
   const changes = part === 'active' ? trackChanges(root, '', ARCHIVE_FOLDER) : trackChanges(root, ARCHIVE_FOLDER);
   const index = createTextIndex<Memory>(searchedText);
   const memories = new Map<string, Memory>();
@@ -101,21 +86,24 @@ export function openFolder(
   return {
     memories,
     index,
-    broken: () => [...brokenFolders, ...brokenFiles.values()],
-    refresh: (known = []) =>
+    broken: (): Broken[] => [...brokenFolders, ...brokenFiles.values()],
+    /** Catches up with the files. `written` names those that are known to have changed. */
+    refresh: (known: string[] = []): Promise<void> =>
       turns.runExclusive(async () => {
         const { written, doubtful, unreadable } = await changes.take();
         brokenFolders = [...unreadable].map(([path, error]) => brokenBy(path, error));
         if (unchecked.length === 0) unchecked = [...stamps.keys()];
         await checkAll([...doubtful, ...unchecked.splice(-SPOT_CHECKS)], new Set([...written, ...known]));
       }),
-    async verify(some) {
+    /** Those of the memories whose files are still as they were read. */
+    async verify(some: Memory[]): Promise<Memory[]> {
       await turns.runExclusive(() => checkAll(some.map(({ path }) => path)));
       return some.flatMap(({ id, print }) => {
         const current = memories.get(id);
         return current?.print === print ? [current] : [];
       });
     },
-    close: () => void turns.runExclusive(changes.close),
+    /** Stops watching. Callers that still hold the folder can go on reading it. */
+    close: (): void => void turns.runExclusive(changes.close),
   };
 }

@@ -2,16 +2,15 @@ import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import { ScheduleAlreadyRunning } from '@temporalio/client';
 import type { Core } from '../../core/core.ts';
 import type { Contributions, Feature } from '../../core/feature.ts';
-import { spendingCheck } from '../../core/operations/spending-check.ts';
 import { startOnce, type Temporal } from '../../core/temporal/client.ts';
 import { migration } from './007-memory.ts';
 import { memorySection } from './briefing.ts';
 import { createReflection, learningReactions } from './learning.ts';
+import { memoriesOf, SETTINGS, UPKEEP_WORKFLOW } from './memories.ts';
 import { memoryOperations } from './operations.ts';
 import { filesOfOthers } from './private-files.ts';
 import { recentRuns } from './recent-runs.ts';
 import type { MemoryActivities } from './schemas.ts';
-import { memoriesOf, SETTINGS, UPKEEP_WORKFLOW } from './service.ts';
 import { memoryTools } from './tools.ts';
 import { keepUpMemory } from './upkeep-job.ts';
 
@@ -48,9 +47,8 @@ function setup(core: Core): Contributions {
       .catch(() => {});
   core.onClose(() => Promise.resolve(reading).then(memories.close));
 
-  const learning = { ...core, memories };
   const activities: MemoryActivities = {
-    ...createReflection(learning, spendingCheck(core), cancellationSignal),
+    ...createReflection(core),
     keepUpMemory: ({ only }) =>
       keepUpMemory(core, { id: String(activityInfo().workflowExecution?.runId), only, signal: cancellationSignal() }),
   };
@@ -59,21 +57,14 @@ function setup(core: Core): Contributions {
       workflowId: `${input.runId}-reflection-${input.seq}`,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
     });
+  const schedule = (signal: AbortSignal): Promise<void> => ensureSchedule(temporal, signal);
   return {
     tools: [memoryTools(memories)],
     sections: [recentRuns(store.runs), memorySection({ memories, log })],
-    reactions: learningReactions(learning, startReflection),
+    reactions: learningReactions(core, startReflection),
     activities,
     hooks: { filesOfOthers: filesOfOthers(store.runs, memories) },
-    jobs: isGuest
-      ? []
-      : [
-          {
-            name: 'Scheduling the upkeep of memory',
-            everyMs: 3_600_000,
-            run: (signal) => ensureSchedule(temporal, signal),
-          },
-        ],
+    jobs: isGuest ? [] : [{ name: 'Scheduling the upkeep of memory', everyMs: 3_600_000, run: schedule }],
   };
 }
 

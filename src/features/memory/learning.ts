@@ -1,13 +1,13 @@
+import { cancellationSignal } from '@temporalio/activity';
 import { z } from 'zod';
+import type { Core } from '../../core/core.ts';
 import type { EventReader } from '../../core/journal/events.ts';
-import type { Store } from '../../core/journal/index.ts';
 import type { Reaction } from '../../core/journal/outbox.ts';
 import { asideRequest, finishedText, parseAnswer } from '../../core/model/aside.ts';
 import { tagged } from '../../core/model/briefing.ts';
-import type { Models } from '../../core/model/models.ts';
+import { spendingCheck } from '../../core/operations/spending-check.ts';
 import type { RunEvent } from '../../core/run/events.ts';
 import { RetryLater } from '../../core/run/lease.ts';
-import type { SpendingCheck } from '../../core/run/limits.ts';
 import { hasEnded } from '../../core/run/run.ts';
 import type { RunState } from '../../core/run/state.ts';
 import { bullets, clip, oneLine, paragraphs } from '../../core/run/text.ts';
@@ -15,7 +15,7 @@ import { builtInPrompt } from '../../core/workspace/packaged.ts';
 import { audienceOf } from './audience.ts';
 import { type Clue, createClueFinder, isComplaint, learnsFrom } from './clues.ts';
 import { isForRun, type Memory } from './file.ts';
-import type { Memories } from './memories.ts';
+import { type Memories, memoriesOf } from './memories.ts';
 import { type MemoryActivities, MemoryKind } from './schemas.ts';
 import { searchMemories } from './search.ts';
 
@@ -27,12 +27,6 @@ const LONGEST_LESSON = 2000;
 const Lessons = z.strictObject({
   memories: z.array(z.strictObject({ kind: MemoryKind, subject: z.string(), text: z.string() })),
 });
-
-interface LearningServices {
-  store: Store;
-  models: Models;
-  memories: Memories;
-}
 
 type OneRun = Pick<RunState, 'id' | 'setup'>;
 
@@ -64,7 +58,7 @@ const isComplaintMessage = (event: RunEvent): event is RunEvent<'message.receive
   event.type === 'message.received' && event.data.by.kind === 'person' && isComplaint(event.data.text);
 
 export function learningReactions(
-  { store, memories }: LearningServices,
+  core: Core,
   startReflection: (input: { runId: string; seq: number }) => Promise<void>,
 ): Reaction[] {
   const keepComplaint: Reaction = {
@@ -72,7 +66,7 @@ export function learningReactions(
     wants: (event, { setup }) => learnsFrom(setup) && isComplaintMessage(event),
     async react(event, run) {
       if (!isComplaintMessage(event)) return;
-      await keepRemark(memories, run, { user: event.data.by.name, rating: 'bad', text: event.data.text });
+      await keepRemark(memoriesOf(core), run, { user: event.data.by.name, rating: 'bad', text: event.data.text });
     },
   };
   const reflectAtEnd: Reaction = {
@@ -80,17 +74,17 @@ export function learningReactions(
     wants: ({ type, data }, { setup }) =>
       type === 'run.status' && hasEnded(data.status) && learnsFrom(setup) && !setup.script,
     async react({ seq }, { id: runId }) {
-      if ((await cluesUpTo(store.events, runId, seq)).length > 0) await startReflection({ runId, seq });
+      if ((await cluesUpTo(core.store.events, runId, seq)).length > 0) await startReflection({ runId, seq });
     },
   };
   return [keepComplaint, reflectAtEnd];
 }
 
-export function createReflection(
-  { store, models, memories }: LearningServices,
-  checkSpending: SpendingCheck,
-  signal: () => AbortSignal,
-): Pick<MemoryActivities, 'reflect' | 'keepLessons'> {
+export function createReflection(core: Core): Pick<MemoryActivities, 'reflect' | 'keepLessons'> {
+  const { store, models } = core;
+  const memories = memoriesOf(core);
+  const checkSpending = spendingCheck(core);
+
   const reflect: MemoryActivities['reflect'] = async ({ runId, seq }) => {
     const state = await store.journal.read(runId);
     if (await checkSpending(state)) return null;
@@ -105,7 +99,7 @@ export function createReflection(
     );
     const model = models.resolve(memories.settings.model);
     const aside = { model, instructions: builtInPrompt('memory/reflection'), material, schema: Lessons };
-    const answer = await models.call(await asideRequest(models, aside), { signal: signal() });
+    const answer = await models.call(await asideRequest(models, aside), { signal: cancellationSignal() });
 
     const { fault, usage } = answer;
     if (fault && usage.usd === 0) throw new RetryLater(fault.message);

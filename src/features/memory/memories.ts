@@ -1,34 +1,22 @@
 import { LRUCache } from 'lru-cache';
-import type { Logger } from 'pino';
-import type { Store } from '../../core/journal/index.ts';
+import { type Core, perServer } from '../../core/core.ts';
+import { createFetch } from '../../core/network/dispatcher.ts';
 import type { RunSetup } from '../../core/run/run.ts';
-import type { Workspaces } from '../../core/workspace/workspace.ts';
+import { settingsOf } from '../../core/settings.ts';
+import { startOnce } from '../../core/temporal/client.ts';
 import { createEmbeddings } from './embeddings.ts';
 import { MEMORY_FOLDER } from './file.ts';
 import { type Folder, openFolder, type Part } from './folder.ts';
 import { createMemoryStore, type MemoryStore } from './memory-store.ts';
 import { audienceTracer } from './provenance.ts';
 import { type MemoryRecords, memoryRecords } from './queries.ts';
-import type { MemorySettings } from './schemas.ts';
+import { MemorySettings } from './schemas.ts';
 
 const MOST_OPEN_FOLDERS = 200;
 
-export interface Memories {
-  settings: MemorySettings;
-  /** The memories of a run, or of a scope. */
-  of(setup: Pick<RunSetup, 'scope' | 'trial'>): Promise<MemoryStore>;
-  /** Starts the workflow that the daily Schedule starts, for one scope. */
-  startUpkeep(scope: string | null): Promise<void>;
-  close(): void;
-}
+export const SETTINGS = { memory: MemorySettings.prefault({}) };
 
-interface MemoryOptions extends Pick<Memories, 'settings' | 'startUpkeep'> {
-  store: Store;
-  workspaces: Workspaces;
-  fetch: typeof fetch;
-  embeddingsKey: string | undefined;
-  log: Logger;
-}
+export const UPKEEP_WORKFLOW = 'memoryUpkeep';
 
 /** A trial leaves nothing in the store. */
 const NO_RECORDS: MemoryRecords = {
@@ -44,13 +32,15 @@ type OpenFolders = LRUCache<string, Folder>;
 
 const openFolders = (): OpenFolders => new LRUCache({ max: MOST_OPEN_FOLDERS, dispose: (folder) => folder.close() });
 
-export function createMemories(options: MemoryOptions): Memories {
-  const { store, workspaces, settings, embeddingsKey, fetch, log, startUpkeep } = options;
+export type Memories = ReturnType<typeof createMemories>;
+
+function createMemories(core: Core) {
+  const { store, workspaces, env, log, temporal } = core;
+  const settings = settingsOf(core, SETTINGS).memory;
   const { db, redact } = store;
   const closing = new AbortController();
-  const embeddings =
-    settings.embeddings &&
-    createEmbeddings({ ...settings.embeddings, key: embeddingsKey, fetch, redact, log, signal: closing.signal });
+  const access = { key: env.DOGGED_EMBEDDINGS_KEY?.trim(), fetch: createFetch(env), signal: closing.signal };
+  const embeddings = settings.embeddings && createEmbeddings({ ...settings.embeddings, ...access, redact, log });
   // Separate caches, so that an evaluation's throwaway folders do not evict the real ones, which are slow to reload.
   const [lasting, throwaway] = [openFolders(), openFolders()];
 
@@ -62,8 +52,13 @@ export function createMemories(options: MemoryOptions): Memories {
 
   return {
     settings,
-    startUpkeep,
-    async of(setup) {
+    /** Starts the workflow that the daily Schedule starts, for one scope. */
+    startUpkeep(scope: string | null): Promise<void> {
+      const workflowId = `${temporal.taskQueue}-memory-upkeep/${scope ?? ''}`;
+      return startOnce(temporal, UPKEEP_WORKFLOW, { only: { scope } }, { workflowId });
+    },
+    /** The memories of a run, or of a scope. */
+    async of(setup: Pick<RunSetup, 'scope' | 'trial'>): Promise<MemoryStore> {
       const workspace = await workspaces.of(setup);
       const place = await workspace.locate(MEMORY_FOLDER);
       return createMemoryStore({
@@ -75,10 +70,12 @@ export function createMemories(options: MemoryOptions): Memories {
         redact,
       });
     },
-    close() {
+    close(): void {
       closing.abort();
       lasting.clear();
       throwaway.clear();
     },
   };
 }
+
+export const memoriesOf = perServer(createMemories);

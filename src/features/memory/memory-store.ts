@@ -33,23 +33,6 @@ export interface MemoryStoreParts {
   redact: Redact;
 }
 
-export interface MemoryStore extends Pick<MemoryStoreParts, 'records' | 'embeddings'> {
-  /** The files as they are now. */
-  read(part?: Part): Promise<Folder>;
-  /** A memory that `admits` rejects is reported as not found. */
-  get(id: string, admits: (memory: Memory) => boolean): Promise<Memory>;
-  /** Writes a memory, unless the same one is already there, so it is safe to repeat. */
-  add(front: FrontMatter, text: string): Promise<Memory>;
-  rewrite(memory: Memory, changes: FrontMatter, text?: string): Promise<Memory>;
-  /** Returns the new ids. A memory that has been changed or removed since it was read stays as it is. */
-  archive(memories: Memory[], reason: ArchiveReason): Promise<string[]>;
-  /** Returns the new id. */
-  restore(memory: Memory): Promise<string>;
-  remove(memory: Memory): Promise<void>;
-  /** Counts as a use of each, now. */
-  markUsed(memories: Pick<Memory, 'id' | 'print'>[]): Promise<void>;
-}
-
 const randomSuffix = (): string => randomBytes(4).toString('hex');
 
 /** Names sort by age. They omit the text, because an edit would leave the name out of date. */
@@ -59,20 +42,16 @@ function newPath(created: string, { subject, kind }: FrontMatter): string {
   return `${created.slice(0, 10)}-${slug}-${randomSuffix()}.md`;
 }
 
-export function createMemoryStore({
-  workspace,
-  place,
-  folder,
-  records,
-  embeddings,
-  redact,
-}: MemoryStoreParts): MemoryStore {
+export type MemoryStore = ReturnType<typeof createMemoryStore>;
+
+export function createMemoryStore({ workspace, place, folder, records, embeddings, redact }: MemoryStoreParts) {
   const exclusively = <Result>(work: () => Promise<Result>): Promise<Result> => workspace.exclusively([place], work);
   const absolute = async (path: string): Promise<string> =>
     (await workspace.locate(join(place.path, path), { follow: false })).absolute;
   const partOf = (memory: Pick<Memory, 'id'>): Part => (isArchived(memory) ? 'archive' : 'active');
   const clean = (text: string): string => withoutSecrets(redact(text)).replaceAll('\0', '\ufffd');
 
+  /** The files as they are now. */
   async function read(part: Part = 'active'): Promise<Folder> {
     const files = folder(part);
     await files.refresh();
@@ -108,16 +87,18 @@ export function createMemoryStore({
     return idOf(target);
   }
 
-  const markUsed: MemoryStore['markUsed'] = (memories) =>
+  const markUsed = (memories: Pick<Memory, 'id' | 'print'>[]): Promise<void> =>
     records.saveUses(memories.map(({ id, print }) => ({ id, print, usedAt: new Date().toISOString(), strength: 1 })));
 
   return {
     records,
     embeddings,
     read,
+    /** Counts as a use of each, now. */
     markUsed,
 
-    async get(id, admits) {
+    /** A memory that `admits` rejects is reported as not found. */
+    async get(id: string, admits: (memory: Memory) => boolean): Promise<Memory> {
       const files = await read(partOf({ id }));
       const known = files.memories.get(id);
       if (known) await files.verify([known]);
@@ -126,7 +107,8 @@ export function createMemoryStore({
       return memory;
     },
 
-    add: (front, text) =>
+    /** Writes a memory, unless the same one is already there, so it is safe to repeat. */
+    add: (front: FrontMatter, text: string): Promise<Memory> =>
       exclusively(async () => {
         const draft = compose(front, text);
         const files = await read();
@@ -138,14 +120,15 @@ export function createMemoryStore({
         return same;
       }),
 
-    rewrite: (memory, changes, text = memory.text) =>
+    rewrite: (memory: Memory, changes: FrontMatter, text: string = memory.text): Promise<Memory> =>
       exclusively(async () => {
         const [current] = await folder(partOf(memory)).verify([memory]);
         if (!current) throw conflict('changed', `The memory ${memory.id} has just been changed. Read it again.`);
         return write(compose({ ...current.front, created: current.createdAt, ...changes }, text, current.path));
       }),
 
-    async archive(memories, reason) {
+    /** Returns the new ids. A memory that has been changed or removed since it was read stays as it is. */
+    async archive(memories: Memory[], reason: ArchiveReason): Promise<string[]> {
       const ids: string[] = [];
       for (const batch of batchesOf(memories, MOVES_AT_A_TIME)) {
         await exclusively(async () => {
@@ -162,14 +145,15 @@ export function createMemoryStore({
       return ids;
     },
 
-    restore: (memory) =>
+    /** Returns the new id. */
+    restore: (memory: Memory): Promise<string> =>
       exclusively(async () => {
         const id = await move(memory, memory.path.replace(ARCHIVE_AND_REASON, ''));
         await markUsed([{ id, print: memory.print }]);
         return id;
       }),
 
-    remove: (memory) =>
+    remove: (memory: Memory): Promise<void> =>
       exclusively(async () => {
         await pinnedName(await absolute(memory.path), rm).catch(ifMissing);
         await records.dropUses([memory.id]);

@@ -12,10 +12,10 @@ import { hasRole } from '../../core/run/actor.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { EVERYONE } from './audience.ts';
 import { type Admits, isArchived, isForRun, isForUser, type Memory, subjectKey } from './file.ts';
+import { memoriesOf } from './memories.ts';
 import type { MemoryStore } from './memory-store.ts';
 import { MemoryKind, MemoryText, MemoryView, Subject } from './schemas.ts';
 import { describeMemories, memoriesAbout, searchMemories } from './search.ts';
-import { memoriesOf } from './service.ts';
 import { ageMemories } from './upkeep.ts';
 import { summariesDue } from './upkeep-job.ts';
 

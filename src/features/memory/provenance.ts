@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Store } from '../../core/journal/index.ts';
 import { OWNER } from '../../core/run/actor.ts';
-import { Problem } from '../../core/run/problem.ts';
+import { ifProblem } from '../../core/run/problem.ts';
 import { readPinnedDocument } from '../../core/workspace/documents.ts';
 import { isWithin } from '../../core/workspace/paths.ts';
 import { audienceOf, EVERYONE, NOBODY } from './audience.ts';
@@ -28,19 +28,14 @@ export function audienceTracer({ runs, events }: Store, root: string): (memory: 
   async function original(id: string): Promise<Memory | undefined> {
     const folder = join(root, ARCHIVE_FOLDER, 'summarised');
     const file = join(folder, `${id}.md`);
-    try {
-      const source = isWithin(folder, file) && (await readPinnedDocument(file, id));
-      return source ? parseMemory(id, source, new Date()) : undefined;
-    } catch (error) {
-      if (error instanceof Problem) return undefined;
-      throw error;
-    }
+    const source = isWithin(folder, file) && (await readPinnedDocument(file, id));
+    return source ? parseMemory(id, source, new Date()) : undefined;
   }
 
   async function fromOriginals(summary: Memory, ids: string[]): Promise<string> {
     const audiences = new Set<string>();
     for (const id of ids) {
-      const memory = id === summary.id ? summary : await original(id);
+      const memory = id === summary.id ? summary : await original(id).catch(ifProblem);
       audiences.add(memory ? await fromRun(memory) : ownRunsOf(summary));
     }
     const [narrowest = EVERYONE, other] = [...audiences].filter((audience) => audience !== EVERYONE);

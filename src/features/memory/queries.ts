@@ -15,19 +15,9 @@ export interface Use {
   strength: number;
 }
 
-export interface MemoryRecords {
-  /** Those of the given memories, or all. */
-  uses(ids?: string[]): Promise<Use[]>;
-  /** A later use that is already stored stays. */
-  saveUses(uses: Use[]): Promise<void>;
-  dropUses(ids: string[]): Promise<void>;
-  vectors(model: string, prints: string[]): Promise<{ print: string; vector: Buffer }[]>;
-  saveVectors(model: string, vectors: { print: string; vector: Buffer }[]): Promise<void>;
-  /** Deletes all vectors except those with these content hashes. */
-  keepVectors(prints: Set<string>): Promise<void>;
-}
+export type MemoryRecords = ReturnType<typeof memoryRecords>;
 
-export function memoryRecords(database: Database, ofScope: string | null): MemoryRecords {
+export function memoryRecords(database: Database, ofScope: string | null) {
   const db = database.withTables<MemoryTables>();
   const scope = ofScope ?? '';
   const uses = db
@@ -43,8 +33,11 @@ export function memoryRecords(database: Database, ofScope: string | null): Memor
   }
 
   return {
-    uses: (ids) => (ids ? inBatches(ids, (batch) => uses.where('id', 'in', batch)) : uses.execute()),
-    async saveUses(all) {
+    /** Those of the given memories, or all. */
+    uses: (ids?: string[]): Promise<Use[]> =>
+      ids ? inBatches(ids, (batch) => uses.where('id', 'in', batch)) : uses.execute(),
+    /** A later use that is already stored stays. */
+    async saveUses(all: Use[]): Promise<void> {
       await inBatches(all, (batch) =>
         db
           .insertInto('memory_uses')
@@ -61,12 +54,12 @@ export function memoryRecords(database: Database, ofScope: string | null): Memor
           ),
       );
     },
-    async dropUses(ids) {
+    async dropUses(ids: string[]): Promise<void> {
       await inBatches(ids, (batch) => db.deleteFrom('memory_uses').where('scope', '=', scope).where('id', 'in', batch));
     },
-    vectors: (model, prints) =>
+    vectors: (model: string, prints: string[]): Promise<{ print: string; vector: Buffer }[]> =>
       inBatches(prints, (batch) => vectors.select('vector').where('model', '=', model).where('print', 'in', batch)),
-    async saveVectors(model, all) {
+    async saveVectors(model: string, all: { print: string; vector: Buffer }[]): Promise<void> {
       await inBatches(all, (batch) =>
         db
           .insertInto('memory_vectors')
@@ -74,7 +67,8 @@ export function memoryRecords(database: Database, ofScope: string | null): Memor
           .onConflict((conflict) => conflict.doNothing()),
       );
     },
-    async keepVectors(prints) {
+    /** Deletes all vectors except those with these content hashes. */
+    async keepVectors(prints: Set<string>): Promise<void> {
       const stale = (await vectors.execute()).map(({ print }) => print).filter((print) => !prints.has(print));
       await inBatches(stale, (batch) =>
         db.deleteFrom('memory_vectors').where('scope', '=', scope).where('print', 'in', batch),

@@ -9,8 +9,8 @@ import { ifProblem, Problem } from '../../core/run/problem.ts';
 import { hashOf } from '../../core/workspace/hashes.ts';
 import { ifMissing } from '../../core/workspace/paths.ts';
 import type { Memory } from './file.ts';
+import { memoriesOf } from './memories.ts';
 import type { MemoryStore } from './memory-store.ts';
-import { memoriesOf } from './service.ts';
 import { ageMemories, applySummaries, archivist, dueForSummary, summaryGoal } from './upkeep.ts';
 
 /** Bounds what one upkeep spends on a scope. The rest waits for the next. */

@@ -1,15 +1,7 @@
 import type { PlanStep } from '../../core/run/run.ts';
 import type { ReviewedStep } from './report.ts';
 
-export interface PlanReview {
-  update(steps: PlanStep[]): void;
-  /** Counts a call towards the steps that are active. */
-  noteCall(): void;
-  /** The steps as they stand, then those of the first plan that were dropped. A step is known by its title. */
-  review(): { revisions: number; steps: ReviewedStep[] };
-}
-
-export function createPlanReview(): PlanReview {
+export function createPlanReview() {
   let first: PlanStep[] | undefined;
   let latest: PlanStep[] = [];
   let revisions = 0;
@@ -19,16 +11,18 @@ export function createPlanReview(): PlanReview {
     steps.some((step) => step.title === title);
 
   return {
-    update(steps) {
+    update(steps: PlanStep[]): void {
       // Ticking a step off is progress. Only other steps, or another order, make a revision.
       if (first && titlesOf(steps) !== titlesOf(latest)) revisions += 1;
       first ??= steps;
       latest = steps;
     },
-    noteCall() {
+    /** Counts a call towards the steps that are active. */
+    noteCall(): void {
       for (const { title, status } of latest) if (status === 'active') calls.set(title, (calls.get(title) ?? 0) + 1);
     },
-    review() {
+    /** The steps as they stand, then those of the first plan that were dropped. A step is known by its title. */
+    review(): { revisions: number; steps: ReviewedStep[] } {
       const planned = first ?? [];
       const dropped = planned
         .filter((step) => !isIn(latest, step))

@@ -47,18 +47,6 @@ export interface Slice {
   offset: number;
 }
 
-export interface StatisticsQueries {
-  total(filter: StatisticsFilter): Promise<RunStatistics>;
-  /** Most recently used first. */
-  byVersion(filter: StatisticsFilter, slice: Slice): Promise<VersionStatistics[]>;
-  /** Newest first. A period in which no run ended is left out. */
-  byPeriod(filter: StatisticsFilter, period: Period, slice: Slice): Promise<PeriodStatistics[]>;
-  /** Most called first. */
-  byTool(filter: StatisticsFilter, slice: Slice): Promise<ToolStatistics[]>;
-  /** Most asked for first. */
-  unmet(filter: StatisticsFilter & { kind?: UnmetKind }, slice: Slice): Promise<UnmetRequest[]>;
-}
-
 /** How much of an ISO 8601 time names the period. */
 const PREFIX_LENGTH: Record<Period, number> = { hour: 13, day: 10, month: 7 };
 const FIRST_INSTANT = '0000-01-01T00:00:00.000Z';
@@ -78,7 +66,7 @@ const RUN_SUMS = [
 type Sums = Omit<RunStatistics, `mean${string}` | `${string}Rate`> & { turns: number; ms: number };
 
 /** PostgreSQL's driver gives counts as text, and a sum over no rows is null. */
-function numbersIn<Numbers>(row: object): Numbers {
+export function numbersIn<Numbers>(row: object): Numbers {
   return Object.fromEntries(Object.entries(row).map(([name, value]) => [name, Number(value)])) as Numbers;
 }
 
@@ -108,14 +96,16 @@ function matching({ agent, version, scope, since, until, visibleTo }: Statistics
   };
 }
 
-export function statisticsQueries(store: Store): StatisticsQueries {
+export function statisticsQueries(store: Store) {
   const db = store.db.withTables<StatisticsTables>();
   const runs = (filter: StatisticsFilter) => db.selectFrom('run_stats').where(matching(filter));
 
   return {
-    total: async (filter) => statisticsOf(await runs(filter).select(RUN_SUMS).executeTakeFirstOrThrow()),
+    total: async (filter: StatisticsFilter): Promise<RunStatistics> =>
+      statisticsOf(await runs(filter).select(RUN_SUMS).executeTakeFirstOrThrow()),
 
-    async byVersion(filter, { limit, offset }) {
+    /** Most recently used first. */
+    async byVersion(filter: StatisticsFilter, { limit, offset }: Slice): Promise<VersionStatistics[]> {
       const rows = await runs(filter)
         .select(({ fn }) => ['agent', 'version', fn.min('ended_at').as('firstAt'), fn.max('ended_at').as('lastAt')])
         .select(RUN_SUMS as [])
@@ -130,7 +120,8 @@ export function statisticsQueries(store: Store): StatisticsQueries {
       });
     },
 
-    async byPeriod(filter, period, { limit, offset }) {
+    /** Newest first. A period in which no run ended is left out. */
+    async byPeriod(filter: StatisticsFilter, period: Period, { limit, offset }: Slice): Promise<PeriodStatistics[]> {
       const rows = await runs(filter)
         .select(sql<string>`substr(ended_at, 1, ${sql.lit(PREFIX_LENGTH[period])})`.as('prefix'))
         .select(RUN_SUMS as [])
@@ -144,7 +135,8 @@ export function statisticsQueries(store: Store): StatisticsQueries {
       });
     },
 
-    async byTool(filter, { limit, offset }) {
+    /** Most called first. */
+    async byTool(filter: StatisticsFilter, { limit, offset }: Slice): Promise<ToolStatistics[]> {
       const columns = ['calls', 'failed', 'denied', 'wasted', 'ms', 'run_turns', 'run_usd'] as const;
       const rows = await db
         .selectFrom('tool_stats')
@@ -171,7 +163,11 @@ export function statisticsQueries(store: Store): StatisticsQueries {
       });
     },
 
-    async unmet({ kind, ...filter }, { limit, offset }) {
+    /** Most asked for first. */
+    async unmet(
+      { kind, ...filter }: StatisticsFilter & { kind?: UnmetKind },
+      { limit, offset }: Slice,
+    ): Promise<UnmetRequest[]> {
       const topics = db
         .selectFrom('unmet_requests')
         .where(matching(filter))

@@ -49,7 +49,6 @@ export const CallCounts = z.object({
 export type CallCounts = z.infer<typeof CallCounts>;
 
 export const Feedback = EventData['feedback.given'].extend({ at: z.string() });
-export type Feedback = z.infer<typeof Feedback>;
 
 /** Counts and costs are the run's own: a fork's exclude the copied events, and rewound turns still count. */
 export const Report = StatusInfo.extend({

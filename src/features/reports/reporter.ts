@@ -25,12 +25,6 @@ const PURPOSES: Record<string, string> = {
   'context.compacted': 'compaction',
 };
 
-export interface Reporter {
-  /** Give it every event after `run.created`, in order. */
-  add(event: RunEvent): void;
-  report(): Report;
-}
-
 type Lists = 'guards' | 'failedCalls' | 'wastedCalls' | 'deniedCalls' | 'emptySearches' | 'feedback';
 type OwnFields = 'forkedFrom' | 'startedAt' | 'endedAt' | 'turns' | 'totals' | Lists;
 
@@ -93,11 +87,7 @@ function thoughtOf(content: Block[]): string {
 }
 
 /** Folds a journal into its report, which stays the same size however long the run is. */
-export function createReporter(
-  runId: string,
-  created: RunEvent<'run.created'>,
-  isAbandoned: (seq: number) => boolean,
-): Reporter {
+export function createReporter(runId: string, created: RunEvent<'run.created'>, isAbandoned: (seq: number) => boolean) {
   const state = newState(runId, created);
   const plan = createPlanReview();
   const waste = createWasteJudge();
@@ -144,6 +134,7 @@ export function createReporter(
     }
   }
 
+  /** Give it every event after `run.created`, in order. */
   function add(event: RunEvent): void {
     advance(state, event, isAbandoned(event.seq));
     countCost(tally, event);

@@ -3,6 +3,7 @@ import type { Store } from '../../core/journal/index.ts';
 import type { Database, Projection } from '../../core/journal/schema.ts';
 import type { Caller } from '../../core/run/actor.ts';
 import { promptTokens, type Usage } from '../../core/run/usage.ts';
+import { numbersIn } from './queries.ts';
 
 type SpendTables = {
   /** One row for each paid model call. It outlives its run. */
@@ -34,12 +35,6 @@ interface SpendGroup extends Required<Omit<Usage, 'ms'>> {
   /** null for the calls that have no scope, or no such metadata key. */
   key: string | null;
   calls: number;
-}
-
-export interface SpendQueries {
-  total(by: SpendGrouping, filter: SpendFilter): Promise<SpendGroup[]>;
-  /** What a user's runs have cost since an ISO time, in USD. */
-  usdSince(user: string, since: string): Promise<number>;
 }
 
 /** Must follow `indexMetadata`, whose rows it copies. */
@@ -83,10 +78,13 @@ function keyOf(db: Database<SpendTables>, by: SpendGrouping): Expression<unknown
     .where('name', '=', JSON.stringify(by.metadata));
 }
 
-export function spendQueries(store: Store): SpendQueries {
+export function spendQueries(store: Store) {
   const db = store.db.withTables<SpendTables>();
   return {
-    async total(by, { since, until, agent, model, user, scope, visibleTo }) {
+    async total(
+      by: SpendGrouping,
+      { since, until, agent, model, user, scope, visibleTo }: SpendFilter,
+    ): Promise<SpendGroup[]> {
       let charges = db
         .selectFrom('spend')
         .selectAll()
@@ -112,19 +110,15 @@ export function spendQueries(store: Store): SpendQueries {
         .groupBy('key')
         .orderBy(by === 'day' ? 'key' : 'usd', by === 'day' ? 'asc' : 'desc')
         .execute();
-      return rows.map((row) => ({
-        key: typeof by === 'string' || row.key === null ? row.key : JSON.parse(row.key),
-        calls: Number(row.calls),
-        inputTokens: Number(row.inputTokens),
-        outputTokens: Number(row.outputTokens),
-        cacheReadTokens: Number(row.cacheReadTokens),
-        cacheWriteTokens: Number(row.cacheWriteTokens),
-        usd: Number(row.usd),
-        estimated: Number(row.estimated) > 0,
+      return rows.map(({ key, estimated, ...sums }) => ({
+        key: typeof by === 'string' || key === null ? key : JSON.parse(key),
+        ...numbersIn<Record<keyof typeof sums, number>>(sums),
+        estimated: Number(estimated) > 0,
       }));
     },
 
-    async usdSince(user, since) {
+    /** What a user's runs have cost since an ISO time, in USD. */
+    async usdSince(user: string, since: string): Promise<number> {
       const { usd } = await db
         .selectFrom('spend')
         .select(({ fn }) => fn.sum('usd').as('usd'))

@@ -8,8 +8,7 @@ import {
   toPage,
 } from '../../core/operations/operation.ts';
 import { filterOf, RunFilterInput } from '../../core/operations/runs.ts';
-import type { Slice, StatisticsFilter } from './queries.ts';
-import { statisticsQueries } from './queries.ts';
+import { type Slice, type StatisticsFilter, statisticsQueries } from './queries.ts';
 import {
   Period,
   PeriodStatistics,

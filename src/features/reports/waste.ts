@@ -11,13 +11,6 @@ export interface FinishedCall {
   result: DataOf<'tool.finished'>;
 }
 
-export interface WasteJudge {
-  /** Give it each call of a run, in order. */
-  judge(call: FinishedCall): Waste | null;
-  /** Call when the model has new information or has lost earlier results, so that a repeat is not waste. */
-  reset(): void;
-}
-
 /** A person stopped the run or wrote to it, so the call says nothing about the agent or the tool. */
 export function wasInterrupted({ code }: FinishedCall['result']): boolean {
   return code === 'not_run' || code === 'unread_message';
@@ -31,10 +24,11 @@ export function hasFailed(result: FinishedCall['result']): boolean {
  * The one definition of a wasted call: it ended in an error, or it had the same input and the same result as an
  * earlier call with no change or sleep in between. A denial is a person's choice, and is counted apart.
  */
-export function createWasteJudge(): WasteJudge {
+export function createWasteJudge() {
   let known: string[] = [];
   return {
-    judge({ input, effect, result }) {
+    /** Give it each call of a run, in order. */
+    judge({ input, effect, result }: FinishedCall): Waste | null {
       const { tool, status, summary, whole, text, changes = [] } = result;
       if (status !== 'ok') return status === 'error' && hasFailed(result) ? 'failed' : null;
       const print = canonicalJson([tool, input, summary, whole ?? text]);
@@ -43,7 +37,8 @@ export function createWasteJudge(): WasteJudge {
       known = changedSomething ? [print] : [...known.slice(1 - CALLS_REMEMBERED), print];
       return null;
     },
-    reset() {
+    /** Call when the model has new information or has lost earlier results, so that a repeat is not waste. */
+    reset(): void {
       known = [];
     },
   };

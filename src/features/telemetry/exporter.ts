@@ -15,12 +15,6 @@ import { traceIdOf } from '../../core/run/trace.ts';
 import { hashOf } from '../../core/workspace/hashes.ts';
 import type { SpanPlan } from './spans.ts';
 
-export interface Exporter {
-  send(plan: SpanPlan): void;
-  /** Sends what is still queued. */
-  close(): Promise<void>;
-}
-
 /** Ids derive from the journal, so spans from different processes, before and after a crash, form one trace. */
 function contextOf(runId: string, seq?: number): SpanContext {
   const spanId = hashOf(`${runId} ${seq ?? 'root'}`).slice(0, 16);
@@ -33,7 +27,7 @@ function agentThrough(proxy: URL): (protocol: string) => Agent {
 }
 
 /** Sends spans over OTLP in batches. It registers nothing globally, so a host program's own tracing is untouched. */
-export function createExporter(url: string, proxy: URL | undefined, onFailure: (error: unknown) => void): Exporter {
+export function createExporter(url: string, proxy: URL | undefined, onFailure: (error: unknown) => void) {
   const otlp = new OTLPTraceExporter({ url, httpAgentOptions: proxy && agentThrough(proxy) });
   const reporting: SpanExporter = {
     export: (spans, done) =>
@@ -54,7 +48,7 @@ export function createExporter(url: string, proxy: URL | undefined, onFailure: (
   const tracer = provider.getTracer('dogged');
 
   return {
-    send({ runId, seq, name, isClient, start, end, attributes, error, linkedRunId }) {
+    send({ runId, seq, name, isClient, start, end, attributes, error, linkedRunId }: SpanPlan): void {
       next = contextOf(runId, seq);
       const parent = seq === undefined ? ROOT_CONTEXT : trace.setSpanContext(ROOT_CONTEXT, contextOf(runId));
       const kind = isClient ? SpanKind.CLIENT : SpanKind.INTERNAL;
@@ -63,6 +57,7 @@ export function createExporter(url: string, proxy: URL | undefined, onFailure: (
       if (error) span.setStatus({ code: SpanStatusCode.ERROR, message: error });
       span.end(new Date(end));
     },
-    close: () => provider.shutdown().catch(() => {}),
+    /** Sends what is still queued. */
+    close: (): Promise<void> => provider.shutdown().catch(() => {}),
   };
 }

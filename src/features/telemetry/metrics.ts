@@ -2,19 +2,15 @@ import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom
 import type { Database } from '../../core/journal/schema.ts';
 import type { RunEvent } from '../../core/run/events.ts';
 import { hasEnded, UNFINISHED } from '../../core/run/run.ts';
-import { backlogOf } from './backlog.ts';
+import { pendingDeliveries } from '../webhooks/index.ts';
 import type { Observed } from './observe.ts';
 import { isPaid, type PaidEvent, toolNameOf } from './spans.ts';
 
 const SECONDS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
 
-export interface Metrics {
-  count(event: RunEvent, run: Observed): void;
-  /** In Prometheus's text format. */
-  render(): Promise<string>;
-}
+export type Metrics = ReturnType<typeof createMetrics>;
 
-export function createMetrics(db: Database): Metrics {
+export function createMetrics(db: Database) {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   const named = (name: string, help: string, ...labelNames: string[]) => ({
@@ -60,8 +56,22 @@ export function createMetrics(db: Database): Metrics {
     toolSeconds.observe({ tool }, data.ms / 1000);
   }
 
+  /** How much is waiting or under way. Each count is read from an index of statuses, so finished work costs nothing. */
+  async function measureBacklog(): Promise<void> {
+    const total = db.fn.countAll().as('total');
+    const [runs, open, pending] = await Promise.all([
+      db.selectFrom('runs').select(['status', total]).where('status', 'in', UNFINISHED).groupBy('status').execute(),
+      db.selectFrom('approvals').select(total).where('status', '=', 'open').executeTakeFirstOrThrow(),
+      pendingDeliveries(db),
+    ]);
+    const byStatus = new Map(runs.map((row) => [row.status, Number(row.total)]));
+    for (const status of UNFINISHED) unfinished.set({ status }, byStatus.get(status) ?? 0);
+    approvals.set(Number(open.total));
+    deliveries.set(pending);
+  }
+
   return {
-    count(event, run) {
+    count(event: RunEvent, run: Observed): void {
       if (isPaid(event)) countPaid(event, run);
       else if (event.type === 'tool.finished') countCall(event);
       else if (event.type === 'run.created') started.inc({ agent: run.agent });
@@ -72,11 +82,9 @@ export function createMetrics(db: Database): Metrics {
         ended.inc({ agent: run.agent, status: event.data.status, outcome: event.data.result?.outcome ?? 'none' });
       }
     },
-    async render() {
-      const backlog = await backlogOf(db, UNFINISHED);
-      for (const status of UNFINISHED) unfinished.set({ status }, backlog.runs.get(status) ?? 0);
-      approvals.set(backlog.approvals);
-      deliveries.set(backlog.deliveries);
+    /** In Prometheus's text format. */
+    async render(): Promise<string> {
+      await measureBacklog();
       return registry.metrics();
     },
   };

@@ -10,12 +10,6 @@ export interface Observed {
   agent: string;
 }
 
-export interface Observation {
-  /** Resolves once all the news so far has been passed on. */
-  caughtUp(): Promise<void>;
-  stop(): Promise<void>;
-}
-
 interface Tracked extends Observed {
   isTrial: boolean;
   /** A fork's events up to this seq are copies, which were already counted for the source run. */
@@ -42,7 +36,7 @@ export function observeRuns(
   { feed, events }: Store,
   log: Logger,
   listener: (event: RunEvent, run: Observed) => Promise<void>,
-): Observation {
+) {
   const since = new Date().toISOString();
   const runs = new LRUCache<string, Tracked>({ max: 50_000 });
 
@@ -76,8 +70,9 @@ export function observeRuns(
       .catch((error) => log.warn({ runId, err: error }, 'An event was not counted.'));
   });
   return {
-    caughtUp: () => queue,
-    stop() {
+    /** Resolves once all the news so far has been passed on. */
+    caughtUp: (): Promise<void> => queue,
+    stop(): Promise<void> {
       unwatch();
       return queue;
     },

@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { alreadyDone, requestIdOf, requestSecretOf } from '../../core/operations/idempotency.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageOf,
-  toPage,
-} from '../../core/operations/operation.ts';
+import { defineOperation, Id, type OperationContext, PageInput, pageOf } from '../../core/operations/operation.ts';
+import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
 import { type Caller, hasRole } from '../../core/run/actor.ts';
 import { forbidden, notFound } from '../../core/run/problem.ts';
 import { Token } from './schemas.ts';
@@ -90,11 +84,8 @@ export const tokenOperations = [
     async handler({ user: named, limit, cursor }, { store, caller }) {
       if (named) assertManages(caller, named);
       const user = hasRole(caller, 'owner') ? named : caller.user;
-      return toPage(
-        await tokenQueries(store).list({ user }, { limit: limit + 1, before: cursor }),
-        limit,
-        ({ id }) => id,
-      );
+      const query = (rows: PageQuery) => tokenQueries(store).list({ user }, rows);
+      return readPage({ limit, cursor }, query, ({ id }) => id);
     },
   }),
   defineOperation({

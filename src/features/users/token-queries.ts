@@ -1,31 +1,21 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { ulid } from 'ulid';
 import type { Store } from '../../core/journal/index.ts';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Caller } from '../../core/run/actor.ts';
 import type { Token } from './schemas.ts';
 import type { UserTables } from './tables.ts';
 import { toUser } from './user-queries.ts';
 
-/** An expired token is treated as one that does not exist. */
-export interface Tokens {
-  /** Only the token's hash is stored. */
-  issue(request: {
-    id?: string;
-    token?: string;
-    user: string;
-    label: string;
-    agent?: boolean;
-    seconds?: number;
-    /** It expires at this time at the latest. */
-    notAfter?: string | null;
-  }): Promise<Token & { token: string }>;
-  /** The rights that a token gives now. */
-  holderOf(token: string): Promise<Caller | undefined>;
-  find(id: string): Promise<Token | undefined>;
-  /** Newest first, starting below the id `before`. */
-  list(filter: { user?: string }, page: { limit: number; before?: string }): Promise<Token[]>;
-  relabel(id: string, label: string): Promise<void>;
-  revoke(id: string): Promise<void>;
+interface TokenRequest {
+  id?: string;
+  token?: string;
+  user: string;
+  label: string;
+  agent?: boolean;
+  seconds?: number;
+  /** It expires at this time at the latest. */
+  notAfter?: string | null;
 }
 
 export function newTokenId(unique: string = ulid()): string {
@@ -45,13 +35,18 @@ function toToken({ id, user_name, label, holder, created_at, expires_at }: UserT
   return { id, user: user_name, label, agent: holder === 'agent', createdAt: created_at, expiresAt: expires_at };
 }
 
-export function tokenQueries(store: Store): Tokens {
+export type Tokens = ReturnType<typeof tokenQueries>;
+
+/** An expired token is treated as one that does not exist. */
+export function tokenQueries(store: Store) {
   const db = store.db.withTables<UserTables>();
   const live = () =>
     db.selectFrom('tokens').where((eb) => eb('expires_at', 'is', null).or('expires_at', '>', new Date().toISOString()));
 
   return {
-    async issue({ id = newTokenId(), token = newToken(), user, label, agent, seconds, notAfter = null }) {
+    /** Only the token's hash is stored. */
+    async issue(request: TokenRequest): Promise<Token & { token: string }> {
+      const { id = newTokenId(), token = newToken(), user, label, agent, seconds, notAfter = null } = request;
       const now = new Date();
       const asked = seconds ? new Date(now.getTime() + seconds * 1000).toISOString() : null;
       const row: UserTables['tokens'] = {
@@ -67,7 +62,8 @@ export function tokenQueries(store: Store): Tokens {
       await db.insertInto('tokens').values(row).execute();
       return { ...toToken(row), token };
     },
-    async holderOf(token) {
+    /** The rights that a token gives now. */
+    async holderOf(token: string): Promise<Caller | undefined> {
       const row = await live()
         .innerJoin('users', 'users.name', 'tokens.user_name')
         .selectAll('users')
@@ -78,20 +74,21 @@ export function tokenQueries(store: Store): Tokens {
       const { name, role, scopes } = toUser(row);
       return { user: name, role, scopes, tokenId: row.id, ...(row.holder === 'agent' && { agent: {} }) };
     },
-    async find(id) {
+    async find(id: string): Promise<Token | undefined> {
       const row = await live().selectAll().where('id', '=', id).executeTakeFirst();
       return row && toToken(row);
     },
-    async list({ user }, { limit, before }) {
+    /** Newest first, starting below the id `before`. */
+    async list({ user }: { user?: string }, { limit, before }: PageQuery): Promise<Token[]> {
       let query = live().selectAll();
       if (user) query = query.where('user_name', '=', user);
       if (before) query = query.where('id', '<', before);
       return (await query.orderBy('id', 'desc').limit(limit).execute()).map(toToken);
     },
-    async relabel(id, label) {
+    async relabel(id: string, label: string): Promise<void> {
       await db.updateTable('tokens').set({ label }).where('id', '=', id).execute();
     },
-    async revoke(id) {
+    async revoke(id: string): Promise<void> {
       await db.deleteFrom('tokens').where('id', '=', id).execute();
     },
   };

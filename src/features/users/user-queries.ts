@@ -5,21 +5,6 @@ import { Problem } from '../../core/run/problem.ts';
 import type { User } from './schemas.ts';
 import type { UserTables } from './tables.ts';
 
-export interface Users {
-  find(name: string): Promise<User | undefined>;
-  /** In the order of their names. */
-  list(page: { limit: number; after?: string }): Promise<User[]>;
-  /** Whether a run, a grant or a webhook belongs to the name. They outlast their user. */
-  ownsAnything(name: string): Promise<boolean>;
-  /** Fails with a unique violation where the name is taken. */
-  add(user: User): Promise<void>;
-  update(name: string, rights: Pick<User, 'role' | 'scopes'>): Promise<void>;
-  /** Deletes the user's tokens too. */
-  remove(name: string): Promise<void>;
-  /** Throws a `Problem` where there is no such user. A change that another process made shows within a second. */
-  rightsOf(name: string): Promise<Caller>;
-}
-
 export function toUser({ name, role, scopes, created_at }: UserTables['users']): User {
   return { name, role, scopes: scopes === null ? null : JSON.parse(scopes), createdAt: created_at };
 }
@@ -29,7 +14,7 @@ const columnsOf = ({ role, scopes }: Pick<User, 'role' | 'scopes'>) => ({
   scopes: scopes && JSON.stringify(scopes),
 });
 
-function createUsers({ store }: Pick<Core, 'store'>): Users {
+function createUsers({ store }: Pick<Core, 'store'>) {
   const db = store.db.withTables<UserTables>();
   const users = db.selectFrom('users').selectAll();
   // Rights are asked for at every step of a run, which must not cost a query.
@@ -47,22 +32,28 @@ function createUsers({ store }: Pick<Core, 'store'>): Users {
 
   return {
     find,
-    async list({ limit, after = '' }) {
+    /** In the order of their names. */
+    async list({ limit, after = '' }: { limit: number; after?: string }): Promise<User[]> {
       return (await users.where('name', '>', after).orderBy('name').limit(limit).execute()).map(toUser);
     },
-    async ownsAnything(name) {
+    /** Whether a run, a grant or a webhook belongs to the name. They outlast their user. */
+    async ownsAnything(name: string): Promise<boolean> {
       for (const table of ['grants', 'runs'] as const) {
         const owned = db.selectFrom(table).select('id').where('user_name', '=', name);
         if (await owned.limit(1).executeTakeFirst()) return true;
       }
       return false;
     },
-    add({ name, createdAt, ...rights }) {
+    /** Fails with a unique violation where the name is taken. */
+    add({ name, createdAt, ...rights }: User): Promise<void> {
       return change(name, db.insertInto('users').values({ name, created_at: createdAt, ...columnsOf(rights) }));
     },
-    update: (name, rights) => change(name, db.updateTable('users').set(columnsOf(rights)).where('name', '=', name)),
-    remove: (name) => change(name, db.deleteFrom('users').where('name', '=', name)),
-    async rightsOf(name) {
+    update: (name: string, rights: Pick<User, 'role' | 'scopes'>): Promise<void> =>
+      change(name, db.updateTable('users').set(columnsOf(rights)).where('name', '=', name)),
+    /** Deletes the user's tokens too. */
+    remove: (name: string): Promise<void> => change(name, db.deleteFrom('users').where('name', '=', name)),
+    /** Throws a `Problem` where there is no such user. A change that another process made shows within a second. */
+    async rightsOf(name: string): Promise<Caller> {
       if (name === OWNER.user) return OWNER;
       const finding = recent.get(name) ?? find(name);
       if (!recent.has(name)) recent.set(name, finding);

@@ -7,20 +7,12 @@ type VersionTables = {
   instructions: { user_name: string; agent: string; text: string };
 };
 
-export interface VersionQueries {
-  /** Stores a version unless it is already known. */
-  record(version: AgentVersion): Promise<void>;
-  find(id: string): Promise<AgentVersion | undefined>;
-  /** Newest first, starting below the version `before`. */
-  list(agent: string | undefined, page: { limit: number; before?: AgentVersion }): Promise<AgentVersion[]>;
-  remove(id: string): Promise<void>;
-}
-
-export function versionQueries(store: Store): VersionQueries {
+export function versionQueries(store: Store) {
   const db = store.db.withTables<VersionTables>();
   const versions = db.selectFrom('agent_versions');
   return {
-    async record(version) {
+    /** Stores a version unless it is already known. */
+    async record(version: AgentVersion): Promise<void> {
       const { id, agent, createdAt } = version;
       if (await versions.select('id').where('id', '=', id).executeTakeFirst()) return;
       await db
@@ -29,11 +21,15 @@ export function versionQueries(store: Store): VersionQueries {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     },
-    async find(id) {
+    async find(id: string): Promise<AgentVersion | undefined> {
       const row = await versions.select('data').where('id', '=', id).executeTakeFirst();
       return row && parseJson(row.data);
     },
-    async list(agent, { limit, before }) {
+    /** Newest first, starting below the version `before`. */
+    async list(
+      agent: string | undefined,
+      { limit, before }: { limit: number; before?: AgentVersion },
+    ): Promise<AgentVersion[]> {
       let query = versions.select('data').orderBy('created_at', 'desc').orderBy('id', 'desc').limit(limit);
       if (agent) query = query.where('agent', '=', agent);
       if (before) {
@@ -41,33 +37,27 @@ export function versionQueries(store: Store): VersionQueries {
       }
       return (await query.execute()).map(({ data }) => parseJson(data));
     },
-    async remove(id) {
+    async remove(id: string): Promise<void> {
       await db.deleteFrom('agent_versions').where('id', '=', id).execute();
     },
   };
 }
 
-export interface InstructionQueries {
-  find(user: string, agent: string): Promise<string | undefined>;
-  list(user: string): Promise<{ agent: string; text: string }[]>;
-  save(user: string, agent: string, text: string): Promise<void>;
-  remove(user: string, agent: string): Promise<void>;
-}
-
-export function instructionQueries(store: Store): InstructionQueries {
+export function instructionQueries(store: Store) {
   const db = store.db.withTables<VersionTables>();
   const of = (user: string) => db.selectFrom('instructions').select(['agent', 'text']).where('user_name', '=', user);
   return {
-    find: async (user, agent) => (await of(user).where('agent', '=', agent).executeTakeFirst())?.text,
-    list: (user) => of(user).execute(),
-    async save(user, agent, text) {
+    find: async (user: string, agent: string): Promise<string | undefined> =>
+      (await of(user).where('agent', '=', agent).executeTakeFirst())?.text,
+    list: (user: string): Promise<{ agent: string; text: string }[]> => of(user).execute(),
+    async save(user: string, agent: string, text: string): Promise<void> {
       await db
         .insertInto('instructions')
         .values({ user_name: user, agent, text })
         .onConflict((conflict) => conflict.columns(['user_name', 'agent']).doUpdateSet({ text }))
         .execute();
     },
-    async remove(user, agent) {
+    async remove(user: string, agent: string): Promise<void> {
       await db.deleteFrom('instructions').where('user_name', '=', user).where('agent', '=', agent).execute();
     },
   };

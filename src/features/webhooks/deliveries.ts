@@ -5,7 +5,7 @@ import { type Caller, reachesScope } from '../../core/run/actor.ts';
 import type { RunEvent } from '../../core/run/events.ts';
 import { stringifyJson } from '../../core/run/json.ts';
 import { RetryLater } from '../../core/run/lease.ts';
-import { Problem } from '../../core/run/problem.ts';
+import { ifProblem } from '../../core/run/problem.ts';
 import { hashOf } from '../../core/workspace/hashes.ts';
 import { post, type Receipt } from './post.ts';
 import { webhookQueries } from './queries.ts';
@@ -19,13 +19,8 @@ const GONE = 410;
 
 /** The rights of the webhook's user, if the webhook is enabled and that user may currently see the scope's runs. */
 async function listenerOf({ rightsOf }: Core, webhook: Webhook, scope: string | null): Promise<Caller | undefined> {
-  try {
-    const caller = await rightsOf(webhook.user);
-    return webhook.enabled && reachesScope(caller, scope) ? caller : undefined;
-  } catch (error) {
-    if (error instanceof Problem) return undefined;
-    throw error;
-  }
+  const caller = await rightsOf(webhook.user).catch(ifProblem);
+  return caller && webhook.enabled && reachesScope(caller, scope) ? caller : undefined;
 }
 
 async function bodyOf(

@@ -10,12 +10,12 @@ import {
   PageInput,
   pageFrom,
   pageOf,
-  toPage,
 } from '../../core/operations/operation.ts';
+import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
 import { type Caller, hasRole, reachesScope } from '../../core/run/actor.ts';
 import { conflict, notFound, Problem } from '../../core/run/problem.ts';
 import { newSecret, post } from './post.ts';
-import { webhookQueries } from './queries.ts';
+import { type StoredWebhook, webhookQueries } from './queries.ts';
 import { Delivery, Webhook, WebhookEvent } from './schemas.ts';
 import { webhookAddressFilter } from './settings.ts';
 
@@ -43,20 +43,14 @@ function isVisible(caller: Caller, { user, scope }: Webhook): boolean {
   return reachesScope(caller, scope) && (caller.user === user || hasRole(caller, 'owner'));
 }
 
-async function getWebhook(
-  { store, caller }: OperationContext,
-  id: string,
-): Promise<{ webhook: Webhook; secret: string }> {
+async function getWebhook({ store, caller }: OperationContext, id: string): Promise<StoredWebhook> {
   const found = await webhookQueries(store).find(id);
   if (!found || !isVisible(caller, found.webhook)) throw notFound('webhook', id);
   return found;
 }
 
 /** What an agent is told goes into a journal and to a model, so it gets no secret. */
-function withSecret(
-  { agent }: Caller,
-  { webhook, secret }: { webhook: Webhook; secret: string },
-): z.infer<typeof WithSecret> {
+function withSecret({ agent }: Caller, { webhook, secret }: StoredWebhook): z.infer<typeof WithSecret> {
   return { ...webhook, secret: agent ? null : secret };
 }
 
@@ -197,8 +191,8 @@ export const webhookOperations = [
     role: 'member',
     async handler({ id, limit, cursor }, context) {
       await getWebhook(context, id);
-      const deliveries = await webhookQueries(context.store).deliveries(id, { limit: limit + 1, before: cursor });
-      return toPage(deliveries, limit, (delivery) => delivery.id);
+      const query = (rows: PageQuery) => webhookQueries(context.store).deliveries(id, rows);
+      return readPage({ limit, cursor }, query, (delivery) => delivery.id);
     },
   }),
 ] as const;

@@ -1,5 +1,6 @@
 import type { Selectable } from 'kysely';
 import type { Store } from '../../core/journal/index.ts';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Database } from '../../core/journal/schema.ts';
 import type { Delivery, Webhook } from './schemas.ts';
 
@@ -28,28 +29,9 @@ export type WebhookTables = {
   };
 };
 
-type Attempted = Pick<Delivery, 'status' | 'attempts' | 'responseStatus' | 'error'>;
+export type StoredWebhook = { webhook: Webhook; secret: string };
 
-export interface Webhooks {
-  hasAnyOf: (user: string) => Promise<boolean>;
-  /** All of them, or only those that listen to a scope's runs. */
-  list(filter?: { scope: string | null }): Promise<Webhook[]>;
-  find(id: string): Promise<{ webhook: Webhook; secret: string } | undefined>;
-  create(webhook: Webhook, secret: string): Promise<void>;
-  update(webhook: Webhook, secret?: string): Promise<void>;
-  remove(id: string): Promise<void>;
-  /** Does nothing where the delivery is there already. */
-  enqueue(delivery: Pick<Delivery, 'id' | 'webhookId' | 'runId' | 'type' | 'createdAt'>, body: string): Promise<void>;
-  /** The delivery, if it is still pending. */
-  owed(id: string): Promise<(Delivery & { body: string | null }) | undefined>;
-  record(id: string, attempted: Attempted): Promise<void>;
-  /** Newest first. */
-  deliveries(webhookId: string, page: { limit: number; before?: string }): Promise<Delivery[]>;
-  /** Pending deliveries that have had no attempt since the given time. */
-  stalled(since: string): Promise<string[]>;
-  /** Forgets deliveries that were settled before the given time. */
-  prune(before: string): Promise<void>;
-}
+type Attempted = Pick<Delivery, 'status' | 'attempts' | 'responseStatus' | 'error'>;
 
 function toWebhook({ id, settings, scope, user_name, created_at }: Selectable<WebhookTables['webhooks']>): Webhook {
   return { id, ...JSON.parse(settings), scope, user: user_name, createdAt: created_at };
@@ -59,7 +41,7 @@ function settingsOf({ url, events, description, enabled }: Webhook): string {
   return JSON.stringify({ url, events, description, enabled });
 }
 
-export function webhookQueries(store: Store): Webhooks {
+export function webhookQueries(store: Store) {
   const db = store.db.withTables<WebhookTables>();
   const webhooks = db.selectFrom('webhooks').selectAll();
   const deliveries = db
@@ -68,31 +50,37 @@ export function webhookQueries(store: Store): Webhooks {
     .select(['response_status as responseStatus', 'error', 'created_at as createdAt', 'updated_at as updatedAt']);
 
   return {
-    hasAnyOf: async (user) => !!(await webhooks.where('user_name', '=', user).limit(1).executeTakeFirst()),
-    async list(filter) {
+    hasAnyOf: async (user: string): Promise<boolean> =>
+      !!(await webhooks.where('user_name', '=', user).limit(1).executeTakeFirst()),
+    /** All of them, or only those that listen to a scope's runs. */
+    async list(filter?: { scope: string | null }): Promise<Webhook[]> {
       const query = filter ? webhooks.where((eb) => eb('scope', 'is', null).or('scope', '=', filter.scope)) : webhooks;
       return (await query.execute()).map(toWebhook);
     },
-    async find(id) {
+    async find(id: string): Promise<StoredWebhook | undefined> {
       const row = await webhooks.where('id', '=', id).executeTakeFirst();
       return row && { webhook: toWebhook(row), secret: row.secret };
     },
-    async create(webhook, secret) {
+    async create(webhook: Webhook, secret: string): Promise<void> {
       const { id, user, scope, createdAt } = webhook;
       const row = { id, user_name: user, scope, settings: settingsOf(webhook), secret, created_at: createdAt };
       await db.insertInto('webhooks').values(row).execute();
     },
-    async update(webhook, secret) {
+    async update(webhook: Webhook, secret?: string): Promise<void> {
       await db
         .updateTable('webhooks')
         .set({ settings: settingsOf(webhook), secret })
         .where('id', '=', webhook.id)
         .execute();
     },
-    async remove(id) {
+    async remove(id: string): Promise<void> {
       await db.deleteFrom('webhooks').where('id', '=', id).execute();
     },
-    async enqueue({ id, webhookId, runId, type, createdAt }, body) {
+    /** Does nothing where the delivery is there already. */
+    async enqueue(
+      { id, webhookId, runId, type, createdAt }: Pick<Delivery, 'id' | 'webhookId' | 'runId' | 'type' | 'createdAt'>,
+      body: string,
+    ): Promise<void> {
       const times = { created_at: createdAt, updated_at: createdAt };
       await db
         .insertInto('deliveries')
@@ -100,8 +88,10 @@ export function webhookQueries(store: Store): Webhooks {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     },
-    owed: (id) => deliveries.select('body').where('id', '=', id).where('status', '=', 'pending').executeTakeFirst(),
-    async record(id, { status, attempts, responseStatus, error }) {
+    /** The delivery, if it is still pending. */
+    owed: (id: string): Promise<(Delivery & { body: string | null }) | undefined> =>
+      deliveries.select('body').where('id', '=', id).where('status', '=', 'pending').executeTakeFirst(),
+    async record(id: string, { status, attempts, responseStatus, error }: Attempted): Promise<void> {
       const body = status === 'pending' ? undefined : null;
       await db
         .updateTable('deliveries')
@@ -110,15 +100,18 @@ export function webhookQueries(store: Store): Webhooks {
         .where('status', '=', 'pending')
         .execute();
     },
-    deliveries(webhookId, { limit, before }) {
+    /** Newest first. */
+    deliveries(webhookId: string, { limit, before }: PageQuery): Promise<Delivery[]> {
       const own = deliveries.where('webhook_id', '=', webhookId);
       return (before ? own.where('id', '<', before) : own).orderBy('id', 'desc').limit(limit).execute();
     },
-    async stalled(since) {
+    /** Pending deliveries that have had no attempt since the given time. */
+    async stalled(since: string): Promise<string[]> {
       const rows = await deliveries.where('status', '=', 'pending').where('updated_at', '<', since).execute();
       return rows.map(({ id }) => id);
     },
-    async prune(before) {
+    /** Forgets deliveries that were settled before the given time. */
+    async prune(before: string): Promise<void> {
       await db
         .deleteFrom('deliveries')
         .where('status', 'in', ['delivered', 'failed'])
