@@ -5,7 +5,7 @@ import { Mutex } from 'async-mutex';
 import type { Logger } from 'pino';
 import { batchesOf } from '../../core/journal/batches.ts';
 import { codeOf, invalidFile, messageOf, Problem } from '../../core/run/problem.ts';
-import { createTextIndex, type TextIndex } from '../../core/search/text-index.ts';
+import { createTextIndex } from '../../core/search/text-index.ts';
 import { readPinnedDocument } from '../../core/workspace/documents.ts';
 import { stampOf, trackChanges } from './changes.ts';
 import { ARCHIVE_FOLDER, idOf, MEMORY_FOLDER, type Memory, parseMemory, searchedText } from './file.ts';
