@@ -6,13 +6,7 @@ import { ScriptedReply } from '../../core/run/script.ts';
 import { parseYaml } from '../../core/workspace/documents.ts';
 import { packaged } from '../../core/workspace/packaged.ts';
 
-export {
-  type Reply,
-  type Script,
-  type ScriptedModel,
-  type ScriptedRequest,
-  startScriptedModel,
-} from './scripted-server.ts';
+export * from './scripted-server.ts';
 
 /** The demo agent's sample notes, and the script that it plays on them in place of a model. */
 function demoFor(runId: string): { files: Uploads; script: ScriptedReply[] } {
