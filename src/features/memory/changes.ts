@@ -18,8 +18,6 @@ interface Listing {
   renamed: boolean;
 }
 
-export type Changes = ReturnType<typeof trackChanges>;
-
 /**
  * Finds the Markdown files below `start` that may have changed, for one `lstat` per folder while nothing changes.
  * `fs.watch` reports edits made on this machine. A folder's own stamp reveals files that were added, removed or
