@@ -34,6 +34,8 @@ export async function createApi({
     loggerInstance: core.log.child({}, { level: 'warn' }) as FastifyBaseLogger,
     bodyLimit: 32 * 2 ** 20,
     forceCloseConnections: true,
+    // A start on a busy or stalled machine is slow, and must not fail for that.
+    pluginTimeout: 0,
     frameworkErrors: sendProblem,
     routerOptions: { maxParamLength: 2000 },
   });

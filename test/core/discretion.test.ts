@@ -10,6 +10,6 @@ test.each([
 ])(
   'with temporalLabels %s, what an %s Temporal is told of no scope, a scope and an unknown one',
   (labels, kind, shown) => {
-    expect([null, 'acme', undefined].map(contentRule({ temporalLabels: labels }, { kind }))).toEqual(shown);
+    expect([null, 'acme', undefined].map(contentRule({ temporalLabels: labels }, kind === 'external'))).toEqual(shown);
   },
 );
