@@ -6,7 +6,8 @@ import { decodeDocument } from '../workspace/documents.ts';
 import { versionOf } from '../workspace/hashes.ts';
 import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
 import { checkAgent } from './load-agent.ts';
-import { defineOperation, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
+import { defineOperation, type OperationContext } from './operation.ts';
+import { PageInput, pageFrom, pageOf } from './paging.ts';
 
 const AgentView = z.object({
   name: z.string(),

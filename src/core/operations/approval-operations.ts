@@ -8,7 +8,8 @@ import { exactOf, mapLeaves } from '../run/json.ts';
 import { notFound, Problem, validate } from '../run/problem.ts';
 import { holdsSecret } from '../run/redaction.ts';
 import { actOnRun, assertVisible } from './access.ts';
-import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
+import { defineOperation, Id, type OperationContext } from './operation.ts';
+import { PageInput, pageOf, toPage } from './paging.ts';
 
 async function getApproval(context: OperationContext, id: string): Promise<Approval> {
   const approval = await context.store.approvals.find(id);

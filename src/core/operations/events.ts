@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { followRun } from '../journal/follow.ts';
 import { RunEvent } from '../run/events.ts';
 import { assertVisible } from './access.ts';
-import { Download, defineOperation, EventStream, Id, pageOf, toPage } from './operation.ts';
+import { Download, defineOperation, EventStream, Id } from './operation.ts';
+import { pageOf, toPage } from './paging.ts';
 import { OneRun } from './runs.ts';
 
 const After = z

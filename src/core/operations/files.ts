@@ -16,7 +16,8 @@ import { assertNoMask, maskChunks, maskSecrets } from '../workspace/secrets.ts';
 import { applyChanges } from '../workspace/staged-changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { Scope, workspaceFor } from './access.ts';
-import { Download, defineOperation, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
+import { Download, defineOperation, type OperationContext } from './operation.ts';
+import { PageInput, pageFrom, pageOf } from './paging.ts';
 import { bytesOf, Content } from './uploads.ts';
 
 const LARGEST_AS_JSON = 20_000_000;

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { Grant } from '../journal/grants.ts';
 import { notFound } from '../run/problem.ts';
-import { defineOperation, Id, PageInput, pageOf, toPage } from './operation.ts';
+import { defineOperation, Id } from './operation.ts';
+import { PageInput, pageOf, toPage } from './paging.ts';
 
 export const grantOperations = [
   defineOperation({

@@ -66,41 +66,6 @@ export const Id = z
   .max(200)
   .regex(/^\P{Cc}*$/u, 'must have no control characters');
 
-export const PageInput = {
-  limit: z.int().min(1).max(500).default(50),
-  cursor: Id.optional().describe('The `next` of the page before.'),
-};
-
-export function pageOf<Item extends z.ZodType>(
-  item: Item,
-): z.ZodObject<{ data: z.ZodArray<Item>; next: z.ZodNullable<z.ZodString> }> {
-  return z.object({
-    data: z.array(item),
-    next: z.string().nullable().describe('The cursor of the next page, if any.'),
-  });
-}
-
-/** Makes a page from up to `limit + 1` items. The extra item shows that there is a next page. */
-export function toPage<Item>(
-  items: Item[],
-  limit: number,
-  cursorOf: (item: Item) => string,
-): { data: Item[]; next: string | null } {
-  const data = items.slice(0, limit);
-  const last = data.at(-1);
-  return { data, next: items.length > limit && last ? cursorOf(last) : null };
-}
-
-/** A page of a list that is held whole, in the order of its keys. */
-export function pageFrom<Item>(
-  items: Item[],
-  { limit, cursor = '' }: { limit: number; cursor?: string },
-  keyOf: (item: Item) => string,
-): { data: Item[]; next: string | null } {
-  const rest = items.filter((item) => keyOf(item) > cursor).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
-  return toPage(rest, limit, keyOf);
-}
-
 export function humanOnlyProblem({ name, humanOnly }: Operation): Problem {
   return new Problem('human_only', `Only a person may use ${name}. ${humanOnly}`, {
     status: 403,

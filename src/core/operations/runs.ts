@@ -8,7 +8,8 @@ import { askerOf } from '../run/questions.ts';
 import { Status } from '../run/run.ts';
 import { actOnRun, assertMay, getRun, RunView, Scope, viewOf } from './access.ts';
 import { requestIdOf } from './idempotency.ts';
-import { defineOperation, Id, type OperationContext, PageInput, pageOf, toPage } from './operation.ts';
+import { defineOperation, Id, type OperationContext } from './operation.ts';
+import { PageInput, pageOf, toPage } from './paging.ts';
 import { checkLimits, LONGEST_METADATA_KEY, RunRequest, runOfKey, startRun, Words } from './start-run.ts';
 
 const Time = z.union(

@@ -9,7 +9,8 @@ import { pinnedName } from '../workspace/pinned.ts';
 import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../workspace/skills.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
-import { defineOperation, Id, type OperationContext, PageInput, pageFrom, pageOf } from './operation.ts';
+import { defineOperation, Id, type OperationContext } from './operation.ts';
+import { PageInput, pageFrom, pageOf } from './paging.ts';
 
 const SkillView = z.object({
   name: z.string(),

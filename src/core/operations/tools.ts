@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { Effect } from '../run/results.ts';
 import { ServerStatus } from '../tools/catalog.ts';
-import { defineOperation, PageInput, pageFrom, pageOf } from './operation.ts';
+import { defineOperation } from './operation.ts';
+import { PageInput, pageFrom, pageOf } from './paging.ts';
 
 const ToolView = z.object({
   name: z.string(),

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import { currentVersion, versionFrom } from '../../core/operations/agent-versions.ts';
-import { defineOperation, Id, type OperationContext, PageInput, pageOf } from '../../core/operations/operation.ts';
-import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageOf, readPage } from '../../core/operations/paging.ts';
 import { actorOf, hasRole } from '../../core/run/actor.ts';
 import { Name } from '../../core/run/agent.ts';
 import { conflict, ifProblem, notFound, type Problem } from '../../core/run/problem.ts';

@@ -1,15 +1,9 @@
 import { z } from 'zod';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import { assertVisible } from '../../core/operations/access.ts';
 import { ExpectedVersion, Saved, saveFile } from '../../core/operations/files.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageFrom,
-  pageOf,
-} from '../../core/operations/operation.ts';
-import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf, readPage } from '../../core/operations/paging.ts';
 import { Name } from '../../core/run/agent.ts';
 import { conflict, notFound, Problem } from '../../core/run/problem.ts';
 import { oneLine } from '../../core/run/text.ts';

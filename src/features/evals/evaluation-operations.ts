@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import { currentVersion } from '../../core/operations/agent-versions.ts';
-import { defineOperation, Id, type OperationContext, PageInput, pageOf } from '../../core/operations/operation.ts';
-import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageOf, readPage } from '../../core/operations/paging.ts';
 import { Name } from '../../core/run/agent.ts';
 import { conflict, notFound } from '../../core/run/problem.ts';
 import { assertUnscoped } from '../versions/index.ts';

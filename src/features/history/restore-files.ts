@@ -1,8 +1,7 @@
 import { lstat, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, conflict, messageOf, Problem } from '../../core/run/problem.ts';
-import type { FileChange, FileVersion } from '../../core/run/results.ts';
-import { sameVersion } from '../../core/run/results.ts';
+import { type FileChange, type FileVersion, sameVersion } from '../../core/run/results.ts';
 import { count, oneLine } from '../../core/run/text.ts';
 import { versionOf } from '../../core/workspace/hashes.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';

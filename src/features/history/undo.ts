@@ -1,13 +1,8 @@
 import { z } from 'zod';
 import { assertMay, assertVisible } from '../../core/operations/access.ts';
 import { shownTo } from '../../core/operations/files.ts';
-import {
-  defineOperation,
-  type OperationContext,
-  PageInput,
-  pageFrom,
-  pageOf,
-} from '../../core/operations/operation.ts';
+import { defineOperation, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { OneRun } from '../../core/operations/runs.ts';
 import { conflict } from '../../core/run/problem.ts';
 import type { FileChange } from '../../core/run/results.ts';

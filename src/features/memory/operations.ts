@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { Scope, scopeFor } from '../../core/operations/access.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageFrom,
-  pageOf,
-} from '../../core/operations/operation.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { hasRole } from '../../core/run/actor.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { EVERYONE } from './audience.ts';

@@ -1,12 +1,6 @@
 import { z } from 'zod';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageOf,
-  toPage,
-} from '../../core/operations/operation.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageOf, toPage } from '../../core/operations/paging.ts';
 import { filterOf, RunFilterInput } from '../../core/operations/runs.ts';
 import { type Slice, type StatisticsFilter, statisticsQueries } from './queries.ts';
 import {

@@ -2,14 +2,8 @@ import { z } from 'zod';
 import { getRun, RunView, scopeFor } from '../../core/operations/access.ts';
 import { requestIdOf } from '../../core/operations/idempotency.ts';
 import { loadAgent } from '../../core/operations/load-agent.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageOf,
-  toPage,
-} from '../../core/operations/operation.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageOf, toPage } from '../../core/operations/paging.ts';
 import { assertKnownTools, checkLimits, runOfKey } from '../../core/operations/start-run.ts';
 import { hasRole, reachesScope } from '../../core/run/actor.ts';
 import { forbidden, notFound, Problem } from '../../core/run/problem.ts';

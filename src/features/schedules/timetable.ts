@@ -6,8 +6,7 @@ import {
 } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { Problem } from '../../core/run/problem.ts';
-import type { Temporal } from '../../core/temporal/client.ts';
-import { ask, GRPC, grpcError } from '../../core/temporal/client.ts';
+import { ask, GRPC, grpcError, type Temporal } from '../../core/temporal/client.ts';
 import { isForSetHours, makeUpCalendars } from './calendars.ts';
 import { sharesMinutesWithUtc, twinOf } from './clock-changes.ts';
 import { cronExpressions, type Timing } from './schedule.ts';

@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import type { FileChange, FileVersion } from '../../core/run/results.ts';
-import { sameVersion } from '../../core/run/results.ts';
+import { type FileChange, type FileVersion, sameVersion } from '../../core/run/results.ts';
 import type { Snapshots } from '../../core/workspace/snapshots.ts';
 import type { FileStats, Survey } from './survey.ts';
 

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import { alreadyDone, requestIdOf, requestSecretOf } from '../../core/operations/idempotency.ts';
-import { defineOperation, Id, type OperationContext, PageInput, pageOf } from '../../core/operations/operation.ts';
-import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageOf, readPage } from '../../core/operations/paging.ts';
 import { type Caller, hasRole } from '../../core/run/actor.ts';
 import { forbidden, notFound } from '../../core/run/problem.ts';
 import { Token } from './schemas.ts';

@@ -1,11 +1,6 @@
 import { z } from 'zod';
-import {
-  defineOperation,
-  type OperationContext,
-  PageInput,
-  pageFrom,
-  pageOf,
-} from '../../core/operations/operation.ts';
+import { defineOperation, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { Name } from '../../core/run/agent.ts';
 import { notFound } from '../../core/run/problem.ts';
 import { findAgentFile } from '../../core/workspace/agents.ts';

@@ -1,17 +1,11 @@
 import { z } from 'zod';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import { destinationOf } from '../../core/network/addresses.ts';
 import { WebAddress } from '../../core/network/request.ts';
 import { Scope, scopeFor } from '../../core/operations/access.ts';
 import { requestIdOf, requestSecretOf } from '../../core/operations/idempotency.ts';
-import {
-  defineOperation,
-  Id,
-  type OperationContext,
-  PageInput,
-  pageFrom,
-  pageOf,
-} from '../../core/operations/operation.ts';
-import { type PageQuery, readPage } from '../../core/operations/read-page.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf, readPage } from '../../core/operations/paging.ts';
 import { type Caller, hasRole, reachesScope } from '../../core/run/actor.ts';
 import { conflict, notFound, Problem } from '../../core/run/problem.ts';
 import { newSecret, post } from './post.ts';
