@@ -15,18 +15,15 @@ const CODE_LASTS_MS = 3_600_000;
 /** The console's own addresses. Any other stays the API's 404. */
 const PAGES = ['/', '/inbox', '/runs', '/runs/*', '/workspace', '/workspace/*', '/quality', '/quality/*'];
 
-/** Signs the owner in. Unlike a token it may be printed: it works once, soon expires, and dies with the process. */
-export interface SignInCode {
-  code: string;
-  redeem(given: string): boolean;
-}
+export type SignInCode = ReturnType<typeof createSignInCode>;
 
-export function createSignInCode(now: () => number = Date.now): SignInCode {
+/** Signs the owner in. Unlike a token it may be printed: it works once, soon expires, and dies with the process. */
+export function createSignInCode(now: () => number = Date.now) {
   const code = randomBytes(18).toString('base64url');
   let validUntil = now() + CODE_LASTS_MS;
   return {
     code,
-    redeem(given) {
+    redeem(given: string): boolean {
       if (now() >= validUntil || hashOfToken(given) !== hashOfToken(code)) return false;
       validUntil = 0;
       return true;

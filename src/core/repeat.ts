@@ -2,20 +2,8 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 
-export interface Repeating {
-  /** Skips the next wait. */
-  hurry(): void;
-  /** Aborts the task's signal, and waits for it to end. */
-  stop(): Promise<void>;
-}
-
 /** Runs `task` now, and again `everyMs` after each run ends. A failure is logged and does not stop the loop. */
-export function repeat(
-  log: Logger,
-  name: string,
-  everyMs: number,
-  task: (signal: AbortSignal) => Promise<unknown>,
-): Repeating {
+export function repeat(log: Logger, name: string, everyMs: number, task: (signal: AbortSignal) => Promise<unknown>) {
   let stopped = false;
   let working = new AbortController();
   let waiting = new AbortController();
@@ -32,8 +20,10 @@ export function repeat(
     }
   })();
   return {
-    hurry: () => waiting.abort(),
-    stop() {
+    /** Skips the next wait. */
+    hurry: (): void => waiting.abort(),
+    /** Aborts the task's signal, and waits for it to end. */
+    stop(): Promise<void> {
       stopped = true;
       working.abort();
       waiting.abort();

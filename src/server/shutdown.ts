@@ -2,13 +2,6 @@ import { Problem } from '../core/run/problem.ts';
 
 const STEP_PATIENCE_MS = 10_000;
 
-export interface Shutdown {
-  /** A step that hangs, as on a frozen database, counts as failed, unless it is `selfBounded`. */
-  add(step: () => unknown, options?: { selfBounded: boolean }): void;
-  /** Runs the steps once, last to first. One that fails stops no other, and the first failure is thrown at the end. */
-  run(): Promise<void>;
-}
-
 function bounded(step: () => unknown): Promise<unknown> {
   const overdue = new Problem('stop_overdue', 'A part of the server did not stop in time, and was cut off.');
   let timer: NodeJS.Timeout;
@@ -18,7 +11,9 @@ function bounded(step: () => unknown): Promise<unknown> {
   }).finally(() => clearTimeout(timer));
 }
 
-export function createShutdown(): Shutdown {
+export type Shutdown = ReturnType<typeof createShutdown>;
+
+export function createShutdown() {
   const steps: (() => unknown)[] = [];
   let running: Promise<void> | undefined;
 
@@ -35,7 +30,10 @@ export function createShutdown(): Shutdown {
   }
 
   return {
-    add: (step, options) => void steps.push(options?.selfBounded ? step : () => bounded(step)),
-    run: () => (running ??= runAll()),
+    /** A step that hangs, as on a frozen database, counts as failed, unless it is `selfBounded`. */
+    add: (step: () => unknown, options?: { selfBounded: boolean }): void =>
+      void steps.push(options?.selfBounded ? step : () => bounded(step)),
+    /** Runs the steps once, last to first. One that fails stops no other, and the first failure is thrown at the end. */
+    run: (): Promise<void> => (running ??= runAll()),
   };
 }

@@ -1,14 +1,6 @@
 /** How many calls may wait on one worker. Each costs a heartbeat, so a longer backlog is left with Temporal. */
 export const MOST_WAITING = 100;
 
-export interface Slots {
-  /**
-   * Resolves with a function that releases the slot, or with undefined if the caller must ask again later, because
-   * `signal` aborted or too many are waiting. One user's calls are served in order of `since`, oldest first.
-   */
-  take(user: string, since: number, signal: AbortSignal): Promise<(() => void) | undefined>;
-}
-
 interface Waiter {
   user: string;
   since: number;
@@ -19,7 +11,7 @@ interface Waiter {
  * Shares a worker's slots among users. A user must leave as many slots free as they hold, up to a tenth of all. So a
  * lone user gets nine tenths, the next gets half of the rest, and the last slot goes to a user who has none.
  */
-export function createSlots(size: number): Slots {
+export function createSlots(size: number) {
   const reserve = Math.min(Math.ceil(size / 10), size - 1);
   const held = new Map<string, number>();
   const waiting = new Set<Waiter>();
@@ -53,7 +45,11 @@ export function createSlots(size: number): Slots {
   }
 
   return {
-    take: (user, since, signal) =>
+    /**
+     * Resolves with a function that releases the slot, or with undefined if the caller must ask again later, because
+     * `signal` aborted or too many are waiting. One user's calls are served in order of `since`, oldest first.
+     */
+    take: (user: string, since: number, signal: AbortSignal): Promise<(() => void) | undefined> =>
       new Promise((resolve) => {
         if (signal.aborted) return resolve(undefined);
         const leave = (): void => waiter.settle();

@@ -12,19 +12,15 @@ export interface EventQuery<Types extends EventType> {
   newestFirst?: boolean;
 }
 
-export interface EventReader {
-  page<Types extends EventType = EventType>(runId: string, query?: EventQuery<Types>): Promise<RunEvent<Types>[]>;
-  /** Every match, oldest first, holding one page in memory at a time. */
-  scan<Types extends EventType = EventType>(
-    runId: string,
-    query?: Omit<EventQuery<Types>, 'limit' | 'newestFirst'>,
-  ): AsyncGenerator<RunEvent<Types>>;
-}
-
 const PAGE = 500;
 
-export function createEventReader(db: Database): EventReader {
-  const page: EventReader['page'] = async (runId, { after = 0, through, types, callId, limit, newestFirst } = {}) => {
+export type EventReader = ReturnType<typeof createEventReader>;
+
+export function createEventReader(db: Database) {
+  async function page<Types extends EventType = EventType>(
+    runId: string,
+    { after = 0, through, types, callId, limit, newestFirst }: EventQuery<Types> = {},
+  ): Promise<RunEvent<Types>[]> {
     let query = db
       .selectFrom('events')
       .select(['seq', 'type', 'at', 'data'])
@@ -38,11 +34,15 @@ export function createEventReader(db: Database): EventReader {
       .limit(limit ?? PAGE)
       .execute();
     return rows.map((row) => ({ ...row, data: parseJson(row.data) })) as never;
-  };
+  }
 
   return {
     page,
-    async *scan(runId, query = {}) {
+    /** Every match, oldest first, holding one page in memory at a time. */
+    async *scan<Types extends EventType = EventType>(
+      runId: string,
+      query: Omit<EventQuery<Types>, 'limit' | 'newestFirst'> = {},
+    ): AsyncGenerator<RunEvent<Types>> {
       for (let after = query.after; ; ) {
         const events = await page(runId, { ...query, after });
         yield* events;

@@ -4,15 +4,13 @@ const TICK_MS = 1000;
 /** Counts ticks rather than time, so that a stall of this process is not mistaken for a silent server. */
 const SILENT_AFTER_TICKS = 3;
 
-/** Tells a server that has stopped answering from one that is busy with a slow query, which still answers a ping. */
-export interface SilenceWatch {
-  /** Waits for `ask` only while the server answers. An answer that comes after that goes to `discard`. */
-  guard<Answer>(ask: () => Promise<Answer>, discard?: (late: Answer) => unknown): Promise<Answer>;
-  stop(): void;
-}
+export type SilenceWatch = ReturnType<typeof watchSilence>;
 
-/** `onOutage` is called at every tick while the server is silent, and whenever a ping fails. */
-export function watchSilence(ping: () => Promise<unknown>, onOutage: () => void): SilenceWatch {
+/**
+ * Tells a server that has stopped answering from one that is busy with a slow query, which still answers a ping.
+ * `onOutage` is called at every tick while the server is silent, and whenever a ping fails.
+ */
+export function watchSilence(ping: () => Promise<unknown>, onOutage: () => void) {
   const waiting = new Set<(error: Error) => void>();
   const silence = (): Error => new StoreUnavailable(new Error('it does not answer'));
   let pinging = false;
@@ -31,7 +29,8 @@ export function watchSilence(ping: () => Promise<unknown>, onOutage: () => void)
   }, TICK_MS);
 
   return {
-    guard: (ask, discard) =>
+    /** Waits for `ask` only while the server answers. An answer that comes after that goes to `discard`. */
+    guard: <Answer>(ask: () => Promise<Answer>, discard?: (late: Answer) => unknown): Promise<Answer> =>
       new Promise((resolve, reject) => {
         if (quietTicks >= SILENT_AFTER_TICKS) return reject(silence());
         waiting.add(reject);
@@ -42,6 +41,6 @@ export function watchSilence(ping: () => Promise<unknown>, onOutage: () => void)
           })
           .catch((error) => waiting.delete(reject) && reject(error));
       }),
-    stop: () => clearInterval(timer),
+    stop: (): void => clearInterval(timer),
   };
 }

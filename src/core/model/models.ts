@@ -1,7 +1,7 @@
 import { stringifyJson } from '../run/json.ts';
 import { Problem } from '../run/problem.ts';
 import type { Usage } from '../run/usage.ts';
-import { createPaces, type Pace } from './pace.ts';
+import { createPaces } from './pace.ts';
 import { usageOf } from './prices.ts';
 import type {
   CallOptions,
@@ -21,25 +21,15 @@ export type Answered = Reply & { usage: Usage };
 /** A call that broke off still has usage: what the API had counted by then. */
 export type Answer = Answered | { usage: Usage; fault: Fault };
 
-/** What holds for every provider: the operator's settings, prices, pacing, and bounds on a reply. */
-export interface Models {
-  settings: ModelSettings;
-  /** The id that a tier stands for. Anything else is taken as an id. */
-  resolve(model: string): string;
-  /** Throws a 503 that names the missing variable where no model can be reached. */
-  assertReachable(): void;
-  profile(model: string): Promise<ModelProfile>;
-  paceOf(model: string): Pace;
-  /** What these tokens cost. */
-  price(model: string, counted: TokenCounts | undefined, ms?: number): Usage;
-  call(request: ModelRequest, options?: CallOptions): Promise<Answer>;
-}
-
 const FREE = { prices: { input: 0, output: 0 } };
 /** No real reply comes near this on average. */
 const MOST_CHARACTERS_PER_TOKEN = 50;
 
-export function createModels(settings: ModelSettings, provider: ModelProvider): Models {
+export type Models = ReturnType<typeof createModels>;
+
+/** What holds for every provider: the operator's settings, prices, pacing, and bounds on a reply. */
+export function createModels(settings: ModelSettings, provider: ModelProvider) {
+  /** Throws a 503 that names the missing variable where no model can be reached. */
   function assertReachable(): void {
     if (!provider.unreachable) return;
     const { why, hint } = provider.unreachable;
@@ -54,21 +44,24 @@ export function createModels(settings: ModelSettings, provider: ModelProvider): 
 
   const infoOf = (model: string): ModelSettings['modelInfo'][string] | undefined =>
     model === SCRIPTED_MODEL ? FREE : settings.modelInfo[model];
-  const price: Models['price'] = (model, counted, ms = 0) => usageOf(model, counted, ms, infoOf(model)?.prices);
+  /** What these tokens cost. */
+  const price = (model: string, counted: TokenCounts | undefined, ms = 0): Usage =>
+    usageOf(model, counted, ms, infoOf(model)?.prices);
 
   return {
     settings,
     price,
     assertReachable,
     paceOf: createPaces(),
-    resolve: (model) => new Map(Object.entries(settings.models)).get(model) ?? model,
+    /** The id that a tier stands for. Anything else is taken as an id. */
+    resolve: (model: string): string => new Map(Object.entries(settings.models)).get(model) ?? model,
 
-    async profile(model) {
+    async profile(model: string): Promise<ModelProfile> {
       const { prices: _, ...own } = infoOf(model) ?? {};
       return { ...(await providerFor(model === SCRIPTED_MODEL).profile(model)), ...own };
     },
 
-    async call(request, options = {}) {
+    async call(request: ModelRequest, options: CallOptions = {}): Promise<Answer> {
       const chosen = providerFor(options.scripted !== undefined);
       const began = performance.now();
       // A provider times out a silent stream, but not one that keeps sending for ever.

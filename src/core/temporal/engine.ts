@@ -19,23 +19,6 @@ const WAKE_PATIENCE_MS = 1000;
 /** Whether Temporal may see the goals, arguments and error messages of a scope. Undefined is an unknown scope. */
 export type ShowsContent = (scope: string | null | undefined) => boolean;
 
-/** The Temporal operations that runs need. */
-export interface Engine {
-  /**
-   * Has the run's workflow look at the journal, and starts one where none is open. It never fails and never takes
-   * long: a wake that does not get through stays recorded in the store and is sent later.
-   */
-  wake(runId: string): Promise<void>;
-  /** The run's page in Temporal UI, where its address is known. */
-  pageOf(runId: string): string | null;
-  showsContent: ShowsContent;
-  /** Like `wake`, but waits for the delivery and throws if it fails. */
-  deliverWake(runId: string): Promise<void>;
-  isOpenExecution(runId: string, execution: string): Promise<boolean>;
-  /** The run's latest execution, if Temporal knows of any. */
-  describe(runId: string): Promise<WorkflowExecutionDescription | undefined>;
-}
-
 function ifNoWorkflow(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError) return undefined;
   throw error;
@@ -44,16 +27,21 @@ function ifNoWorkflow(error: unknown): undefined {
 /** Temporal UI renders summaries as Markdown. */
 const asPlainMarkdown = (text: string): string => text.replace(/[\\`*_[\]<>!#|]/g, '\\$&');
 
+export type Engine = Awaited<ReturnType<typeof createEngine>>;
+
+/** The Temporal operations that runs need. */
 export async function createEngine(
   { client, taskQueue, namespace, uiUrl }: Temporal,
   store: Store,
   log: Logger,
   publicUrl: string,
   showsContent: ShowsContent,
-): Promise<Engine> {
+) {
   const searchable = await hasSearchAttributes(client);
 
-  const describe: Engine['describe'] = (runId) => client.workflow.getHandle(runId).describe().catch(ifNoWorkflow);
+  /** The run's latest execution, if Temporal knows of any. */
+  const describe = (runId: string): Promise<WorkflowExecutionDescription | undefined> =>
+    client.workflow.getHandle(runId).describe().catch(ifNoWorkflow);
 
   async function signalWithStart(state: RunState): Promise<void> {
     const { goal, agent, scope } = state.setup;
@@ -73,6 +61,7 @@ export async function createEngine(
     });
   }
 
+  /** Like `wake`, but waits for the delivery and throws if it fails. */
   async function deliverWake(runId: string): Promise<void> {
     const state = await store.journal.read(runId);
     const { seq, cancelling, statusInfo } = state;
@@ -87,17 +76,23 @@ export async function createEngine(
   return {
     showsContent,
     deliverWake,
-    async wake(runId) {
+    /**
+     * Has the run's workflow look at the journal, and starts one where none is open. It never fails and never takes
+     * long: a wake that does not get through stays recorded in the store and is sent later.
+     */
+    async wake(runId: string): Promise<void> {
       const delivery = deliverWake(runId).catch((error) =>
         log.warn({ runId, err: error }, 'A run could not be woken yet.'),
       );
       await Promise.race([delivery, sleep(WAKE_PATIENCE_MS, undefined, { ref: false })]);
     },
     describe,
-    async isOpenExecution(runId, execution) {
+    async isOpenExecution(runId: string, execution: string): Promise<boolean> {
       const workflow = await describe(runId);
       return workflow?.runId === execution && workflow.status.name === 'RUNNING';
     },
-    pageOf: (runId) => (uiUrl ? `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${runId}` : null),
+    /** The run's page in Temporal UI, where its address is known. */
+    pageOf: (runId: string): string | null =>
+      uiUrl ? `${uiUrl}/namespaces/${encodeURIComponent(namespace)}/workflows/${runId}` : null,
   };
 }

@@ -47,22 +47,6 @@ export interface ToolSource {
   status?(): ServerStatus;
 }
 
-export interface Catalog {
-  sources: readonly ToolSource[];
-  add(source: ToolSource): void;
-  /** The tool as last known, without waiting for any source. */
-  peek(name: string): Tool | undefined;
-  /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
-  resolve(setup: RunSetup, name: string): Promise<Tool>;
-  /** Makes the next `resolve` of a tool ignore whatever was cached before this time. */
-  invalidate(name: string, since: number): void;
-  /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
-  refresh(only?: (source: ToolSource) => boolean): Promise<void>;
-  /** Every tool as last known. It returns the same list until one changes. */
-  known(): readonly Tool[];
-  ruleFor(name: string): ToolRules[string];
-}
-
 const FIND_TOOLS = 'find_tools shows the tools that this run has, with their exact names.';
 
 export function unknownTool(name: string, meant: string[] = []): Problem {
@@ -76,7 +60,9 @@ export function fixedSource(description: string, tools: Tool[]): ToolSource {
   return { describe: () => description, tools: () => byName };
 }
 
-export function createCatalog(rules: ToolRules): Catalog {
+export type Catalog = ReturnType<typeof createCatalog>;
+
+export function createCatalog(rules: ToolRules) {
   const sources: ToolSource[] = [];
   const ruled = new WeakMap<Tool, Tool>();
   let listed: { maps: unknown[]; tools: Tool[] } = { maps: [], tools: [] };
@@ -84,7 +70,7 @@ export function createCatalog(rules: ToolRules): Catalog {
   const holderOf = (name: string): ToolSource | undefined => sources.find((source) => source.tools().has(name));
   const find = (name: string): Tool | undefined => holderOf(name)?.tools().get(name);
 
-  const ruleFor: Catalog['ruleFor'] = (name) =>
+  const ruleFor = (name: string): ToolRules[string] =>
     Object.assign(
       find(name)?.preapproved ? { approval: 'never' } : {},
       ...Object.entries(rules).flatMap(([pattern, rule]) => (matchesPattern(pattern, name) ? rule : [])),
@@ -99,6 +85,7 @@ export function createCatalog(rules: ToolRules): Catalog {
     return ruled.get(tool) as Tool;
   }
 
+  /** The tool as last known, without waiting for any source. */
   function peek(name: string): Tool | undefined {
     const tool = find(name);
     return tool && withRules(tool);
@@ -108,9 +95,11 @@ export function createCatalog(rules: ToolRules): Catalog {
     sources,
     peek,
     ruleFor,
-    invalidate: (name, since) => holderOf(name)?.invalidate?.(since),
-    add: (source) => void sources.push(source),
-    async resolve(setup, name) {
+    /** Makes the next `resolve` of a tool ignore whatever was cached before this time. */
+    invalidate: (name: string, since: number): void => holderOf(name)?.invalidate?.(since),
+    add: (source: ToolSource): void => void sources.push(source),
+    /** The tool for a run's call. Throws a `Problem` where there is none, or the run may not use it. */
+    async resolve(setup: RunSetup, name: string): Promise<Tool> {
       if (isAllowed(setup, name)) for (const source of sources) await source.refresh?.(name);
       const tool = peek(name);
       if (!tool) {
@@ -123,10 +112,12 @@ export function createCatalog(rules: ToolRules): Catalog {
         throw new Problem('not_allowed', `This run is not allowed to use ${name}.`, { hint: FIND_TOOLS });
       return tool;
     },
-    async refresh(only = () => true) {
+    /** Brings the sources up to date, in bounded time. One that is down keeps what it last had. */
+    async refresh(only: (source: ToolSource) => boolean = () => true): Promise<void> {
       await Promise.allSettled(sources.filter(only).map(async (source) => source.refresh?.()));
     },
-    known() {
+    /** Every tool as last known. It returns the same list until one changes. */
+    known(): readonly Tool[] {
       const maps = sources.map((source) => source.tools());
       if (maps.some((map, index) => map !== listed.maps[index])) {
         listed = { maps, tools: maps.flatMap((map) => [...map.values()].map(withRules)) };

@@ -19,27 +19,6 @@ interface ListedFile {
   mode: number;
 }
 
-/** Contents of files, by hash, kept in the home so that changes can be finished after a crash and taken back. */
-export interface Snapshots {
-  folder: string;
-  keepBytes(bytes: Buffer): Promise<string>;
-  /** Keeps a file as it is now. Returns null where there is none. */
-  keepFile(absolute: string): Promise<FileVersion | null>;
-  /** Keeps any number of files with one flush. Returns their hashes, with none for a file that has gone. */
-  keepMany(files: ListedFile[]): Promise<(string | undefined)[]>;
-  has(contentHash: string): boolean;
-  sizeOf(contentHash: string): Promise<number>;
-  /** Deletes a content unless it is held or was kept again after `untouchedSince`. Returns whether it is gone. */
-  discard(contentHash: string, untouchedSince: number): boolean;
-  /** When a content was last deleted. A caller that cached hashes before then must check them again. */
-  discardedAt(): number;
-  read(contentHash: string): Promise<Buffer>;
-  /** Makes a new file of the given version, and flushes it. */
-  copyTo(path: string, version: FileVersion): Promise<void>;
-  /** Makes `absolute` the given version, atomically. */
-  restore(absolute: string, version: FileVersion): Promise<void>;
-}
-
 /** Pinning a folder takes longer than reading a small file, so each folder is pinned once for all its files. */
 function byFolder(files: ListedFile[]): Map<string, ListedFile[]> {
   const groups = new Map<string, ListedFile[]>(files.map(({ absolute }) => [dirname(absolute), []]));
@@ -47,8 +26,13 @@ function byFolder(files: ListedFile[]): Map<string, ListedFile[]> {
   return groups;
 }
 
-/** `isHeld` marks contents that are still needed although no journal names them. */
-export function createSnapshots(folder: string, isHeld = (_hash: string): boolean => false): Snapshots {
+export type Snapshots = ReturnType<typeof createSnapshots>;
+
+/**
+ * Contents of files, by hash, kept in the home so that changes can be finished after a crash and taken back. `isHeld`
+ * marks contents that are still needed although no journal names them.
+ */
+export function createSnapshots(folder: string, isHeld = (_hash: string): boolean => false) {
   const fileOf = (contentHash: string): string => join(folder, contentHash.slice(0, 2), contentHash.slice(2));
   const discardMark = join(folder, 'discarded');
   const touchedAt = (file: string): number | undefined => statSync(file, { throwIfNoEntry: false })?.mtimeMs;
@@ -66,6 +50,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     return contentHash;
   }
 
+  /** Keeps a file as it is now. Returns null where there is none. */
   async function keepFile(absolute: string): Promise<FileVersion | null> {
     const version = await versionOf(absolute);
     if (!version || renew(version.hash)) return version;
@@ -89,6 +74,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     return contentHash;
   }
 
+  /** Keeps any number of files with one flush. Returns their hashes, with none for a file that has gone. */
   async function keepMany(files: ListedFile[]): Promise<(string | undefined)[]> {
     const staging = createStaging(join(folder, ulid()));
     try {
@@ -109,6 +95,7 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     }
   }
 
+  /** Makes a new file of the given version, and flushes it. */
   async function copyTo(path: string, version: FileVersion): Promise<void> {
     if (isLink(version)) return symlink(await readFile(fileOf(version.hash)), path);
     await copyFile(fileOf(version.hash), path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
@@ -126,9 +113,10 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
     keepBytes,
     keepFile,
     keepMany,
-    has: (contentHash) => existsSync(fileOf(contentHash)),
-    sizeOf: async (contentHash) => statSync(fileOf(contentHash)).size,
-    discard(contentHash, untouchedSince) {
+    has: (contentHash: string): boolean => existsSync(fileOf(contentHash)),
+    sizeOf: async (contentHash: string): Promise<number> => statSync(fileOf(contentHash)).size,
+    /** Deletes a content unless it is held or was kept again after `untouchedSince`. Returns whether it is gone. */
+    discard(contentHash: string, untouchedSince: number): boolean {
       const keptAt = touchedAt(fileOf(contentHash));
       if (keptAt === undefined) return true;
       if (keptAt >= untouchedSince || isHeld(contentHash)) return false;
@@ -136,10 +124,12 @@ export function createSnapshots(folder: string, isHeld = (_hash: string): boolea
       rmSync(fileOf(contentHash), { force: true });
       return true;
     },
-    discardedAt: () => touchedAt(discardMark) ?? 0,
-    read: (contentHash) => readFile(fileOf(contentHash)),
+    /** When a content was last deleted. A caller that cached hashes before then must check them again. */
+    discardedAt: (): number => touchedAt(discardMark) ?? 0,
+    read: (contentHash: string): Promise<Buffer> => readFile(fileOf(contentHash)),
     copyTo,
-    restore(absolute, version) {
+    /** Makes `absolute` the given version, atomically. */
+    restore(absolute: string, version: FileVersion): Promise<void> {
       const create = (temporary: string): Promise<void> => copyTo(temporary, version);
       return pinnedName(absolute, (target) => replaceAtomically(target, create), { make: true });
     },

@@ -28,19 +28,6 @@ export function fileChanged(path: string): Problem {
   });
 }
 
-export interface StagedChange {
-  /** Whether the file is as the change would leave it. */
-  isMade(): Promise<boolean>;
-  /** Writes the new content beside the file. */
-  stage(): Promise<void>;
-  /** Makes the change, or returns false where it has been revoked. Throws where someone else has changed the file. */
-  commit(): Promise<boolean>;
-  /** Prevents the change from ever being committed. Returns true if it provably was not committed before. */
-  revoke(): Promise<boolean>;
-  /** Removes this change's staged files or, given `which`, those of the same file's changes whose ids match. */
-  discard(which?: (id: string) => boolean): Promise<void>;
-}
-
 /** Uses `lstat`, because a staged relative link dangles until it is moved into place. */
 function isPresent(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
@@ -57,12 +44,14 @@ function renameIfPresent(from: string, to: string): boolean {
   }
 }
 
+export type StagedChange = Awaited<ReturnType<typeof stagedChange>>;
+
 /** By `id`, a later attempt finds the same change again. */
 export async function stagedChange(
   workspace: Workspace,
   { path, before, after }: FileChange,
   id = UNJOURNALLED + randomBytes(6).toString('hex'),
-): Promise<StagedChange> {
+) {
   const { absolute, path: real } = await workspace.locate(path, { follow: false });
   if (real !== path) throw fileChanged(path);
   const staging = join(dirname(absolute), TEMPORARY_PREFIX + hashOf(basename(absolute).toLowerCase()).slice(0, 16));
@@ -71,6 +60,7 @@ export async function stagedChange(
   // Deleting is how a full disk is cleared, so where there is no room to stage a deletion, it is made directly.
   let isStaged = true;
 
+  /** Writes the new content beside the file. */
   async function stage(): Promise<void> {
     const create = (staged: string) => (after ? workspace.snapshots.copyTo(staged, after) : mkdirSync(staged));
     await pinnedName(join(staging, name), create, { make: true }).catch((error) => {
@@ -120,15 +110,19 @@ export async function stagedChange(
   }
 
   return {
-    isMade: async () => sameVersion(await versionOf(absolute), after),
+    /** Whether the file is as the change would leave it. */
+    isMade: async (): Promise<boolean> => sameVersion(await versionOf(absolute), after),
     stage,
-    async commit() {
+    /** Makes the change, or returns false where it has been revoked. Throws where someone else has changed the file. */
+    async commit(): Promise<boolean> {
       return isStaged
         ? ((await pinned(staging, commitFrom).catch(ifMissing)) ?? false)
         : changeIfUntouched(await versionOf(absolute), deleteDirectly);
     },
-    revoke: async () => (await pinned(staging, revoke).catch(ifMissing)) ?? false,
-    async discard(which = (other) => other === id) {
+    /** Prevents the change from ever being committed. Returns true if it provably was not committed before. */
+    revoke: async (): Promise<boolean> => (await pinned(staging, revoke).catch(ifMissing)) ?? false,
+    /** Removes this change's staged files or, given `which`, those of the same file's changes whose ids match. */
+    async discard(which = (other: string): boolean => other === id): Promise<void> {
       await pinned(staging, (folder) => discard(folder, which)).catch(ifMissing);
       // `rmdir` fails harmlessly while the folder holds another writer's change.
       await pinnedName(staging, (folder) => rmdirSync(folder)).catch(() => {});

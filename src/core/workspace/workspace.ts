@@ -23,15 +23,6 @@ export interface Workspace {
   exclusively<Result>(places: Place[], work: () => Promise<Result>): Promise<Result>;
 }
 
-export interface Workspaces {
-  /** The whole workspace, which holds the agents, the skills and context.md. */
-  shared: Workspace;
-  /** Where runs with the given scope work. */
-  open(scope: string | null): Promise<Workspace>;
-  /** Where a run works. */
-  of(setup: Pick<RunSetup, 'scope'> & Isolatable): Promise<Workspace>;
-}
-
 export interface WorkspaceHooks {
   /** Wraps each change that Dogged makes to a file. It runs while the file's lock is held. */
   aroundFileChange<Result>(file: string, work: () => Promise<Result>): Promise<Result>;
@@ -50,7 +41,9 @@ interface WorkspaceOptions {
   hooks: { [Name in keyof WorkspaceHooks]: WorkspaceHooks[Name][] };
 }
 
-export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOptions): Promise<Workspaces> {
+export type Workspaces = Awaited<ReturnType<typeof openWorkspaces>>;
+
+export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOptions) {
   const snapshots = createSnapshots(join(home, 'snapshots'), (hash) => hooks.holdsContent.some((holds) => holds(hash)));
 
   function hold<Result>(file: string, work: () => Promise<Result>): Promise<Result> {
@@ -85,8 +78,10 @@ export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOp
     return at(await realpath(path));
   }
 
+  /** The whole workspace, which holds the agents, the skills and context.md. */
   const shared = await made(folder);
 
+  /** Where runs with the given scope work. */
   async function open(scope: string | null): Promise<Workspace> {
     if (scope === null) return shared;
     const { absolute } = await shared.locate(join('scopes', scope));
@@ -96,6 +91,7 @@ export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOp
     return { ...own, locate: (path, options) => locateInScope(own.root, shared.root, path, options) };
   }
 
+  /** Where a run works. */
   function of(setup: Pick<RunSetup, 'scope'> & Isolatable): Promise<Workspace> {
     const isolation = isolationOf(setup);
     return isolation ? made(join(home, 'trials', isolation.id)) : open(setup.scope);

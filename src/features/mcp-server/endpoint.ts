@@ -19,11 +19,6 @@ import { jsonSchemaOf } from '../../core/tools/tool.ts';
 import { builtInPrompt, VERSION } from '../../core/workspace/packaged.ts';
 import { invokeForModel } from '../operation-tools/index.ts';
 
-export interface McpEndpoint {
-  serve(caller: Caller, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void>;
-  close(): Promise<void>;
-}
-
 /** Some clients refuse a dot in a tool's name, so `runs.create` is `runs_create` here. */
 const toolNameOf = (operation: string): string => operation.replaceAll('.', '_');
 
@@ -77,8 +72,10 @@ async function callTool(
   }
 }
 
+export type McpEndpoint = ReturnType<typeof createMcpEndpoint>;
+
 /** It keeps no session: each request, of either protocol generation, gets a server of its own. */
-export function createMcpEndpoint(core: Core): McpEndpoint {
+export function createMcpEndpoint(core: Core) {
   const instructions = builtInPrompt('mcp');
   const served = serve(core.operations);
   const offered = [...served.byToolName.values()]
@@ -100,7 +97,7 @@ export function createMcpEndpoint(core: Core): McpEndpoint {
 
   return {
     close: handler.close,
-    serve(caller, request, response, body) {
+    serve(caller: Caller, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
       const auth = { token: '', clientId: caller.user, scopes: [], extra: { caller } };
       return handle(Object.assign(request, { auth }), response, markValue(body));
     },

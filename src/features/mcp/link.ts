@@ -11,20 +11,6 @@ const PATIENCE_MS = { usual: 10_000, afterFailure: 1000 };
 
 export type LinkState = { state: 'starting' | 'ready'; error: null } | { state: 'down'; error: string };
 
-/** Keeps a session with one server, through its failures and restarts. */
-export interface Link {
-  status(): LinkState;
-  /** A session whose tool list is fresh. Connects if necessary, and rejects if that fails. */
-  ready(): Promise<Session>;
-  /** Like `ready`, but never rejects and waits only briefly. For callers that can do without the server. */
-  tryReady(): Promise<void>;
-  /** Makes the next `ready` list the tools again, unless they were listed after `since`. */
-  invalidate(since?: number): void;
-  /** Makes the next `ready` reconnect. */
-  drop(session: Session): void;
-  close(): Promise<void>;
-}
-
 interface LinkOptions {
   address(): Address;
   timeout: number;
@@ -32,7 +18,8 @@ interface LinkOptions {
   onDown(error: string): void;
 }
 
-export function createLink({ address, timeout, onTools, onDown }: LinkOptions): Link {
+/** Keeps a session with one server, through its failures and restarts. */
+export function createLink({ address, timeout, onTools, onDown }: LinkOptions) {
   const unclosed = new Set<Session>();
   let current: Session | undefined;
   let updating: Promise<Session> | undefined;
@@ -41,10 +28,12 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
   let listedAt = 0;
   let closed = false;
 
+  /** Makes the next `ready` list the tools again, unless they were listed after `since`. */
   function invalidate(since = Infinity): void {
     if (listedAt <= since) listedAt = 0;
   }
 
+  /** Makes the next `ready` reconnect. */
   function drop(session: Session): void {
     if (current === session) current = undefined;
     session.retire();
@@ -97,6 +86,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
     }
   }
 
+  /** A session whose tool list is fresh. Connects if necessary, and rejects if that fails. */
   async function ready(): Promise<Session> {
     if (updating) return updating;
     // A server that handles one request at a time would seem to hang, so a busy one keeps its stale list.
@@ -113,17 +103,18 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions): 
     invalidate,
     drop,
 
-    status() {
+    status(): LinkState {
       if (failure) return { state: 'down', error: failure.error };
       return { state: current && !updating ? 'ready' : 'starting', error: null };
     },
 
-    async tryReady() {
+    /** Like `ready`, but never rejects and waits only briefly. For callers that can do without the server. */
+    async tryReady(): Promise<void> {
       const attempt = ready().catch(() => {});
       await Promise.race([attempt, patience]);
     },
 
-    async close() {
+    async close(): Promise<void> {
       closed = true;
       await Promise.all([...unclosed].map((session) => session.close()));
     },

@@ -28,20 +28,6 @@ import { stdioTransport } from './stdio-transport.ts';
 const MOST_PAGES = 2000;
 const KEPT_COMPLAINT = 500;
 
-/** One connection to a server, from its handshake to its end. */
-export interface Session {
-  open(): Promise<void>;
-  hasResources(): boolean;
-  listTools(): Promise<unknown[]>;
-  callTool(definition: Definition, input: unknown, key: string, options: RequestOptions): Promise<CallToolResult>;
-  /** Sends a request. The class of any error says whether the server may have acted. */
-  send<Result>(request: (client: Client) => Promise<Result>): Promise<Result>;
-  isBusy(): boolean;
-  /** Closes once the requests under way have their answers. */
-  retire(): void;
-  close(): Promise<void>;
-}
-
 interface SessionOptions {
   address: Address;
   /** For the handshake, and for a listing. */
@@ -68,7 +54,10 @@ function faultOf(error: unknown, transport: Transport | undefined): Error {
   return new OutcomeUnknown(`the server gave no answer (${cause}).`);
 }
 
-export function createSession({ address, timeout, onToolsChanged, onClose }: SessionOptions): Session {
+export type Session = ReturnType<typeof createSession>;
+
+/** One connection to a server, from its handshake to its end. */
+export function createSession({ address, timeout, onToolsChanged, onClose }: SessionOptions) {
   const newClient = (mode: 'auto' | 'legacy'): Client =>
     new Client(
       { name: 'dogged', version: VERSION },
@@ -103,7 +92,8 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
     await transport?.close().catch(() => {});
   }
 
-  const send: Session['send'] = async (request) => {
+  /** Sends a request. The class of any error says whether the server may have acted. */
+  async function send<Result>(request: (client: Client) => Promise<Result>): Promise<Result> {
     if (!client.transport) throw new SessionExpired('The connection is closed.');
     underWay += 1;
     try {
@@ -114,15 +104,15 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
       underWay -= 1;
       if (retired && underWay === 0) void close();
     }
-  };
+  }
 
   return {
     send,
     close,
-    hasResources: () => Boolean(client.getServerCapabilities()?.resources),
-    isBusy: () => underWay > 0,
+    hasResources: (): boolean => Boolean(client.getServerCapabilities()?.resources),
+    isBusy: (): boolean => underWay > 0,
 
-    async open() {
+    async open(): Promise<void> {
       await handshake().catch((error) => {
         const missing = codeOf(error) === 'ENOENT' && 'command' in address;
         if (missing) throw new Error(`There is no program ${address.command}, or no folder ${address.cwd}.`);
@@ -136,7 +126,7 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
       };
     },
 
-    async listTools() {
+    async listTools(): Promise<unknown[]> {
       if (!client.getServerCapabilities()?.tools) return [];
       const signal = AbortSignal.timeout(timeout);
       const pages: unknown[][] = [];
@@ -152,13 +142,19 @@ export function createSession({ address, timeout, onToolsChanged, onClose }: Ses
       throw new Error(`Its list of tools has more than ${MOST_PAGES} pages.`);
     },
 
-    callTool({ name, inputSchema }, input, key, options) {
+    callTool(
+      { name, inputSchema }: Definition,
+      input: unknown,
+      key: string,
+      options: RequestOptions,
+    ): Promise<CallToolResult> {
       const params = { name, arguments: input as Record<string, unknown>, _meta: { 'dogged/idempotencyKey': key } };
       // The output schema is withheld: the SDK would fail a call that took effect if its result did not match.
       return send(() => client.callTool(params, { ...options, toolDefinition: { name, inputSchema } }));
     },
 
-    retire() {
+    /** Closes once the requests under way have their answers. */
+    retire(): void {
       retired = true;
       if (underWay === 0) void close();
     },

@@ -1,8 +1,9 @@
 import { cancellationSignal } from '@temporalio/activity';
 import type { Feature } from '../../core/feature.ts';
 import { migration } from './003-schedules.ts';
-import { launchScheduled, schedulesIn, syncSchedules } from './launch.ts';
+import { launchScheduled, syncSchedules } from './launch.ts';
 import { scheduleOperations } from './operations.ts';
+import { schedulesIn } from './queries.ts';
 import type { ScheduleActivities } from './workflows.ts';
 
 export const schedules = {

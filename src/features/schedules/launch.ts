@@ -4,34 +4,9 @@ import type { OperationContext } from '../../core/operations/operation.ts';
 import { RunRequest, startRun } from '../../core/operations/start-run.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { UNFINISHED } from '../../core/run/run.ts';
-import { type ScheduleQueries, scheduleQueries } from './queries.ts';
-import { Bounds, Cron, type Launch, TimeZone, withinBounds } from './schedule.ts';
+import { schedulesIn } from './queries.ts';
+import { type Launch, type Schedule, withinBounds } from './schedule.ts';
 import { timetableIn } from './timetable.ts';
-
-/** What a user says of a schedule: when, and the run to start. */
-export const ScheduleRequest = z.strictObject({
-  name: z.string().trim().min(1).max(200).optional(),
-  cron: Cron.describe('Minute, hour, day, month and weekday: "0 16 * * FRI" is Fridays at 16:00.'),
-  timezone: TimeZone.default('UTC').describe('The IANA time zone that `cron` is read in, such as Europe/Berlin.'),
-  overlap: z.enum(['allow', 'skip']).default('allow').describe('What to do while an earlier run is unfinished.'),
-  paused: z.boolean().default(false),
-  ...RunRequest.omit({ files: true }).shape,
-});
-
-export const Schedule = z.object({
-  id: z.string(),
-  ...ScheduleRequest.shape,
-  scope: z.string().nullable(),
-  user: z.string().describe('Whose rights its runs have: whoever last changed it.'),
-  bounds: Bounds.optional().describe('Set once an agent has made or changed it: what that run was held to.'),
-  createdAt: z.string(),
-  updatedAt: z.string(),
-});
-export type Schedule = z.output<typeof Schedule>;
-
-export function schedulesIn({ store }: Core): ScheduleQueries<Schedule> {
-  return scheduleQueries(store);
-}
 
 /** Runs `work` while nothing else changes or launches the schedule. */
 export function withSchedule<Result>({ store }: Core, id: string, work: () => Promise<Result>): Promise<Result> {

@@ -7,8 +7,9 @@ import { PageInput, pageOf, toPage } from '../../core/operations/paging.ts';
 import { assertKnownTools, checkLimits, runOfKey } from '../../core/operations/start-run.ts';
 import { hasRole, reachesScope } from '../../core/run/actor.ts';
 import { forbidden, notFound, Problem } from '../../core/run/problem.ts';
-import { Schedule, ScheduleRequest, schedulesIn, startScheduled, withSchedule } from './launch.ts';
-import { type Bounds, joinBounds, Launch } from './schedule.ts';
+import { startScheduled, withSchedule } from './launch.ts';
+import { schedulesIn } from './queries.ts';
+import { type Bounds, joinBounds, Launch, Schedule, ScheduleRequest } from './schedule.ts';
 import { timetableIn } from './timetable.ts';
 
 const LAUNCHES_SHOWN = 10;

@@ -1,8 +1,9 @@
-import type { Store } from '../../core/journal/index.ts';
+import type { Core } from '../../core/core.ts';
+import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Caller } from '../../core/run/actor.ts';
 import { parseJson } from '../../core/run/json.ts';
 import { storedJson } from '../../core/run/redaction.ts';
-import type { Launch } from './schedule.ts';
+import type { Launch, Schedule } from './schedule.ts';
 
 const LAUNCHES_KEPT = 1000;
 
@@ -11,24 +12,9 @@ type ScheduleTables = {
   schedule_launches: { schedule_id: string; at: string; data: string };
 };
 
-interface Stored {
-  id: string;
-  scope: string | null;
-}
+export type ScheduleQueries = ReturnType<typeof schedulesIn>;
 
-export interface ScheduleQueries<Schedule> {
-  find(id: string): Promise<Schedule | undefined>;
-  /** Newest first, starting below the id `before`. */
-  list(query?: { visibleTo?: Caller; before?: string; limit?: number }): Promise<Schedule[]>;
-  save(schedule: Schedule): Promise<void>;
-  remove(id: string): Promise<void>;
-  /** A second record for the same time is ignored. */
-  recordLaunch(id: string, launch: Launch): Promise<void>;
-  /** Newest first, starting below the time `before`. */
-  launches(id: string, page: { limit: number; before?: string }): Promise<Launch[]>;
-}
-
-export function scheduleQueries<Schedule extends Stored>(store: Store): ScheduleQueries<Schedule> {
+export function schedulesIn({ store }: Core) {
   const [db, redact] = [store.db.withTables<ScheduleTables>(), store.redact];
   const schedules = db.selectFrom('schedules').select('data');
   const launchesOf = (id: string) =>
@@ -36,15 +22,17 @@ export function scheduleQueries<Schedule extends Stored>(store: Store): Schedule
   const parsed = <Value>(rows: { data: string }[]): Value[] => rows.map(({ data }) => parseJson(data));
 
   return {
-    find: async (id) => parsed<Schedule>(await schedules.where('id', '=', id).execute())[0],
-    async list({ visibleTo, before, limit } = {}) {
+    find: async (id: string): Promise<Schedule | undefined> =>
+      parsed<Schedule>(await schedules.where('id', '=', id).execute())[0],
+    /** Newest first, starting below the id `before`. */
+    async list({ visibleTo, before, limit }: Partial<PageQuery> & { visibleTo?: Caller } = {}): Promise<Schedule[]> {
       let query = schedules.orderBy('id', 'desc');
       const scopes = visibleTo?.scopes;
       if (scopes) query = query.where((eb) => eb.or(scopes.map((name) => eb('scope', '=', name))));
       if (before) query = query.where('id', '<', before);
       return parsed(await (limit ? query.limit(limit) : query).execute());
     },
-    async save(schedule) {
+    async save(schedule: Schedule): Promise<void> {
       const row = { id: schedule.id, scope: schedule.scope, data: storedJson(schedule, redact) };
       await db
         .insertInto('schedules')
@@ -52,10 +40,11 @@ export function scheduleQueries<Schedule extends Stored>(store: Store): Schedule
         .onConflict((conflict) => conflict.column('id').doUpdateSet(row))
         .execute();
     },
-    async remove(id) {
+    async remove(id: string): Promise<void> {
       await db.deleteFrom('schedules').where('id', '=', id).execute();
     },
-    async recordLaunch(id, launch) {
+    /** A second record for the same time is ignored. */
+    async recordLaunch(id: string, launch: Launch): Promise<void> {
       await db
         .insertInto('schedule_launches')
         .values({ schedule_id: id, at: launch.at, data: storedJson(launch, redact) })
@@ -64,7 +53,8 @@ export function scheduleQueries<Schedule extends Stored>(store: Store): Schedule
       const newestDropped = launchesOf(id).select('at').limit(1).offset(LAUNCHES_KEPT);
       await db.deleteFrom('schedule_launches').where('schedule_id', '=', id).where('at', '<=', newestDropped).execute();
     },
-    async launches(id, { limit, before }) {
+    /** Newest first, starting below the time `before`. */
+    async launches(id: string, { limit, before }: PageQuery): Promise<Launch[]> {
       const query = launchesOf(id).select('data').limit(limit);
       return parsed(await (before ? query.where('at', '<', before) : query).execute());
     },

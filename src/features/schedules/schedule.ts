@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { RunRequest } from '../../core/operations/start-run.ts';
 import { Limits } from '../../core/run/agent.ts';
 import { lesser } from '../../core/run/limits.ts';
 import { Metadata, type RunSetup } from '../../core/run/run.ts';
@@ -104,3 +105,24 @@ export function withinBounds(setup: RunSetup, bounds: Bounds | undefined): RunSe
   const lineage = bounds.restricted ? { depth: 0, restricted: true, wary: false } : undefined;
   return { ...setup, ...narrower(setup, bounds), lineage };
 }
+
+/** What a user says of a schedule: when, and the run to start. */
+export const ScheduleRequest = z.strictObject({
+  name: z.string().trim().min(1).max(200).optional(),
+  cron: Cron.describe('Minute, hour, day, month and weekday: "0 16 * * FRI" is Fridays at 16:00.'),
+  timezone: TimeZone.default('UTC').describe('The IANA time zone that `cron` is read in, such as Europe/Berlin.'),
+  overlap: z.enum(['allow', 'skip']).default('allow').describe('What to do while an earlier run is unfinished.'),
+  paused: z.boolean().default(false),
+  ...RunRequest.omit({ files: true }).shape,
+});
+
+export const Schedule = z.object({
+  id: z.string(),
+  ...ScheduleRequest.shape,
+  scope: z.string().nullable(),
+  user: z.string().describe('Whose rights its runs have: whoever last changed it.'),
+  bounds: Bounds.optional().describe('Set once an agent has made or changed it: what that run was held to.'),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+});
+export type Schedule = z.output<typeof Schedule>;

@@ -51,18 +51,7 @@ function timesToCome(schedule: ScheduleDescription, timezone: string): number[] 
 }
 
 /** The Temporal Schedules that mirror the stored ones. Each call throws a 503 if Temporal does not answer. */
-interface Timetable {
-  /** Creates or replaces one. Throws a `Problem` for a cron expression that Temporal refuses. */
-  put(timing: Timing): Promise<void>;
-  remove(id: string): Promise<void>;
-  nextTimes(timing: Timing): Promise<string[]>;
-  /** If the clock shows `at` twice and the schedule should run only once for it, the other of the two instants. */
-  twinOf(timing: Timing, at: string): Promise<string | undefined>;
-  /** Whether `at` is long past and the schedule has been due again since. */
-  hasComeAgain(id: string, at: string): Promise<boolean>;
-}
-
-export function timetableIn({ client, namespace, taskQueue }: Temporal): Timetable {
+export function timetableIn({ client, namespace, taskQueue }: Temporal) {
   function optionsOf({ id, cron, timezone, paused }: Timing, calendars: CalendarSpec[] = []) {
     return {
       spec: { cronExpressions: cronExpressions(cron), calendars, timezone },
@@ -97,20 +86,24 @@ export function timetableIn({ client, namespace, taskQueue }: Temporal): Timetab
   }
 
   return {
-    put: (timing) => ask(client, () => put(inUtcWhereSame(timing)).catch(refuseCron)),
-    remove: (id) => ask(client, () => client.schedule.getHandle(id).delete().catch(ifNoSchedule)),
-    async nextTimes({ id, timezone }) {
+    /** Creates or replaces one. Throws a `Problem` for a cron expression that Temporal refuses. */
+    put: (timing: Timing): Promise<void> => ask(client, () => put(inUtcWhereSame(timing)).catch(refuseCron)),
+    remove: (id: string): Promise<void> =>
+      ask(client, () => client.schedule.getHandle(id).delete().catch(ifNoSchedule)),
+    async nextTimes({ id, timezone }: Timing): Promise<string[]> {
       const schedule = await ask(client, () => client.schedule.getHandle(id).describe(), SHOWING_PATIENCE_MS);
       return timesToCome(schedule, timezone)
         .slice(0, TIMES_SHOWN)
         .map((time) => new Date(time).toISOString());
     },
-    async twinOf({ id, timezone }, at) {
+    /** If the clock shows `at` twice and the schedule should run only once for it, the other of the two instants. */
+    async twinOf({ id, timezone }: Timing, at: string): Promise<string | undefined> {
       const twin = twinOf(timezone, Date.parse(at));
       if (twin === undefined || !runsAtSetHours(await client.schedule.getHandle(id).describe())) return undefined;
       return new Date(twin).toISOString();
     },
-    async hasComeAgain(id, at) {
+    /** Whether `at` is long past and the schedule has been due again since. */
+    async hasComeAgain(id: string, at: string): Promise<boolean> {
       const due = Date.parse(at);
       return Date.now() - due > LATE_MS && (await timesBetween(id, due + 1, Date.now())).length > 0;
     },

@@ -14,20 +14,10 @@ import { keepTree, stillKept, type Tree } from './tree.ts';
 const WORTH_AN_INDEX = 1000;
 const FIT_TRUSTED_MS = 60_000;
 
-/** Takes the snapshots that commands start from. What one command saw of a workspace spares the next some reading. */
-export interface Baselines {
-  /**
-   * Why a workspace is too large for a snapshot, if it is. One that a command has just found to fit is not walked
-   * again, so only a baseline's `oversized` is sure.
-   */
-  excessIn(ground: Ground): Promise<string | undefined>;
-  /** Keeps the surveyed files, and lists them in the command's folder. */
-  take(commandFolder: string, ground: Ground, found: Survey): Promise<FileIndex>;
-  /** Notes how a command left its workspace. The list in its folder may be moved away, to serve as the index. */
-  remember(commandFolder: string, start: FileIndex, end: { found: Survey; tree: Tree }): Promise<void>;
-}
+export type Baselines = ReturnType<typeof createBaselines>;
 
-export function createBaselines(indexFolder: string, snapshots: Snapshots, limits: SnapshotLimits): Baselines {
+/** Takes the snapshots that commands start from. What one command saw of a workspace spares the next some reading. */
+export function createBaselines(indexFolder: string, snapshots: Snapshots, limits: SnapshotLimits) {
   const indexOf = (root: string): string => join(indexFolder, hashOf(root));
   const isOversized = (found: Survey): boolean => excessOf(found, limits) !== undefined;
   const fitting = new LRUCache<string, boolean>({ max: 10_000, ttl: FIT_TRUSTED_MS });
@@ -37,10 +27,15 @@ export function createBaselines(indexFolder: string, snapshots: Snapshots, limit
   });
 
   return {
-    excessIn: async (ground) =>
+    /**
+     * Why a workspace is too large for a snapshot, if it is. One that a command has just found to fit is not walked
+     * again, so only a baseline's `oversized` is sure.
+     */
+    excessIn: async (ground: Ground): Promise<string | undefined> =>
       fitting.get(ground.root) ? undefined : excessOf(await survey(ground, isOversized), limits),
 
-    async take(commandFolder, ground, found) {
+    /** Keeps the surveyed files, and lists them in the command's folder. */
+    async take(commandFolder: string, ground: Ground, found: Survey): Promise<FileIndex> {
       const { root } = ground;
       const known = stillKept(snapshots, trees.get(root) ?? (await readBaseline(indexOf(root))));
       const oversized = isOversized(found);
@@ -51,7 +46,12 @@ export function createBaselines(indexFolder: string, snapshots: Snapshots, limit
       return baseline;
     },
 
-    async remember(commandFolder, { at, ground: { root } }, { found, tree }) {
+    /** Notes how a command left its workspace. The list in its folder may be moved away, to serve as the index. */
+    async remember(
+      commandFolder: string,
+      { at, ground: { root } }: FileIndex,
+      { found, tree }: { found: Survey; tree: Tree },
+    ): Promise<void> {
       fitting.set(root, !isOversized(found));
       trees.set(root, { tree, at });
       if (tree.size < WORTH_AN_INDEX) return;

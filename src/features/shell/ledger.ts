@@ -5,7 +5,7 @@ import { RetryLater } from '../../core/run/lease.ts';
 import { hashOf } from '../../core/workspace/hashes.ts';
 import { RESERVED, STEERING } from '../../core/workspace/protection.ts';
 import type { Snapshots } from '../../core/workspace/snapshots.ts';
-import { type Baselines, createBaselines } from './baselines.ts';
+import { createBaselines } from './baselines.ts';
 import type { Bystanders } from './bystanders.ts';
 import { accountsFor, type CommandEffects, examine, type FileIndex } from './command-effects.ts';
 import { type SnapshotLimits, surveyFully } from './ground.ts';
@@ -37,16 +37,6 @@ export interface Footing {
   trespass: AbortSignal;
 }
 
-/** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
-export interface Ledger extends Pick<Baselines, 'excessIn'> {
-  /** Takes a snapshot, runs `work`, and finds what it changed. */
-  track<Result>(command: Command, work: (footing: Footing) => Promise<Result>): Promise<[Result, CommandEffects]>;
-  /** What a command changed before a crash cut it off. */
-  recover(id: string): Promise<CommandEffects>;
-  /** Clears up after commands whose process has died, without waiting for their runs to ask. */
-  sweep(): Promise<void>;
-}
-
 interface LedgerOptions {
   folder: string;
   snapshots: Snapshots;
@@ -55,7 +45,10 @@ interface LedgerOptions {
   limits: SnapshotLimits;
 }
 
-export function createLedger({ folder, snapshots, locks, bystanders, limits }: LedgerOptions): Ledger {
+export type Ledger = ReturnType<typeof createLedger>;
+
+/** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
+export function createLedger({ folder, snapshots, locks, bystanders, limits }: LedgerOptions) {
   const running = records.runningIn(folder);
   const baselines = createBaselines(join(folder, 'index'), snapshots, limits);
   const outcomes = createOutcomes(join(folder, 'outcomes'));
@@ -114,7 +107,11 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
   return {
     excessIn: baselines.excessIn,
 
-    async track({ id, command, sandboxed, ground: given }, work) {
+    /** Takes a snapshot, runs `work`, and finds what it changed. */
+    async track<Result>(
+      { id, command, sandboxed, ground: given }: Command,
+      work: (footing: Footing) => Promise<Result>,
+    ): Promise<[Result, CommandEffects]> {
       const { root, hidden } = given;
       const own = folderOf(id);
       const stopPulse = records.startPulse(own);
@@ -153,13 +150,15 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
       }
     },
 
-    async recover(id) {
+    /** What a command changed before a crash cut it off. */
+    async recover(id: string): Promise<CommandEffects> {
       const pending = await records.readPending(folderOf(id));
       if (pending && isAlive(pending)) throw new RetryLater('The command is still running.');
       return pending ? settleOrphan(pending) : settle(id, { deadBy: Infinity });
     },
 
-    async sweep() {
+    /** Clears up after commands whose process has died, without waiting for their runs to ask. */
+    async sweep(): Promise<void> {
       const orphans = (await records.listPending(running)).filter((pending) => !isAlive(pending));
       await Promise.all(orphans.map(settleOrphan));
       await outcomes.dropOld();

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ActivityInterceptorsFactory } from '@temporalio/worker';
+import type { Context } from '@temporalio/activity';
+import type { ActivityInterceptors } from '@temporalio/worker';
 import type { Journal } from '../../core/journal/journal.ts';
 import { findCall } from '../../core/run/conversation.ts';
 import { count, oneLine } from '../../core/run/text.ts';
@@ -17,13 +18,7 @@ interface Task {
 }
 
 /** Tracks a worker's running activities, so that a shutdown can say what it is waiting for. */
-export interface Drain {
-  track: ActivityInterceptorsFactory;
-  /** Waits until the worker has `stopped`, for `seconds` at most. */
-  wait(stopped: Promise<unknown>, seconds: number): Promise<void>;
-}
-
-export function createDrain(journal: Journal, say: (message: string) => void): Drain {
+export function createDrain(journal: Journal, say: (message: string) => void) {
   const underWay = new Set<Task>();
 
   async function nameOf({ activityType, workflowId, callId }: Task): Promise<string> {
@@ -39,7 +34,7 @@ export function createDrain(journal: Journal, say: (message: string) => void): D
   }
 
   return {
-    track: ({ info: { activityType, workflowExecution } }) => ({
+    track: ({ info: { activityType, workflowExecution } }: Context): ActivityInterceptors => ({
       inbound: {
         execute(input, next) {
           const { callId } = (input.args[0] ?? {}) as { callId?: string };
@@ -49,7 +44,8 @@ export function createDrain(journal: Journal, say: (message: string) => void): D
         },
       },
     }),
-    async wait(stopped, seconds) {
+    /** Waits until the worker has `stopped`, for `seconds` at most. */
+    async wait(stopped: Promise<unknown>, seconds: number): Promise<void> {
       const done = stopped.then(() => true);
       const deadline = performance.now() + seconds * 1000;
       let [busyAt, saidAt] = [performance.now(), -Infinity];

@@ -34,11 +34,6 @@ const TUNING = [
   'history.hostLevelCacheMaxSize=2000',
 ];
 
-export interface EmbeddedTemporal {
-  uiUrl: string;
-  stop(): Promise<void>;
-}
-
 function serverArguments(database: string, port: number): string[] {
   return [
     ...`server start-dev --ip ${LOOPBACK} --port ${port} --log-level error`.split(' '),
@@ -93,7 +88,7 @@ export async function startEmbeddedTemporal(options: {
   env: NodeJS.ProcessEnv;
   log: Logger;
   say: (message: string) => void;
-}): Promise<EmbeddedTemporal> {
+}) {
   const { home, port, env, log, say } = options;
   const folder = join(home, 'temporal');
   const [database, versionFile] = [join(folder, 'temporal.db'), join(folder, 'version')];

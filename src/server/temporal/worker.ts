@@ -6,13 +6,6 @@ import { MOST_WAITING } from '../slots.ts';
 import { createDrain } from './drain.ts';
 import { fairShare } from './fair-share.ts';
 
-export interface RunningWorker {
-  /** Rejects if the worker dies. */
-  finished: Promise<void>;
-  /** Hands repeatable work back to Temporal, and waits up to `shutdownSeconds` for effects in progress. */
-  stop(): Promise<void>;
-}
-
 /** The SDK has one runtime per process. A host program that has installed its own keeps it. */
 function installRuntime(log: Logger): void {
   const quiet = (): void => {};
@@ -36,10 +29,7 @@ function installRuntime(log: Logger): void {
   }
 }
 
-export async function startWorker(
-  { temporal, store, settings, log, say }: Core,
-  activities: object,
-): Promise<RunningWorker> {
+export async function startWorker({ temporal, store, settings, log, say }: Core, activities: object) {
   const { connectionOptions, namespace, taskQueue } = temporal;
   const { concurrency, shutdownSeconds } = settings;
   const drain = createDrain(store.journal, say);
@@ -61,6 +51,7 @@ export async function startWorker(
     maxHeartbeatThrottleInterval: '1s',
   });
   let stopping: Promise<void> | undefined;
+  /** Rejects if the worker dies. */
   const finished = worker
     .run()
     .finally(() => connection.close())
@@ -69,7 +60,8 @@ export async function startWorker(
     });
   return {
     finished,
-    stop() {
+    /** Hands repeatable work back to Temporal, and waits up to `shutdownSeconds` for effects in progress. */
+    stop(): Promise<void> {
       if (worker.getState() === 'RUNNING') worker.shutdown();
       return (stopping ??= drain.wait(Promise.allSettled([finished]), shutdownSeconds));
     },
