@@ -132,6 +132,10 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   };
   const core = await createCore({ ...surroundings, store, temporal, engine, models, log, say, onClose }, workspace);
   const contributions = await setUpFeatures(core);
+  const authenticate = authenticator(core, token);
+  const signIn = createSignInCode();
+  // Built before the worker starts, so that the metrics and the log have the events of its first steps.
+  const app = api ? await createApi({ core, contributions, authenticate, signIn, checkHealth }) : undefined;
 
   const jobs = [reconciler(core), ...contributions.flatMap((each) => each.jobs ?? [])];
   if (worker) onClose(await startJobs(core, jobs));
@@ -139,10 +143,6 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   const drain = (): unknown => running?.stop();
   onClose(drain, { selfBounded: true });
   if (worker) onClose(startReactor(store, log));
-
-  const authenticate = authenticator(core, token);
-  const signIn = createSignInCode();
-  const app = api ? await createApi({ core, contributions, authenticate, signIn, checkHealth }) : undefined;
   onClose(() => app?.close());
   const url = await app?.listen({ host, port });
   const signInUrl = url && `${settings.publicUrl ?? url}/#code=${signIn.code}`;
