@@ -101,7 +101,7 @@ export function Memories(): ReactNode {
         />
         <ScopePicker />
         <select
-          aria-label="Shelf"
+          aria-label="Memories to show"
           disabled={!!query}
           onChange={({ target }) => setArchived(target.selectedIndex === 1)}
         >

@@ -53,12 +53,12 @@ async function contentNow(workspace: Workspace, path: string): Promise<Buffer | 
 
 async function startingFiles(
   workspace: Workspace,
-  sightings: SeenFiles,
+  seenFiles: SeenFiles,
 ): Promise<{ files: EvalCase['files']; caveats: string[] }> {
   const files: EvalCase['files'] = {};
   const caveats: string[] = [];
   let room = MOST_FILE_BYTES;
-  for (const [path, hash] of sightings) {
+  for (const [path, hash] of seenFiles) {
     if (hash === null) continue;
     const kept = hash && (await workspace.snapshots.read(hash).catch(ifMissing));
     const bytes = kept || (await contentNow(workspace, path));
