@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { EventStream } from '../../src/core/operations/operation.ts';
 import { operations } from '../../src/features/index.ts';
-import { operationTools } from '../../src/features/operation-tools/tools.ts';
+import { operationSource } from '../../src/features/operation-tools/tools.ts';
 import { useApp } from '../support/app.ts';
 import { call, callTool, complete, together } from '../support/model.ts';
 
@@ -95,7 +95,7 @@ test("nobody is asked about what the user's role does not allow", async () => {
 });
 
 test('only an operation that honours its key may be repeated after a crash, and none runs in an evaluation', async () => {
-  const tools = operationTools(operations, {}).tools();
+  const tools = operationSource({ operations }).tools();
   expect([tools.get('runs.create').idempotent, tools.get('runs.pause').idempotent]).toEqual([true, undefined]);
   const inTrial = { state: { setup: { trial: { id: 'trial' } } } };
   await expect(tools.get('runs.list').run({}, inTrial)).rejects.toMatchObject({ code: 'unavailable' });

@@ -123,27 +123,27 @@ async function takeBack(
 
 /** Works out what a dead command changed, and takes back what it had no right to. Also returns what it saw. */
 export async function examine(
-  baseline: FileIndex,
+  fileIndex: FileIndex,
   circumstances: Circumstances,
 ): Promise<CommandEffects & { found: Survey; tree: Tree; guarded: string[] }> {
-  const { ground } = baseline;
+  const { ground } = fileIndex;
   const { snapshots, sandboxed, deadBy } = circumstances;
-  const found = await surveyAfter(baseline, sandboxed);
-  const tree = baseline.oversized ? baseline.tree : await keepTree(snapshots, ground.root, found, baseline.tree);
+  const found = await surveyAfter(fileIndex, sandboxed);
+  const tree = fileIndex.oversized ? fileIndex.tree : await keepTree(snapshots, ground.root, found, fileIndex.tree);
 
   const isLater = async (path: string): Promise<boolean> =>
     deadBy < found.at && (await changedAt(join(ground.root, path))) > deadBy;
   const changes: FileChange[] = [];
-  for (const change of changesBetween(baseline.tree, tree)) if (!(await isLater(change.path))) changes.push(change);
+  for (const change of changesBetween(fileIndex.tree, tree)) if (!(await isLater(change.path))) changes.push(change);
   const guarded: string[] = [];
   for (const path of guardedIn(ground, found))
-    if (!baseline.guarded.includes(path) && !(await isLater(path))) guarded.push(path);
+    if (!fileIndex.guarded.includes(path) && !(await isLater(path))) guarded.push(path);
 
   const links = changes.filter(({ before, after }) => [before, after].some((version) => version && isLink(version)));
   const redirected = links.length > 0 && (await isRedirected(ground));
   const badLinks = links.map(({ path }) => path).filter((path) => redirected || isProtected(ground, path));
   const refused = sandboxed ? [...new Set([...badLinks, ...guarded])] : [];
-  for (const path of refused) await takeBack(path, baseline, circumstances);
+  for (const path of refused) await takeBack(path, fileIndex, circumstances);
 
   const own: FileChange[] = [];
   for (const change of changes) {

@@ -5,9 +5,9 @@ import { RetryLater } from '../../core/run/lease.ts';
 import { hashOf } from '../../core/workspace/hashes.ts';
 import { RESERVED, STEERING } from '../../core/workspace/protection.ts';
 import type { Snapshots } from '../../core/workspace/snapshots.ts';
-import { createBaselines } from './baselines.ts';
 import type { Bystanders } from './bystanders.ts';
 import { accountsFor, type CommandEffects, examine, type FileIndex } from './command-effects.ts';
+import { createFileIndexes } from './file-indexes.ts';
 import { type SnapshotLimits, surveyFully } from './ground.ts';
 import { createOutcomes } from './outcomes.ts';
 import { patrol } from './patrol.ts';
@@ -50,7 +50,7 @@ export type Ledger = ReturnType<typeof createLedger>;
 /** Accounts for what commands do to workspaces, whatever becomes of them or of the server. */
 export function createLedger({ folder, snapshots, locks, bystanders, limits }: LedgerOptions) {
   const running = records.runningIn(folder);
-  const baselines = createBaselines(join(folder, 'index'), snapshots, limits);
+  const fileIndexes = createFileIndexes(join(folder, 'index'), snapshots, limits);
   const outcomes = createOutcomes(join(folder, 'outcomes'));
   const ours = new Set<string>();
 
@@ -77,21 +77,21 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     ];
     for (const other of others) await records.amend(folderOf(other.id), amendments);
     if (changes.length + refused.length > 0) await outcomes.keep(id, { changes, refused });
-    await baselines.remember(own, start, end);
+    await fileIndexes.remember(own, start, end);
     return { changes, refused };
   }
 
   /** Ends a command's record. It is safe to repeat after a crash. */
   async function settle(
     id: string,
-    { deadBy, baseline }: { deadBy: number; baseline?: FileIndex },
+    { deadBy, fileIndex }: { deadBy: number; fileIndex?: FileIndex },
   ): Promise<CommandEffects> {
     const own = folderOf(id);
     const record = await records.readPending(own);
     if (!record) return (await outcomes.find(id)) ?? NOTHING;
     const { root } = record;
     const others = await othersIn(root, id);
-    const start = baseline ?? (await records.readBaseline(records.baselineFile(own)));
+    const start = fileIndex ?? (await records.readFileIndex(records.fileIndexPath(own)));
     const effects = (await outcomes.find(id)) ?? (start ? await account(record, start, { deadBy, others }) : NOTHING);
     if (others.length === 0) await clearPlaceholders(root, placeholderList(root));
     await rm(own, { recursive: true, force: true });
@@ -105,7 +105,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
     inTurn(root, () => settle(id, { deadBy: pulse + 2 * records.PULSE_MS }));
 
   return {
-    excessIn: baselines.excessIn,
+    excessIn: fileIndexes.excessIn,
 
     /** Takes a snapshot, runs `work`, and finds what it changed. */
     async track<Result>(
@@ -117,7 +117,7 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
       const stopPulse = records.startPulse(own);
       const [over, trespass] = [new AbortController(), new AbortController()];
       const isExcused = async (): Promise<boolean> => (await othersIn(root, id)).some((other) => !other.sandboxed);
-      let baseline: FileIndex | undefined;
+      let fileIndex: FileIndex | undefined;
 
       async function begin(): Promise<Footing> {
         await records.writeRecord(own, { id, root, command, sandboxed });
@@ -125,14 +125,14 @@ export function createLedger({ folder, snapshots, locks, bystanders, limits }: L
         const reserved = sandboxed ? [...STEERING, ...RESERVED, ...hidden] : [];
         const placeholders = await placePlaceholders(root, reserved, placeholderList(root));
         const { ground, found } = await surveyFully(given);
-        baseline = await baselines.take(own, ground, found);
+        fileIndex = await fileIndexes.take(own, ground, found);
         // A patrol that fails has been shut out, which stops the command too. After the command, that changes nothing.
         const stop = (): void => trespass.abort();
-        if (sandboxed) patrol({ folder: own, baseline, isExcused }, over.signal).then(stop, stop);
-        return { folder: own, ground, found, placeholders, oversized: baseline.oversized, trespass: trespass.signal };
+        if (sandboxed) patrol({ folder: own, fileIndex, isExcused }, over.signal).then(stop, stop);
+        return { folder: own, ground, found, placeholders, oversized: fileIndex.oversized, trespass: trespass.signal };
       }
 
-      const end = (): Promise<CommandEffects> => inTurn(root, () => settle(id, { deadBy: Infinity, baseline }));
+      const end = (): Promise<CommandEffects> => inTurn(root, () => settle(id, { deadBy: Infinity, fileIndex }));
       ours.add(id);
       try {
         const result = await inTurn(root, begin)

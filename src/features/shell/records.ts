@@ -34,7 +34,7 @@ export type Amendment = { path: string } & ({ version: FileVersion | null } | { 
 
 export const runningIn = (folder: string): string => join(folder, 'running');
 const recordFile = (folder: string): string => join(folder, 'record.json');
-export const baselineFile = (folder: string): string => join(folder, 'baseline.json');
+export const fileIndexPath = (folder: string): string => join(folder, 'baseline.json');
 const amendmentsFile = (folder: string): string => join(folder, 'amendments.jsonl');
 
 export async function readJson<Value>(file: string): Promise<Value | undefined> {
@@ -55,8 +55,8 @@ export function startPulse(folder: string): () => void {
 export async function readPending(folder: string): Promise<Pending | undefined> {
   const record = await readJson<CommandRecord>(recordFile(folder));
   const stats = await stat(recordFile(folder)).catch(ifMissing);
-  const baseline = await stat(baselineFile(folder)).catch(ifMissing);
-  return record && stats && { ...record, since: baseline?.mtimeMs, pulse: stats.mtimeMs };
+  const fileIndex = await stat(fileIndexPath(folder)).catch(ifMissing);
+  return record && stats && { ...record, since: fileIndex?.mtimeMs, pulse: stats.mtimeMs };
 }
 
 export async function listPending(parent: string): Promise<Pending[]> {
@@ -74,11 +74,11 @@ export function runsElsewhere({ host, pid, pulse }: Pending): boolean {
   }
 }
 
-export function writeBaseline(folder: string, baseline: FileIndex): Promise<void> {
-  return writeAtomically(baselineFile(folder), JSON.stringify({ ...baseline, tree: [...baseline.tree] }));
+export function writeFileIndex(folder: string, fileIndex: FileIndex): Promise<void> {
+  return writeAtomically(fileIndexPath(folder), JSON.stringify({ ...fileIndex, tree: [...fileIndex.tree] }));
 }
 
-export async function readBaseline(file: string): Promise<FileIndex | undefined> {
+export async function readFileIndex(file: string): Promise<FileIndex | undefined> {
   const stored = await readJson<FileIndex>(file);
   return stored && { ...stored, tree: new Map(stored.tree) };
 }
@@ -93,7 +93,7 @@ export function heldByCommands(folder: string): (hash: string) => boolean {
     memoMethod: (file) => new Set(readFileSync(file, 'utf8').match(/[0-9a-f]{64}/g)),
   });
   const holds = (own: string, hash: string): boolean =>
-    existsSync(baselineFile(own)) ? hashesIn.memo(baselineFile(own)).has(hash) : existsSync(recordFile(own));
+    existsSync(fileIndexPath(own)) ? hashesIn.memo(fileIndexPath(own)).has(hash) : existsSync(recordFile(own));
   return (hash) => existsSync(running) && readdirSync(running).some((id) => holds(join(running, id), hash));
 }
 
@@ -101,11 +101,11 @@ export async function amend(folder: string, amendments: Amendment[]): Promise<vo
   await appendFile(amendmentsFile(folder), `${JSON.stringify(amendments)}\n`).catch(ifMissing);
 }
 
-/** The baseline as if the others had done their work first, so that none of it counts as the command's. */
-export async function amended(folder: string, baseline: FileIndex): Promise<FileIndex> {
+/** The file index as if the others had done their work first, so that none of it counts as the command's. */
+export async function amended(folder: string, fileIndex: FileIndex): Promise<FileIndex> {
   const lines = (await readFile(amendmentsFile(folder), 'utf8').catch(ifMissing))?.split('\n').slice(0, -1);
-  if (!lines) return baseline;
-  const [tree, guarded] = [new Map(baseline.tree), new Set(baseline.guarded)];
+  if (!lines) return fileIndex;
+  const [tree, guarded] = [new Map(fileIndex.tree), new Set(fileIndex.guarded)];
   for (const amendment of lines.flatMap((line): Amendment[] => JSON.parse(line))) {
     const { path } = amendment;
     if ('version' in amendment) {
@@ -114,5 +114,5 @@ export async function amended(folder: string, baseline: FileIndex): Promise<File
     } else if (amendment.guarded) guarded.add(path);
     else for (const inside of [...guarded].filter((other) => isWithin(path, other))) guarded.delete(inside);
   }
-  return { ...baseline, tree, guarded: [...guarded] };
+  return { ...fileIndex, tree, guarded: [...guarded] };
 }
