@@ -6,10 +6,10 @@ import { assertMaySetLimits, filterOf, RunFilterInput, runOperations } from '../
 import { checkLimits } from '../../core/operations/start-run.ts';
 import { hasRole } from '../../core/run/actor.ts';
 import { Limits } from '../../core/run/agent.ts';
-import { Problem } from '../../core/run/problem.ts';
+import { ifProblem, Problem } from '../../core/run/problem.ts';
 import { type Status, UNFINISHED } from '../../core/run/run.ts';
 import { startOnce } from '../../core/temporal/client.ts';
-import type { BulkAction } from './protocol.ts';
+import type { BulkAction } from './workflows.ts';
 
 /** Keeps the list of ids, and the history of the workflow that works through it, well within Temporal's limits. */
 const MOST_RUNS = 10_000;
@@ -73,7 +73,7 @@ export async function actOnRuns(
       return store.journal.update(id, (tx) => tx.emit('signal.refused', { cause: `${operation}: ${error.message}` }));
     });
   }
-  await Promise.all(runIds.map((id) => actOn(id).catch((error) => error instanceof Problem || Promise.reject(error))));
+  await Promise.all(runIds.map((id) => actOn(id).catch(ifProblem)));
 }
 
 export const bulkOperations = [

@@ -5,7 +5,7 @@ import type { Database } from '../../core/journal/schema.ts';
 import type { RunSetup } from '../../core/run/run.ts';
 import type { Transaction } from '../../core/run/state.ts';
 import { indexContents } from './kept-contents.ts';
-import type { HistoryTables } from './tables.ts';
+import { withHistory } from './tables.ts';
 import { attachmentsOf } from './trajectory.ts';
 
 /** The copies skip the projections, because the source run has already been charged, announced and indexed for them. */
@@ -19,24 +19,12 @@ async function copyJournal(db: Database, from: string, to: string, through: numb
     .where('run_id', '=', from)
     .where('seq', '>', 1)
     .where('seq', '<=', through);
-  await db
-    .insertInto('events')
-    .columns(['run_id', 'seq', 'type', 'call_id', 'at', 'data'])
-    .expression(events)
-    .execute();
+  const columns = ['run_id', 'seq', 'type', 'call_id', 'at', 'data'] as const;
+  await db.insertInto('events').columns(columns).expression(events).execute();
   await db.updateTable('runs').set({ seq: through }).where('id', '=', to).execute();
 
-  const contents = db
-    .withTables<HistoryTables>()
-    .selectFrom('run_contents')
-    .select([runId, 'hash'])
-    .where('run_id', '=', from);
-  await db
-    .withTables<HistoryTables>()
-    .insertInto('run_contents')
-    .columns(['run_id', 'hash'])
-    .expression(contents)
-    .execute();
+  const contents = withHistory(db).selectFrom('run_contents').select([runId, 'hash']).where('run_id', '=', from);
+  await withHistory(db).insertInto('run_contents').columns(['run_id', 'hash']).expression(contents).execute();
 }
 
 async function copyAttachment(db: Database, from: string, to: string, name: string): Promise<void> {
@@ -64,10 +52,8 @@ export async function createFork({ journal, events, outbox }: Store, fork: Fork)
   const { id, setup, source, once } = fork;
   const copied = await journal.readAt(source.id, source.through);
   const attachments = new Set<string>();
-  for await (const { data } of events.scan(source.id, {
-    types: ['tool.finished', 'tool.resolved'],
-    through: source.through,
-  })) {
+  const results = events.scan(source.id, { types: ['tool.finished', 'tool.resolved'], through: source.through });
+  for await (const { data } of results) {
     for (const name of attachmentsOf(data)) attachments.add(name);
   }
 

@@ -11,10 +11,10 @@ import { ask, GRPC, grpcError, type Temporal } from '../../core/temporal/client.
 import { pacer } from '../../core/workspace/pacer.ts';
 import { isWithin } from '../../core/workspace/paths.ts';
 import { unneeded } from './kept-contents.ts';
-import { removeLog } from './log-files.ts';
 import { forgetCleanup, type PendingCleanup, pendingCleanups, removeRuns } from './pending-cleanup.ts';
 import { removeUploads, uploadsOf } from './remove-uploads.ts';
 import { withRunFiles } from './restore.ts';
+import { removeLog } from './run-logs.ts';
 
 /** Apart from tool calls, nothing uses a snapshot for this long before a journal names it. */
 const GRACE_MS = 600_000;
@@ -112,14 +112,8 @@ export async function deleteRun(core: Core, runId: string): Promise<string[]> {
       const state = await store.journal.read(id);
       const { setup, updatedAt: endedAt, restoring } = state;
       if (restoring) throw conflict('wrong_status', `The files of ${id} are still being put back.`);
-      runs.push({
-        id,
-        agent: setup.agent.name,
-        scope: setup.scope,
-        trial: setup.trial,
-        uploads: uploadsOf(state),
-        endedAt,
-      });
+      const { agent, scope, trial } = setup;
+      runs.push({ id, agent: agent.name, scope, trial, uploads: uploadsOf(state), endedAt });
     }
     return removeRuns(store.db, runs);
   });

@@ -27,14 +27,8 @@ async function* linesOf({ runs, events, attachments }: Store, root: Run): AsyncG
     }
   }
 
-  const exportedAt = new Date().toISOString();
-  yield writeLine({
-    type: 'trajectory',
-    format: TRAJECTORY_FORMAT,
-    version: TRAJECTORY_VERSION,
-    exportedAt,
-    run: root,
-  });
+  const header = { type: 'trajectory', format: TRAJECTORY_FORMAT, version: TRAJECTORY_VERSION } as const;
+  yield writeLine({ ...header, exportedAt: new Date().toISOString(), run: root });
   yield* eventLines(root);
   for (const id of (await runs.family(root.id)).slice(1)) {
     const run = await runs.find(id);

@@ -4,7 +4,9 @@ import type { DataOf } from '../../core/run/events.ts';
 import type { FileChange } from '../../core/run/results.ts';
 import { preparedChanges, type RecordedChange } from './undo-rules.ts';
 
-type Restore = DataOf<'files.restoring'>;
+export type Restore = DataOf<'files.restoring'>;
+/** The changes to each file, by its path. */
+export type Histories = Map<string, RecordedChange[]>;
 
 /** The file changes in one run's journal after the given seq, including those of rewound turns. */
 async function ownChanges(events: EventReader, runId: string, after: number): Promise<RecordedChange[]> {
@@ -42,13 +44,13 @@ export async function fileHistories(
   { events, runs }: Store,
   runId: string,
   since: { seq: number; at: string },
-): Promise<Map<string, RecordedChange[]>> {
+): Promise<Histories> {
   const batches = [await ownChanges(events, runId, since.seq)];
   for (const id of (await runs.family(runId)).slice(1)) {
     const changes = await ownChanges(events, id, (await runs.find(id))?.forkOf?.seq ?? 0);
     batches.push(changes.filter(({ at }) => at > since.at));
   }
-  const histories = new Map<string, RecordedChange[]>();
+  const histories: Histories = new Map();
   for (const change of batches.flat().sort((a, b) => Date.parse(a.at) - Date.parse(b.at))) {
     const history = histories.get(change.path) ?? [];
     history.push(change);

@@ -47,11 +47,8 @@ async function setupOf(
 
   const limits = { ...source.limits, ...request.limits };
   const own = { user: caller.user, key: null, parentId: null, rootId: id, lineage: undefined, canary: undefined };
-  const setup = await admitRun(
-    context,
-    { ...source.setup, ...own, model, script, limits, guards: settings.guards },
-    request,
-  );
+  const asked = { ...source.setup, ...own, model, script, limits, guards: settings.guards };
+  const setup = await admitRun(context, asked, request);
   if (setup.scope !== source.setup.scope) throw conflict('not_forkable', 'A run can fork only runs of its own scope.');
   return setup;
 }

@@ -8,11 +8,11 @@ import { deleteOperations, finishCleanups } from './delete-run.ts';
 import { trajectoryOperations } from './export.ts';
 import { forkOperations } from './fork.ts';
 import { indexContents } from './kept-contents.ts';
-import type { HistoryActivities } from './protocol.ts';
 import { finishRestore, withRunFiles } from './restore.ts';
 import { RETENTION_SETTINGS, retentionJobs } from './retention.ts';
 import { keepLogs } from './run-logs.ts';
 import { undoOperations } from './undo.ts';
+import type { HistoryActivities } from './workflows.ts';
 
 function setup(core: Core): Contributions {
   const seeRestoresThrough: Reaction = {

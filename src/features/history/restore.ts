@@ -2,17 +2,15 @@ import type { Core } from '../../core/core.ts';
 import type { EventReader } from '../../core/journal/events.ts';
 import type { OperationContext } from '../../core/operations/operation.ts';
 import { actorOf, type Caller, hasRole } from '../../core/run/actor.ts';
-import type { DataOf } from '../../core/run/events.ts';
 import { conflict, forbidden, type Problem } from '../../core/run/problem.ts';
 import { type FileVersion, sameVersion } from '../../core/run/results.ts';
 import type { RunState } from '../../core/run/state.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';
 import { protectionOf } from '../../core/workspace/protection.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Histories, Restore } from './file-history.ts';
 import { changedSince, foldersMadeIn, restoreFiles, type TimeRange, versionAt } from './restore-files.ts';
 import { assertAtRest, type NetChange, netChange, type RecordedChange, restoreNotice, reversed } from './undo-rules.ts';
-
-export type Restore = DataOf<'files.restoring'>;
 
 /** A change that is still in effect. `conflict` means that undoing it would lose someone else's work. */
 export interface RemainingChange extends NetChange {
@@ -26,10 +24,7 @@ function judge(history: RecordedChange[], now: FileVersion | null): RemainingCha
 }
 
 /** Compares each file's history with the file as it is now. */
-export async function remainingChanges(
-  workspace: Workspace,
-  histories: Map<string, RecordedChange[]>,
-): Promise<RemainingChange[]> {
+export async function remainingChanges(workspace: Workspace, histories: Histories): Promise<RemainingChange[]> {
   const changes = await forEachFile([...histories], async ([path, history]) =>
     judge(history, await versionAt(workspace, path)),
   );
@@ -71,7 +66,7 @@ export async function planRestore(
   context: OperationContext,
   run: RunState,
   reason: Restore['reason'],
-  histories: Map<string, RecordedChange[]>,
+  histories: Histories,
 ): Promise<Restore> {
   const { store, workspaces, caller } = context;
   const ranges: TimeRange[][] = [];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Core } from '../../core/core.ts';
 import type { Job } from '../../core/feature.ts';
-import { Problem } from '../../core/run/problem.ts';
+import { ifProblem } from '../../core/run/problem.ts';
 import { ENDINGS } from '../../core/run/run.ts';
 import { settingsOf } from '../../core/settings.ts';
 import { deleteRun } from './delete-run.ts';
@@ -36,9 +36,7 @@ export function retentionJobs(core: Core): Job[] {
       for (const { id } of page) {
         if (signal.aborted) return;
         // A `Problem` means that another worker deleted the run first, or that its tree is running again.
-        await deleteRun(core, id).catch((error) => {
-          if (!(error instanceof Problem)) throw error;
-        });
+        await deleteRun(core, id).catch(ifProblem);
       }
     }
   }

@@ -11,14 +11,12 @@ import { clip } from '../../core/run/text.ts';
 import { diffOf } from '../../core/workspace/changes.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';
 import { namesOf } from '../../core/workspace/paths.ts';
-import { activeUndo, fileHistories } from './file-history.ts';
-import { finishRestore, planRestore, type Restore, remainingChanges, withRunFiles } from './restore.ts';
+import { activeUndo, fileHistories, type Histories, type Restore } from './file-history.ts';
+import { finishRestore, planRestore, remainingChanges, withRunFiles } from './restore.ts';
 import { findTurn } from './turn-bounds.ts';
-import { assertAtRest, type RecordedChange } from './undo-rules.ts';
+import { assertAtRest } from './undo-rules.ts';
 
 const LONGEST_DIFF = 200_000;
-
-type Histories = Map<string, RecordedChange[]>;
 
 const AfterTurn = z.int().min(0).optional().describe('Only what was changed after this turn. By default, all.');
 const Except = z.array(z.string()).max(100_000).default([]).describe('Paths to leave as they are.');
@@ -32,10 +30,8 @@ async function historiesOf({ store }: OperationContext, run: RunState, afterTurn
   if (!forkOf || afterTurn > forkOf.afterTurn) return fileHistories(store, run.id, end);
   // Files that the fork put back at its start belong to the turn that it began from.
   const [first] = await store.events.page(run.id, { after: forkOf.seq, types: ['files.restoring'], limit: 1 });
-  return fileHistories(store, run.id, {
-    seq: first?.data.reason === 'fork' ? first.seq : forkOf.seq,
-    at: run.createdAt,
-  });
+  const seq = first?.data.reason === 'fork' ? first.seq : forkOf.seq;
+  return fileHistories(store, run.id, { seq, at: run.createdAt });
 }
 
 async function latestUndo({ store }: OperationContext, run: RunState): Promise<Histories> {
@@ -99,19 +95,11 @@ export const undoOperations = [
       const workspace = await workspaces.of(run.setup);
       const changes = await remainingChanges(workspace, await historiesOf(context, run, afterTurn));
       const page = pageFrom(changes, paging, ({ path }) => path);
-      const data = await forEachFile(page.data, async (change) => ({
-        path: change.path,
-        kind: kindOf(change),
-        diff: clip(
-          store.redact(
-            await diffOf(workspace.snapshots, change, (bytes) =>
-              shownTo(context, namesOf(workspace.root, change), bytes),
-            ),
-          ),
-          LONGEST_DIFF,
-        ),
-        conflict: change.conflict,
-      }));
+      const data = await forEachFile(page.data, async (change) => {
+        const mask = (bytes: Buffer): Buffer => shownTo(context, namesOf(workspace.root, change), bytes);
+        const diff = clip(store.redact(await diffOf(workspace.snapshots, change, mask)), LONGEST_DIFF);
+        return { path: change.path, kind: kindOf(change), diff, conflict: change.conflict };
+      });
       const canRedo = (await activeUndo(store.events, id, run.setup.forkOf?.seq)) !== undefined;
       return { ...page, data, total: changes.length, canRedo };
     },

@@ -1,5 +1,21 @@
 import { proxyActivities, sleep } from '@temporalio/workflow';
-import type { BulkAction, HistoryActivities } from './protocol.ts';
+import type { Caller } from '../../core/run/actor.ts';
+import type { Limits } from '../../core/run/agent.ts';
+
+/** A bulk request, as it crosses Temporal. */
+export interface BulkAction {
+  operation: 'runs.resume' | 'runs.cancel';
+  runIds: string[];
+  limits?: Partial<Limits>;
+  perSecond: number;
+  caller: Caller;
+  requestedAt: string;
+}
+
+export interface HistoryActivities {
+  actOnRuns(action: BulkAction): Promise<void>;
+  finishRestore(runId: string): Promise<void>;
+}
 
 const activities = proxyActivities<HistoryActivities>({
   startToCloseTimeout: '1h',
