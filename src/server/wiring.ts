@@ -33,7 +33,7 @@ export async function createCore(
     workspaces: await openWorkspaces({ folder: workspace, home, locks: store.locks, hooks }),
     rightsOf: usersOf(opened).rightsOf,
   };
-  core.catalog.add(coreTools({ ...core, checkSpending: spendingCheck(core) }));
+  core.catalog.add(coreTools(core, spendingCheck(core)));
   return core;
 }
 
@@ -62,7 +62,7 @@ export function createActivities(core: Core, contributions: Contributions[]): ob
       offeredTools: (state) => offeredTools(catalog, state),
       planCall: (state, use) => planCall(catalog, state, use),
     }),
-    runCall: createCallRunner({ ...core, grantFor: store.grants.covering }),
+    runCall: createCallRunner(core),
   });
   const background = contributions
     .flatMap(({ activities = {} }) => Object.entries(activities))

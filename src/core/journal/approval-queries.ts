@@ -13,8 +13,6 @@ export const indexApprovals: Projection = (db, { id: run_id }, { seq, type, at, 
   return db.insertInto('approvals').values({ id: data.id, run_id, seq, status: 'open', created_at: at }).execute();
 };
 
-export type ApprovalQueries = ReturnType<typeof createApprovalQueries>;
-
 export function createApprovalQueries(db: Database) {
   const described = db
     .selectFrom('approvals')
@@ -40,13 +38,8 @@ export function createApprovalQueries(db: Database) {
     ): Promise<Approval[]> {
       let query = described.where('approvals.status', '=', 'open');
       if (runIds) query = query.where('approvals.run_id', 'in', runIds);
-      if (visibleTo?.scopes) {
-        query = query.where(
-          'approvals.run_id',
-          'in',
-          db.selectFrom('runs').select('id').where(matching({ visibleTo })),
-        );
-      }
+      const visible = db.selectFrom('runs').select('id').where(matching({ visibleTo }));
+      if (visibleTo?.scopes) query = query.where('approvals.run_id', 'in', visible);
       if (after) {
         const seq = db.selectFrom('approvals').select('seq').where('id', '=', after.id);
         query = query

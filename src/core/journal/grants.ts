@@ -37,8 +37,6 @@ export const indexGrants: Projection = (db, { id: run_id, setup, conversation },
     .execute();
 };
 
-export type Grants = ReturnType<typeof createGrants>;
-
 /** Remembered approvals. A grant lapses when its tool's description, schema or effect changes. */
 export function createGrants(db: Database) {
   /** The reach of the grant that covers a run's call, if there is one. */
@@ -77,17 +75,8 @@ export function createGrants(db: Database) {
     ): Promise<Grant[]> {
       const rows = await db
         .selectFrom('grants')
-        .select([
-          'id',
-          'reach',
-          'covers',
-          'run_id as runId',
-          'agent',
-          'user_name as user',
-          'scope',
-          'granted_by as grantedBy',
-          'created_at as createdAt',
-        ])
+        .select(['id', 'reach', 'covers', 'run_id as runId', 'agent', 'user_name as user', 'scope'])
+        .select(['granted_by as grantedBy', 'created_at as createdAt'])
         .where((eb) => eb.and({ ...(id && { id }), ...(agent && { agent }), ...(runId && { run_id: runId }) }))
         .$if(scopes !== null, (query) =>
           query.where((eb) => eb.or((scopes ?? []).map((scope) => eb('scope', '=', scope)))),

@@ -1,31 +1,19 @@
 import type { Redactor } from '../run/text.ts';
-import { type ApprovalQueries, createApprovalQueries, indexApprovals } from './approval-queries.ts';
-import { type Attachments, createAttachments } from './attachments.ts';
+import { createApprovalQueries, indexApprovals } from './approval-queries.ts';
+import { createAttachments } from './attachments.ts';
 import type { Backend } from './backend.ts';
-import { createEventReader, type EventReader } from './events.ts';
-import { createGrants, type Grants, indexGrants } from './grants.ts';
-import { createJournal, type Journal } from './journal.ts';
-import { createOutbox, type Outbox } from './outbox.ts';
-import { createReceipts, type Receipts } from './receipts.ts';
-import { createRunQueries, indexMetadata, type RunQueries } from './runs.ts';
+import { createEventReader } from './events.ts';
+import { createGrants, indexGrants } from './grants.ts';
+import { createJournal } from './journal.ts';
+import { createOutbox } from './outbox.ts';
+import { createReceipts } from './receipts.ts';
+import { createRunQueries, indexMetadata } from './runs.ts';
 import type { Projection } from './schema.ts';
-import { createWorkers, type Workers } from './workers.ts';
+import { createWorkers } from './workers.ts';
 
-export interface Store extends Backend {
-  journal: Journal;
-  events: EventReader;
-  runs: RunQueries;
-  receipts: Receipts;
-  approvals: ApprovalQueries;
-  attachments: Attachments;
-  grants: Grants;
-  outbox: Outbox;
-  workers: Workers;
-  /** Hides the server's keys and tokens. Every event passes through it. */
-  redact: Redactor;
-}
+export type Store = ReturnType<typeof createStore>;
 
-export function createStore(backend: Backend, redact: Redactor, featureProjections: Projection[] = []): Store {
+export function createStore(backend: Backend, redact: Redactor, featureProjections: Projection[] = []) {
   const events = createEventReader(backend.db);
   const outbox = createOutbox(backend);
   const projections = [indexMetadata, indexApprovals, indexGrants, ...featureProjections, outbox.project];
@@ -40,6 +28,7 @@ export function createStore(backend: Backend, redact: Redactor, featureProjectio
     receipts: createReceipts(backend.db),
     approvals: createApprovalQueries(backend.db),
     attachments: createAttachments(backend.db),
+    /** Hides the server's keys and tokens. Every event passes through it. */
     redact,
   };
 }

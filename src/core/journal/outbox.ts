@@ -27,8 +27,6 @@ export type Retry = Due & { afterMs: number };
 const idOf = ({ runId, seq, reaction }: Omit<Due, 'failures'>): string =>
   reaction === null ? `${runId}:${seq}` : `${runId}:${seq}:${reaction}`;
 
-export type Outbox = ReturnType<typeof createOutbox>;
-
 /** A transactional outbox of pending reactions. One row is written with an event; a failed reaction gets its own. */
 export function createOutbox({ db, transact, clock }: Backend) {
   const reactions: Reaction[] = [];

@@ -24,8 +24,6 @@ export interface ReceiptTables {
   };
 }
 
-export type Receipts = ReturnType<typeof createReceipts>;
-
 /** A receipt that is about a run is deleted with it. Any other is kept for 30 days. */
 export function createReceipts(db: Database) {
   return {

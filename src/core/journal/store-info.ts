@@ -13,13 +13,10 @@ export async function storeIdOf(db: Database): Promise<string> {
 
 /** Returns a check that rejects while the store cannot be written. Callers share a recent result, so it is cheap. */
 export function createWriteProbe(db: Database): () => Promise<unknown> {
+  const info = db.withTables<StoreInfoTable>().updateTable('vitals');
   let answer: Promise<unknown> | undefined;
   function probe(): Promise<unknown> {
-    const write = db
-      .withTables<StoreInfoTable>()
-      .updateTable('vitals')
-      .set({ probed_at: new Date().toISOString() })
-      .execute();
+    const write = info.set({ probed_at: new Date().toISOString() }).execute();
     return new Promise((resolve, reject) => {
       setTimeout(reject, PROBE_PATIENCE_MS, new Error('The store does not answer.')).unref();
       write.then(resolve, reject).finally(() => setTimeout(() => (answer = undefined), PROBE_EVERY_MS).unref());

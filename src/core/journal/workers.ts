@@ -6,8 +6,6 @@ export const HEARTBEAT_MS = 1000;
 /** A worker counts as dead once another has stored this many heartbeats without seeing a new one from it. */
 const MISSED_HEARTBEATS = 6;
 
-export type Workers = ReturnType<typeof createWorkers>;
-
 /**
  * Tracks which workers are alive. Each stores heartbeats and removes the workers that have stopped. Silence is counted
  * in the observer's own heartbeats, so neither a wrong clock nor a stalled store makes a worker look dead.

@@ -1,4 +1,4 @@
-import { type Call, type Conversation, type Exchange, type Note } from '../run/conversation.ts';
+import type { Call, Conversation, Exchange, Note } from '../run/conversation.ts';
 import type { DataOf } from '../run/events.ts';
 import { stringifyJson } from '../run/json.ts';
 import type { Lease } from '../run/lease.ts';
@@ -100,12 +100,8 @@ async function summarise(
       conversation.recap && `<earlier>\n${conversation.recap}\n</earlier>`,
       `<turns>\n${transcriptOf(conversation.exchanges, budget)}\n</turns>`,
     );
-    const request = await asideRequest(models, {
-      model: setup.model,
-      instructions: builtInPrompt('compaction'),
-      material,
-    });
-    const answer = await callForRun(models, lease, request);
+    const aside = { model: setup.model, instructions: builtInPrompt('compaction'), material };
+    const answer = await callForRun(models, lease, await asideRequest(models, aside));
     if (answer.fault) continue;
     const [summary, usage] = [finishedText(answer), answer.usage];
     if (summary) return { summary, usage };

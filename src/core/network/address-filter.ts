@@ -18,15 +18,6 @@ import type { ProxyFor } from './proxies.ts';
 /** Either the proxy to use, or a DNS look-up that returns only the checked addresses, against DNS rebinding. */
 export type Route = { proxy: URL; lookup?: undefined } | { proxy?: undefined; lookup: LookupFunction };
 
-/** The one check on every connection that is made for an agent or a webhook. */
-export interface AddressFilter {
-  rules: HostRule[];
-  /** Refuses a destination without a DNS look-up where it can, since a look-up alone would leak the name. */
-  screen(destination: Destination): Promise<void>;
-  /** Checks all the host's addresses, and says how to connect. */
-  admit(url: URL): Promise<Route>;
-}
-
 interface AddressFilterOptions {
   rules: HostRule[];
   /** The setting in dogged.yaml that opens a private address. */
@@ -48,7 +39,10 @@ function isSameMachine(a: string, b: string): boolean {
 const addressesOf = (host: string): Promise<LookupAddress[]> =>
   lookup(host.endsWith('.localhost') ? 'localhost' : host, { all: true });
 
-export function createAddressFilter({ rules, setting, proxyFor, ownServices }: AddressFilterOptions): AddressFilter {
+export type AddressFilter = ReturnType<typeof createAddressFilter>;
+
+/** The one check on every connection that is made for an agent or a webhook. */
+export function createAddressFilter({ rules, setting, proxyFor, ownServices }: AddressFilterOptions) {
   async function refuseOwnService(destination: Destination, addresses: LookupAddress[]): Promise<void> {
     const onPort = (await ownServices()).filter(({ port }) => port === destination.port);
     const own = (await Promise.all(onPort.map(({ host }) => addressesOf(host).catch(() => [])))).flat();
@@ -93,11 +87,13 @@ export function createAddressFilter({ rules, setting, proxyFor, ownServices }: A
 
   return {
     rules,
-    admit(url) {
+    /** Checks all the host's addresses, and says how to connect. */
+    admit(url: URL): Promise<Route> {
       const proxy = proxyFor(url);
       return proxy ? admitThrough(proxy, destinationOf(url)) : admitDirectly(destinationOf(url));
     },
-    async screen(destination) {
+    /** Refuses a destination without a DNS look-up where it can, since a look-up alone would leak the name. */
+    async screen(destination: Destination): Promise<void> {
       if (isIP(destination.host) || isLoopback(destination.host)) await admitDirectly(destination);
     },
   };

@@ -32,14 +32,10 @@ function parseRule(entry: string): HostRule | undefined {
   return /:\d+$/.test(authority) && !ipaddr.IPv6.isValid(authority) ? { host, port } : { host };
 }
 
+const ValidRule = z.custom<HostRule>(Boolean, 'write a host, such as example.com, *.example.com or localhost:8080');
+
 export const HostRules = z
-  .array(
-    z
-      .string()
-      .trim()
-      .transform(parseRule)
-      .pipe(z.custom<HostRule>(Boolean, 'write a host, such as example.com, *.example.com or localhost:8080')),
-  )
+  .array(z.string().trim().transform(parseRule).pipe(ValidRule))
   .nullish()
   .transform((rules) => rules ?? []);
 

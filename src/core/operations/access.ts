@@ -4,7 +4,7 @@ import { isUniqueViolation } from '../journal/errors.ts';
 import { hasRole, reachesScope } from '../run/actor.ts';
 import { syncStatus } from '../run/lifecycle.ts';
 import { conflict, forbidden, ifProblem, notFound, type Problem } from '../run/problem.ts';
-import { Run } from '../run/run.ts';
+import { type OwnRun, Run } from '../run/run.ts';
 import { runOf, type Transaction } from '../run/state.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { OperationContext } from './operation.ts';
@@ -91,17 +91,12 @@ export async function actOnRun(
   need: Need = 'steer',
 ): Promise<RunView> {
   await assertMay(context, runId, need);
-  const run = await context.store.journal
-    .update(
-      runId,
-      (tx) => {
-        act(tx);
-        syncStatus(tx);
-        return runOf(tx.state);
-      },
-      { wake: true },
-    )
-    .catch(asKeyConflict(context, runId));
+  function decide(tx: Transaction): OwnRun {
+    act(tx);
+    syncStatus(tx);
+    return runOf(tx.state);
+  }
+  const run = await context.store.journal.update(runId, decide, { wake: true }).catch(asKeyConflict(context, runId));
   await context.engine.wake(runId);
   const [whole] = await context.store.runs.withSubAgents([run]);
   return viewOf(context, whole as Run);

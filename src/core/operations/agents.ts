@@ -3,7 +3,7 @@ import { Agent, Name } from '../run/agent.ts';
 import { forbidden, Problem } from '../run/problem.ts';
 import { type AgentFile, findAgentFile, listAgentFiles } from '../workspace/agents.ts';
 import { decodeDocument } from '../workspace/documents.ts';
-import { versionOf } from '../workspace/hashes.ts';
+import { hashAt } from '../workspace/hashes.ts';
 import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
 import { checkAgent } from './load-agent.ts';
 import { defineOperation, type OperationContext } from './operation.ts';
@@ -18,21 +18,13 @@ const AgentView = z.object({
   source: z.string().describe('The text of the file.'),
   version: z.string().nullable().describe('Of the file, for agents.save.'),
 });
+type AgentView = z.infer<typeof AgentView>;
 
-async function describe(context: OperationContext, file: AgentFile): Promise<z.infer<typeof AgentView>> {
+async function describe(context: OperationContext, file: AgentFile): Promise<AgentView> {
   const { name, builtIn } = file;
-  const view = {
-    name,
-    description: '',
-    builtIn,
-    definition: null,
-    error: null,
-    source: '',
-    version: null as string | null,
-  };
+  const view: AgentView = { name, description: '', builtIn, definition: null, error: null, source: '', version: null };
   try {
-    if (!builtIn)
-      view.version = (await versionOf((await context.workspaces.shared.locate(file.path)).absolute))?.hash ?? null;
+    if (!builtIn) view.version = await hashAt(context.workspaces.shared, file.path);
     view.source = shownTo(context, [file.path], Buffer.from(await file.read())).toString();
     const definition = checkAgent(context, name, view.source);
     return { ...view, description: definition.description, definition };

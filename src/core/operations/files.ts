@@ -17,7 +17,7 @@ import { applyChanges } from '../workspace/staged-changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { Scope, workspaceFor } from './access.ts';
 import { Download, defineOperation, type OperationContext } from './operation.ts';
-import { PageInput, pageFrom, pageOf } from './paging.ts';
+import { PageByName, pageFrom, pageOf } from './paging.ts';
 import { bytesOf, Content } from './uploads.ts';
 
 const LARGEST_AS_JSON = 20_000_000;
@@ -87,17 +87,13 @@ export async function saveFile(
     const before = await workspace.snapshots.keepFile(place.absolute);
     if (!before && !bytes) throw notFound('file', path);
     if (version !== undefined && version !== (before?.hash ?? null)) {
-      const details = { version: before?.hash ?? null };
-      throw conflict('file_changed', `${place.path} has changed since you read it, so it was left as it is.`, {
-        details,
-      });
+      const message = `${place.path} has changed since you read it, so it was left as it is.`;
+      throw conflict('file_changed', message, { details: { version: before?.hash ?? null } });
     }
-    if (caller.agent && bytes)
-      assertNoMask(
-        namesOf(workspace.root, place),
-        bytes,
-        before ? await workspace.snapshots.read(before.hash) : undefined,
-      );
+    if (caller.agent && bytes) {
+      const replaced = before ? await workspace.snapshots.read(before.hash) : undefined;
+      assertNoMask(namesOf(workspace.root, place), bytes, replaced);
+    }
     const after = bytes && { hash: await workspace.snapshots.keepBytes(bytes), mode: before?.mode ?? NEW_FILE_MODE };
     await applyChanges(workspace, [{ path: place.path, before, after }]);
     return { path: place.path, version: after?.hash ?? null };
@@ -109,12 +105,7 @@ export const fileOperations = [
     name: 'files.list',
     description: 'List what one folder of the workspace holds.',
     route: 'GET /v1/files',
-    input: z.strictObject({
-      path: z.string().default(''),
-      scope: Scope.optional(),
-      ...PageInput,
-      cursor: z.string().optional(),
-    }),
+    input: z.strictObject({ path: z.string().default(''), scope: Scope.optional(), ...PageByName }),
     output: pageOf(Entry),
     effect: 'read',
     role: 'viewer',

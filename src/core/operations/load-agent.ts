@@ -20,11 +20,8 @@ export function findUnknownTool({ sources }: Catalog, patterns: string[] = []): 
 export function checkAgent({ catalog }: Core, name: string, text: string): Agent {
   const agent = parseAgent(name, text);
   const path = `agents/${name}.md`;
-  for (const [field, patterns] of Object.entries({
-    tools: agent.tools,
-    ask: agent.ask,
-    'require.tools': agent.require?.tools,
-  })) {
+  const named = { tools: agent.tools, ask: agent.ask, 'require.tools': agent.require?.tools };
+  for (const [field, patterns] of Object.entries(named)) {
     const unknown = findUnknownTool(catalog, patterns);
     if (unknown) throw invalidFile(path, `${field}: there is no tool ${JSON.stringify(unknown)}.`);
   }

@@ -7,6 +7,9 @@ export const PageInput = {
   cursor: Id.optional().describe('The `next` of the page before.'),
 };
 
+/** For a list whose cursor is a path or a name, which may be longer than an id. */
+export const PageByName = { ...PageInput, cursor: z.string().optional() };
+
 type Paging = { limit: number; cursor?: string };
 type Page<Item> = { data: Item[]; next: string | null };
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Effect } from '../run/results.ts';
 import { ServerStatus } from '../tools/catalog.ts';
 import { defineOperation } from './operation.ts';
-import { PageInput, pageFrom, pageOf } from './paging.ts';
+import { PageByName, PageInput, pageFrom, pageOf } from './paging.ts';
 
 const ToolView = z.object({
   name: z.string(),
@@ -16,11 +16,7 @@ export const toolOperations = [
     name: 'tools.list',
     description: 'List the installed tools, with their effects and input schemas.',
     route: 'GET /v1/tools',
-    input: z.strictObject({
-      ...PageInput,
-      limit: PageInput.limit.unwrap().default(200),
-      cursor: z.string().optional(),
-    }),
+    input: z.strictObject({ ...PageByName, limit: PageInput.limit.unwrap().default(200) }),
     output: pageOf(ToolView),
     effect: 'read',
     role: 'viewer',
@@ -28,11 +24,13 @@ export const toolOperations = [
     async handler(paging, { catalog }) {
       await catalog.refresh();
       const tools = catalog.known().filter(({ refusal }) => !refusal);
-      const { data, next } = pageFrom(tools, paging, ({ name }) => name);
-      return {
-        data: data.map(({ name, description, effect, inputSchema }) => ({ name, description, effect, inputSchema })),
-        next,
-      };
+      const views = tools.map(({ name, description, effect, inputSchema }) => ({
+        name,
+        description,
+        effect,
+        inputSchema,
+      }));
+      return pageFrom(views, paging, ({ name }) => name);
     },
   }),
   defineOperation({

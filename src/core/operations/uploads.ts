@@ -24,16 +24,10 @@ export function bytesOf(
   return Buffer.from(content, encoding);
 }
 
-const RelativePath = z
-  .string()
-  .max(1000)
-  .refine(
-    (path) =>
-      !isAbsolute(path) && path.split(sep).every((name) => name !== '' && name !== '..') && normalize(path) !== '.',
-    {
-      message: 'must be a relative path to a file, with no ".."',
-    },
-  );
+const isRelative = (path: string): boolean =>
+  !isAbsolute(path) && path.split(sep).every((name) => name !== '' && name !== '..') && normalize(path) !== '.';
+
+const RelativePath = z.string().max(1000).refine(isRelative, 'must be a relative path to a file, with no ".."');
 
 export const Uploads = z
   .array(z.strictObject({ path: RelativePath, ...Content }))

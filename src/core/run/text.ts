@@ -9,12 +9,8 @@ export function clip(text: string, length: number): string {
 }
 
 export function oneLine(text: string, length = 200): string {
-  return clip(
-    head(text, length * 10)
-      .replace(/[\s\p{Cc}]+/gu, ' ')
-      .trim(),
-    length,
-  );
+  const flat = head(text, length * 10).replace(/[\s\p{Cc}]+/gu, ' ');
+  return clip(flat.trim(), length);
 }
 
 /** Turns any value into a short name. Control characters are replaced, because PostgreSQL cannot store a NUL. */

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Core } from '../core.ts';
 import type { ApprovalDetails } from '../run/approvals.ts';
 import { type Call, openCalls } from '../run/conversation.ts';
 import { stringifyJson } from '../run/json.ts';
@@ -6,7 +7,7 @@ import type { RunState } from '../run/state.ts';
 import { sum } from '../run/sum.ts';
 import { clip, count, paragraphs } from '../run/text.ts';
 import { hashOf } from '../workspace/hashes.ts';
-import { grantKeyOf, type Reviewed, type ReviewServices, review, toolPrintOf } from './review.ts';
+import { grantKeyOf, type Reviewed, review, toolPrintOf } from './review.ts';
 import type { CallContext } from './tool.ts';
 
 const LONGEST_PREVIEW = 1_000_000;
@@ -102,12 +103,12 @@ async function confirmationFor({ startedCalls, sent, next, later, size }: Batch)
   };
 }
 
-async function reviewLaterCalls(services: ReviewServices, context: CallContext): Promise<ReviewedCall[]> {
+async function reviewLaterCalls(core: Core, context: CallContext): Promise<ReviewedCall[]> {
   const reviewedCalls: ReviewedCall[] = [];
   for (const call of openCalls(context.state.conversation)) {
     if (call.id === context.call.id || call.started) continue;
     // A call that fails review is skipped here, and gets its error when it is due.
-    const reviewed = await review(services, { ...context, call }).catch(() => undefined);
+    const reviewed = await review(core, { ...context, call }).catch(() => undefined);
     if (reviewed) reviewedCalls.push({ ...reviewed, context: { ...context, call }, ahead: true });
   }
   return reviewedCalls;
@@ -118,7 +119,7 @@ async function reviewLaterCalls(services: ReviewServices, context: CallContext):
  * approvals for the turn's later calls are included, so that a person sees them all at once.
  */
 export async function approvalsNeeded(
-  services: ReviewServices,
+  core: Core,
   context: CallContext,
   reviewed: Reviewed,
 ): Promise<Map<string, ApprovalDetails>> {
@@ -129,7 +130,7 @@ export async function approvalsNeeded(
   const mayWaitAsBatch = reviewed.effect === 'external' && call.confirmed?.stage !== 'rest';
   if (call.started || (!own && !mayWaitAsBatch)) return new Map();
 
-  const later = await reviewLaterCalls(services, context);
+  const later = await reviewLaterCalls(core, context);
   const batch = batchOf(state, [due, ...later]);
   const confirmation = batch && (await confirmationFor(batch));
 

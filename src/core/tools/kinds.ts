@@ -1,4 +1,5 @@
-import { catalogFor, type Hooks } from '../hooks.ts';
+import type { Core } from '../core.ts';
+import { catalogFor } from '../hooks.ts';
 import { type Section, tagged } from '../model/briefing.ts';
 import { isAllowed, isAlwaysAllowed } from '../run/policy.ts';
 import type { RunSetup } from '../run/run.ts';
@@ -81,7 +82,7 @@ export function kindsOfTools(catalog: Catalog, state: RunState): string {
   return bullets(lines);
 }
 
-export function moreTools(core: { catalog: Catalog; hooks: Hooks }): Section {
+export function moreTools(core: Core): Section {
   return async ({ state }) =>
     tagged('more_tools', kindsOfTools(catalogFor(core, state.setup), state) || 'This run has no more than you see.');
 }

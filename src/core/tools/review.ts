@@ -1,4 +1,5 @@
-import { catalogFor, type Hooks } from '../hooks.ts';
+import type { Core } from '../core.ts';
+import { catalogFor } from '../hooks.ts';
 import type { Call } from '../run/conversation.ts';
 import { DEEPEST_NESTING, rounded } from '../run/json.ts';
 import { reasonsToAsk } from '../run/policy.ts';
@@ -7,15 +8,7 @@ import type { Effect } from '../run/results.ts';
 import { REDACTED } from '../run/text.ts';
 import { hashOf } from '../workspace/hashes.ts';
 import { unlessAborted } from './abort.ts';
-import type { Catalog } from './catalog.ts';
 import type { CallContext, Tool } from './tool.ts';
-
-export interface ReviewServices {
-  catalog: Catalog;
-  hooks: Hooks;
-  /** The reach of the remembered approval that covers a run's call, if there is one. */
-  grantFor: (runId: string, grantKey: string, toolPrint: string) => Promise<'run' | 'agent' | undefined>;
-}
 
 export interface Reviewed {
   tool: Tool;
@@ -51,9 +44,9 @@ function assertIntact({ flaw }: Call, { takesRedacted }: Tool): void {
 }
 
 /** Resolves a call's tool, validates its input and applies the policy. An invalid call throws before any approval. */
-export async function review(services: ReviewServices, context: CallContext): Promise<Reviewed> {
+export async function review(core: Core, context: CallContext): Promise<Reviewed> {
   const { state, call } = context;
-  const catalog = catalogFor(services, state.setup);
+  const catalog = catalogFor(core, state.setup);
   // The tool may have changed while a person decided.
   if (call.approval?.approved) catalog.invalidate(call.tool, Date.parse(state.updatedAt));
   const tool = await unlessAborted(context.lease.yielding, () => catalog.resolve(state.setup, call.tool));
@@ -71,6 +64,6 @@ export async function review(services: ReviewServices, context: CallContext): Pr
   };
   const reviewed = { tool, input, effect, effects, ...reasonsToAsk(state, facts) };
   if (reviewed.routine.length === 0) return reviewed;
-  const grant = await services.grantFor(state.id, grantKeyOf(reviewed), toolPrintOf(reviewed));
+  const grant = await core.store.grants.covering(state.id, grantKeyOf(reviewed), toolPrintOf(reviewed));
   return { ...reviewed, ...reasonsToAsk(state, { ...facts, grant }) };
 }

@@ -1,5 +1,5 @@
+import type { Core } from '../core.ts';
 import { retryWhileDown } from '../journal/errors.ts';
-import type { Store } from '../journal/index.ts';
 import { withinTimeLimit } from '../model/time-limit.ts';
 import { type ApprovalDetails, requestApproval } from '../run/approvals.ts';
 import { abandonCall, finishCall, finishCallLate } from '../run/calls.ts';
@@ -10,12 +10,11 @@ import { type Effect, outcomeUnknown, type ToolResult } from '../run/results.ts'
 import type { RunState, Transaction } from '../run/state.ts';
 import { nextStep } from '../run/steps.ts';
 import { oneLine } from '../run/text.ts';
-import type { Workspaces } from '../workspace/workspace.ts';
 import { approvalsNeeded } from './approval-requests.ts';
 import { OutcomeUnknown } from './faults.ts';
 import { labelOf } from './offer.ts';
 import { errorResult, notingApproval, storeOutput } from './result.ts';
-import { type Reviewed, type ReviewServices, review } from './review.ts';
+import { type Reviewed, review } from './review.ts';
 import { pauseAtTimeLimit, runWithinTimeLimit } from './time-limit.ts';
 import type { CallContext, Settlement } from './tool.ts';
 
@@ -24,11 +23,6 @@ const GRACE_MS = 3000;
 /** How often an idempotent call is retried on a full disk, about five minutes in all, before the model is told. */
 const DISK_FULL_RETRIES = 30;
 const DISK_FULL_DELAY_MS = 10_000;
-
-export interface RunnerServices extends ReviewServices {
-  store: Store;
-  workspaces: Workspaces;
-}
 
 function markStarted(tx: Transaction, call: Call, { effect, effects }: Reviewed): void {
   if (call.started) return;
@@ -61,8 +55,8 @@ function isWorthRecording(
 }
 
 /** Runs one call to its result, or to the point where it must wait. However often it is tried, its effect happens once. */
-export function createCallRunner(services: RunnerServices): (lease: Lease, callId: string) => Promise<void> {
-  const { store, workspaces, catalog } = services;
+export function createCallRunner(core: Core): (lease: Lease, callId: string) => Promise<void> {
+  const { store, workspaces, catalog } = core;
 
   /** The call, if it is due and nothing holds it back. After a cancel, only a started call whose tool has `recover`. */
   function dueCall({ state }: Transaction, callId: string): Call | undefined {
@@ -163,8 +157,8 @@ export function createCallRunner(services: RunnerServices): (lease: Lease, callI
     let cleared = false;
     let outcome: ToolResult | Settlement | undefined;
     try {
-      reviewed = await review(services, context);
-      const requests = await approvalsNeeded(services, context, reviewed);
+      reviewed = await review(core, context);
+      const requests = await approvalsNeeded(core, context, reviewed);
       if (requests.size > 0) return await askPerson(context, requests);
       cleared = true;
       outcome = await perform(context, reviewed);

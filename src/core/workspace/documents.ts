@@ -80,11 +80,6 @@ export function parseFrontMatter<Schema extends z.ZodObject>(
   if (closing === -1) throw invalidFile(name, 'the front matter has no closing "---" line.');
   // The blank lines keep the parser's line numbers true to the file.
   const yaml = '\n'.repeat(opening + 1) + lines.slice(opening + 1, closing).join('\n');
-  return {
-    settings: parseYaml(schema, yaml, name),
-    body: lines
-      .slice(closing + 1)
-      .join('\n')
-      .trim(),
-  };
+  const body = lines.slice(closing + 1).join('\n');
+  return { settings: parseYaml(schema, yaml, name), body: body.trim() };
 }

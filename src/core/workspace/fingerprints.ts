@@ -28,14 +28,7 @@ const SETTLED_MS = 2000;
 
 /** When each path last changed, or 0 where it cannot be looked at. */
 function timesOf({ root }: Workspace, paths: string[]): Promise<number[]> {
-  return Promise.all(
-    paths.map((path) =>
-      stat(join(root, path)).then(
-        ({ ctimeMs }) => ctimeMs,
-        () => 0,
-      ),
-    ),
-  );
+  return Promise.all(paths.map(async (path) => (await stat(join(root, path)).catch(() => undefined))?.ctimeMs ?? 0));
 }
 
 /** Every run asks for it, so the skills are read again only when one of their files or folders has changed. */

@@ -6,6 +6,7 @@ import type { FileVersion } from '../run/results.ts';
 import { chunksOf } from './chunks.ts';
 import { statsOf } from './paths.ts';
 import { pinned, pinnedName } from './pinned.ts';
+import type { Workspace } from './workspace.ts';
 
 export const hashOf = (bytes: Buffer | string): string => hash('sha256', bytes);
 
@@ -30,4 +31,9 @@ export async function versionOf(absolute: string): Promise<FileVersion | null> {
   throw new Problem('not_a_file', 'The path is a folder or a device, not a file.', {
     hint: 'Name a file. search_files lists what a folder holds.',
   });
+}
+
+/** The hash of the file that a path leads to, or null where there is none. */
+export async function hashAt(workspace: Pick<Workspace, 'locate'>, path: string): Promise<string | null> {
+  return (await versionOf((await workspace.locate(path)).absolute))?.hash ?? null;
 }

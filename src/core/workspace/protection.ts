@@ -67,14 +67,10 @@ async function withLinkTargets(root: string, names: string[], { deep }: { deep: 
 /** The protected paths of a workspace as they are now, from its root. They need not exist. */
 export async function protectedPaths(root: string, scripts: string[]): Promise<Record<Protection, string[]>> {
   const present = new Set(await readdir(root));
-  const reach = async (names: string[], deep: boolean): Promise<string[]> => [
-    ...names.filter((name) => !present.has(name)),
-    ...(await withLinkTargets(
-      root,
-      names.filter((name) => present.has(name)),
-      { deep },
-    )),
-  ];
+  async function reach(names: string[], deep: boolean): Promise<string[]> {
+    const there = names.filter((name) => present.has(name));
+    return [...names.filter((name) => !present.has(name)), ...(await withLinkTargets(root, there, { deep }))];
+  }
   const ownScripts = scripts.filter((script) => isWithin(root, script)).map((script) => relative(root, script));
   return {
     reserved: await reach(RESERVED, false),

@@ -1,14 +1,16 @@
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { TEMPORARY_PREFIX } from './atomic.ts';
 import { chunksOf } from './chunks.ts';
-import { namesOf, statsOf } from './paths.ts';
+import { ifMissing, namesOf, statsOf } from './paths.ts';
 import { pinned } from './pinned.ts';
 import { ripgrep, type Site } from './ripgrep.ts';
 import { isOwnIgnoreFile, RUN_LOGS } from './run-log-paths.ts';
+import { SHARED_FOLDERS } from './scope.ts';
 import { isSecretFile, maskChunks } from './secrets.ts';
 import { type Obstacle, survey } from './survey.ts';
+import type { Workspace } from './workspace.ts';
 
 const MOST_RESULTS = 100_000;
 
@@ -100,4 +102,16 @@ export async function search(site: Site, { glob, pattern }: Query): Promise<Find
       .map((folder) => folder.replace('/', '')),
     missed: missed.sort(byPath),
   };
+}
+
+/** Searches a workspace. From a scope, a glob that starts with a shared folder searches that folder. */
+export async function searchWorkspace(workspace: Workspace, query: Query, signal: AbortSignal): Promise<Findings> {
+  const [top = '', ...rest] = query.glob?.split('/') ?? [];
+  const folder = SHARED_FOLDERS.includes(top) && rest.length > 0 ? await workspace.locate(top) : undefined;
+  const isShared = folder?.readOnly && (await stat(folder.absolute).catch(ifMissing))?.isDirectory();
+  const { root, confine } = workspace;
+  if (!isShared) return search({ root, confine, signal }, query);
+  const found = await search({ root: folder.absolute, confine, signal }, { ...query, glob: `/${rest.join('/')}` });
+  const fromRoot = <Item extends { path: string }>(item: Item): Item => ({ ...item, path: `${top}/${item.path}` });
+  return { ...found, lines: found.lines.map(fromRoot), missed: found.missed.map(fromRoot) };
 }

@@ -53,6 +53,8 @@ export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOp
     return locks.hold(name, watched);
   }
 
+  const programs = (): string[] => hooks.protectedPrograms.flatMap((list) => list());
+
   const at = (root: string): Workspace => ({
     root,
     snapshots,
@@ -60,11 +62,7 @@ export async function openWorkspaces({ folder, home, locks, hooks }: WorkspaceOp
       return hooks.confineSearch[0];
     },
     locate: (path, options) => locate(root, path, options),
-    protectedPaths: () =>
-      protectedPaths(
-        root,
-        hooks.protectedPrograms.flatMap((programs) => programs()),
-      ),
+    protectedPaths: () => protectedPaths(root, programs()),
     exclusively(places, work) {
       assertWritable(places);
       // Locks are always taken in sorted order, to prevent deadlock.

@@ -9,7 +9,7 @@ import { conflict, ifProblem, notFound, type Problem } from '../../core/run/prob
 import { Share } from '../../core/run/version.ts';
 import { findAgentFile } from '../../core/workspace/agents.ts';
 import { decodeDocument } from '../../core/workspace/documents.ts';
-import { versionOf } from '../../core/workspace/hashes.ts';
+import { hashAt } from '../../core/workspace/hashes.ts';
 import { assertUnscoped, saveAgentSource, versionQueries } from '../versions/index.ts';
 import { Comparison, compareArms } from './canary.ts';
 import { isOutdated, stillAsTested } from './canary-draw.ts';
@@ -28,6 +28,7 @@ import { evaluationQueries } from './evaluation-queries.ts';
 import { evalSettings } from './settings.ts';
 import { startEvaluationWorkflow } from './start-workflow.ts';
 
+const Status = Candidate.shape.status;
 const OPEN: Candidate['status'][] = ['evaluating', 'passed', 'canary'];
 const GOES_LIVE = "It decides which prompt and rules people's runs get.";
 
@@ -66,8 +67,7 @@ function outdatedProblem({ agent }: Candidate): Problem {
 
 /** The hash of the agent's file in the workspace, or null if the agent is built in. */
 async function fileHashOf({ workspaces: { shared } }: OperationContext, agent: string): Promise<string | null> {
-  const { path } = await findAgentFile(shared, agent);
-  return (await versionOf((await shared.locate(path)).absolute))?.hash ?? null;
+  return hashAt(shared, (await findAgentFile(shared, agent)).path);
 }
 
 async function promote(context: OperationContext, candidate: Candidate): Promise<void> {
@@ -79,10 +79,8 @@ async function promote(context: OperationContext, candidate: Candidate): Promise
     if (!(await stillAsTested(context, candidate, current))) throw outdatedProblem(candidate);
     await saveAgentSource(context, candidate, candidate.baseFile);
   }
-  await candidateQueries(store).change(candidate, Candidate.shape.status.options, {
-    status: 'promoted',
-    reason: `Promoted by ${caller.user}.`,
-  });
+  const reason = `Promoted by ${caller.user}.`;
+  await candidateQueries(store).change(candidate, Status.options, { status: 'promoted', reason });
 
   // The promoted version's scores become the baseline, unless someone has set another baseline since.
   const evaluation = await evaluationQueries(store).find(candidate.evaluationId);
@@ -149,11 +147,7 @@ export const candidateOperations = [
     name: 'candidates.list',
     description: 'List candidate versions of agents, newest first, with how each compares in live runs.',
     route: 'GET /v1/candidates',
-    input: z.strictObject({
-      agent: Name.optional(),
-      status: z.array(Candidate.shape.status).min(1).optional(),
-      ...PageInput,
-    }),
+    input: z.strictObject({ agent: Name.optional(), status: z.array(Status).min(1).optional(), ...PageInput }),
     output: pageOf(CandidateView.omit({ source: true })),
     effect: 'read',
     role: 'viewer',
@@ -190,10 +184,8 @@ export const candidateOperations = [
       if (await isOutdated(context, candidate)) throw outdatedProblem(candidate);
       const isLive =
         candidate.status === 'canary' || (await startCanary(context, candidate, `Released by ${context.caller.user}.`));
-      if (!isLive)
-        throw conflict('canary_in_use', `${candidate.agent} already has a canary.`, {
-          hint: 'Promote or withdraw it first.',
-        });
+      const hint = 'Promote or withdraw it first.';
+      if (!isLive) throw conflict('canary_in_use', `${candidate.agent} already has a canary.`, { hint });
       if (share) await candidateQueries(context.store).change(candidate, ['canary'], { share });
       return describeById(context, id);
     },

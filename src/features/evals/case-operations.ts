@@ -9,7 +9,7 @@ import { conflict, notFound, Problem } from '../../core/run/problem.ts';
 import { oneLine } from '../../core/run/text.ts';
 import { findAgentFile } from '../../core/workspace/agents.ts';
 import { decodeDocument } from '../../core/workspace/documents.ts';
-import { versionOf } from '../../core/workspace/hashes.ts';
+import { hashAt } from '../../core/workspace/hashes.ts';
 import { assertUnscoped } from '../versions/index.ts';
 import { CaseKind } from './case.ts';
 import { type CaseFile, casePath, listCaseFiles } from './case-files.ts';
@@ -119,8 +119,8 @@ export const caseOperations = [
     role: 'viewer',
     async handler({ id, agent }, context) {
       const file = await getCase(context, agent, id);
-      const version = await versionOf((await context.workspaces.shared.locate(file.path)).absolute);
-      return { ...(await describe(context, agent, file)), version: version?.hash ?? null };
+      const version = await hashAt(context.workspaces.shared, file.path);
+      return { ...(await describe(context, agent, file)), version };
     },
   }),
   defineOperation({

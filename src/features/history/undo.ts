@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { assertMay, assertVisible } from '../../core/operations/access.ts';
 import { shownTo } from '../../core/operations/files.ts';
 import { defineOperation, type OperationContext } from '../../core/operations/operation.ts';
-import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
+import { PageByName, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { OneRun } from '../../core/operations/runs.ts';
 import { conflict } from '../../core/run/problem.ts';
 import type { FileChange } from '../../core/run/results.ts';
@@ -77,7 +77,7 @@ export const undoOperations = [
     name: 'runs.changes',
     description: 'Show the diffs of the files that a run and its sub-agents changed: what an undo would take back.',
     route: 'GET /v1/runs/:id/changes',
-    input: OneRun.extend({ afterTurn: AfterTurn, ...PageInput, cursor: z.string().optional() }),
+    input: OneRun.extend({ afterTurn: AfterTurn, ...PageByName }),
     output: pageOf(
       z.object({
         path: z.string(),

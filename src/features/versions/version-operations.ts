@@ -56,10 +56,8 @@ export const versionOperations = [
       const page = toPage(versions, limit, ({ id }) => id);
       const agents = [...new Set(page.data.map((version) => version.agent))];
       const current = await Promise.all(agents.map((name) => currentId(context, name)));
-      return {
-        ...page,
-        data: page.data.map(({ source: _, ...rest }) => ({ ...rest, current: current.includes(rest.id) })),
-      };
+      const data = page.data.map(({ source: _, ...rest }) => ({ ...rest, current: current.includes(rest.id) }));
+      return { ...page, data };
     },
   }),
   defineOperation({

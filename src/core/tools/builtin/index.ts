@@ -1,9 +1,6 @@
-import type { Hooks } from '../../hooks.ts';
-import type { Store } from '../../journal/index.ts';
-import type { Models } from '../../model/models.ts';
+import type { Core } from '../../core.ts';
 import type { SpendingCheck } from '../../run/limits.ts';
-import type { Workspaces } from '../../workspace/workspace.ts';
-import { type Catalog, fixedSource, type ToolSource } from '../catalog.ts';
+import { fixedSource, type ToolSource } from '../catalog.ts';
 import { askUser } from './ask-user.ts';
 import { callTool } from './call-tool.ts';
 import { complete } from './complete.ts';
@@ -19,16 +16,10 @@ import { sleep } from './sleep.ts';
 import { updatePlan } from './update-plan.ts';
 import { writeFile } from './write-file.ts';
 
-interface CoreServices {
-  store: Store;
-  catalog: Catalog;
-  models: Models;
-  workspaces: Workspaces;
-  hooks: Hooks;
-  checkSpending: SpendingCheck;
-}
-
-export function coreTools({ store, catalog, models, workspaces, hooks, checkSpending }: CoreServices): ToolSource {
+export function coreTools(
+  { store, catalog, models, workspaces, hooks }: Core,
+  checkSpending: SpendingCheck,
+): ToolSource {
   return fixedSource(
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [

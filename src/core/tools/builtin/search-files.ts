@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { filesOfOthers, type Hooks } from '../../hooks.ts';
 import { count, oneLine, paragraphs } from '../../run/text.ts';
 import { statsOf } from '../../workspace/paths.ts';
-import { searchWorkspace } from '../../workspace/scope-search.ts';
-import type { Findings } from '../../workspace/search.ts';
+import { type Findings, searchWorkspace } from '../../workspace/search.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { builtIn, type Tool } from '../tool.ts';
 
