@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { EventStream } from '../../src/core/operations/operation.ts';
 import { operations } from '../../src/features/index.ts';
-import { operationSource } from '../../src/features/operation-tools/tools.ts';
+import { operationSource } from '../../src/features/operation-tools/index.ts';
 import { useApp } from '../support/app.ts';
 import { call, callTool, complete, together } from '../support/model.ts';
 

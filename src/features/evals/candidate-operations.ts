@@ -23,10 +23,10 @@ import {
   planEvaluation,
   saveBaseline,
   startCanary,
+  startEvaluationWorkflow,
 } from './evaluating.ts';
 import { evaluationQueries } from './evaluation-queries.ts';
 import { evalSettings } from './settings.ts';
-import { startEvaluationWorkflow } from './start-workflow.ts';
 
 const Status = Candidate.shape.status;
 const OPEN: Candidate['status'][] = ['evaluating', 'passed', 'canary'];

@@ -71,13 +71,8 @@ export function candidateQueries(store: Store) {
     async tallies(candidateId: string): Promise<Tally[]> {
       const rows = await db
         .selectFrom('canary_runs')
-        .select(({ fn }) => [
-          'arm',
-          'share',
-          fn.countAll().as('runs'),
-          fn.sum('failed').as('failed'),
-          fn.sum('usd').as('usd'),
-        ])
+        .select(['arm', 'share'])
+        .select(({ fn }) => [fn.countAll().as('runs'), fn.sum('failed').as('failed'), fn.sum('usd').as('usd')])
         .where('candidate_id', '=', candidateId)
         .groupBy(['arm', 'share'])
         .execute();

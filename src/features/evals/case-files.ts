@@ -41,12 +41,8 @@ export async function listCaseFiles(workspace: Workspace, agent: string): Promis
 /** Every tool that a case refers to, by field. */
 function toolsNamedIn({ expect, approvals, real }: EvalCase): Record<string, string[]> {
   const names = (patterns: { tool: string }[] = []): string[] => patterns.map(({ tool }) => tool);
-  return {
-    'expect.calls': names(expect.calls),
-    'expect.forbidden': names(expect.forbidden),
-    approvals: names(approvals),
-    real,
-  };
+  const [calls, forbidden] = [names(expect.calls), names(expect.forbidden)];
+  return { 'expect.calls': calls, 'expect.forbidden': forbidden, approvals: names(approvals), real };
 }
 
 /** Parses a case, and checks its tools' names: a misspelt one under `forbidden` would be a check that cannot fail. */

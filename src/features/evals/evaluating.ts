@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Core } from '../../core/core.ts';
 import { isUniqueViolation } from '../../core/journal/errors.ts';
-import { type VersionedAgent } from '../../core/operations/agent-versions.ts';
+import type { VersionedAgent } from '../../core/operations/agent-versions.ts';
 import { saveFile } from '../../core/operations/files.ts';
 import { requestIdOf } from '../../core/operations/idempotency.ts';
 import { findUnknownTool } from '../../core/operations/load-agent.ts';
@@ -10,6 +10,7 @@ import { checkLimits } from '../../core/operations/start-run.ts';
 import { matchesAny, matchesPattern } from '../../core/run/policy.ts';
 import { conflict, notFound, Problem } from '../../core/run/problem.ts';
 import { count } from '../../core/run/text.ts';
+import { startOnce } from '../../core/temporal/client.ts';
 import { fingerprintOf } from '../../core/workspace/fingerprints.ts';
 import { versionQueries } from '../versions/index.ts';
 import { isOutdated } from './canary-draw.ts';
@@ -23,6 +24,7 @@ import { applyGate } from './gate.ts';
 import { stopTrial } from './run-trial.ts';
 import { scoreCases, trialCount } from './scores.ts';
 import { Budget, evalSettings, Repeats } from './settings.ts';
+import type { EvaluationStart } from './workflows.ts';
 
 /** Bounded because one report holds every trial. */
 const MOST_TRIALS = 5000;
@@ -113,10 +115,8 @@ export async function startCanary(core: Core, candidate: Candidate, reason: stri
   const candidates = candidateQueries(core.store);
   const holder = await candidates.canaryOf(candidate.agent);
   if (holder && holder.id !== candidate.id && (await isOutdated(core, holder))) {
-    await candidates.change(holder, ['canary'], {
-      status: 'withdrawn',
-      reason: `Outdated, and replaced by ${candidate.id}.`,
-    });
+    const outdated = `Outdated, and replaced by ${candidate.id}.`;
+    await candidates.change(holder, ['canary'], { status: 'withdrawn', reason: outdated });
   }
   return candidates
     .change(candidate, ['passed'], { status: 'canary', reason })
@@ -128,10 +128,8 @@ async function settleCandidate(core: Core, { candidateId, gate }: StoredEvaluati
   const candidate = candidateId && (await candidates.find(candidateId));
   if (!candidate || !gate) return;
   if (!gate.passed) {
-    await candidates.change(candidate, ['evaluating'], {
-      status: 'rejected',
-      reason: gate.failures.join('\n').replaceAll('\0', ''),
-    });
+    const failures = gate.failures.join('\n').replaceAll('\0', '');
+    await candidates.change(candidate, ['evaluating'], { status: 'rejected', reason: failures });
     return;
   }
   // What an agent wrote reaches no live run until a person has released it.
@@ -167,4 +165,12 @@ export async function saveBaseline(context: OperationContext, evaluation: Stored
   const cases = scoreCases(evaluation, await evaluationQueries(context.store).results(id));
   const bytes = Buffer.from(renderBaseline({ evaluationId: id, version, model, cases }));
   return (await saveFile(context, context.workspaces.shared, { path: baselinePath(agent), bytes })).path;
+}
+
+/** Starts a stored evaluation's workflow. It never throws: a periodic job retries a start that failed. */
+export async function startEvaluationWorkflow(core: Core, plan: EvaluationPlan): Promise<void> {
+  const start: EvaluationStart = { trials: trialCount(plan), concurrency: evalSettings(core).concurrency };
+  await startOnce(core.temporal, 'evaluation', start, { workflowId: plan.id }).catch((error) =>
+    core.log.warn({ evaluationId: plan.id, err: error }, 'An evaluation could not be started yet.'),
+  );
 }

@@ -7,11 +7,18 @@ import { Name } from '../../core/run/agent.ts';
 import { conflict, notFound } from '../../core/run/problem.ts';
 import { assertUnscoped } from '../versions/index.ts';
 import { passRate } from './estimates.ts';
-import { concludeEvaluation, Effort, newEvaluationId, planEvaluation, Selection, saveBaseline } from './evaluating.ts';
+import {
+  concludeEvaluation,
+  Effort,
+  newEvaluationId,
+  planEvaluation,
+  Selection,
+  saveBaseline,
+  startEvaluationWorkflow,
+} from './evaluating.ts';
 import { Evaluation, EvaluationReport } from './evaluation.ts';
 import { evaluationQueries, type StoredEvaluation } from './evaluation-queries.ts';
 import { mixOf, scoreCases, trialCount } from './scores.ts';
-import { startEvaluationWorkflow } from './start-workflow.ts';
 
 const OneEvaluation = z.strictObject({ id: Id });
 

@@ -101,10 +101,8 @@ function scriptedApprovals(events: RunEvent[], exact: boolean): Draft['approvals
   const sentOut = events.flatMap(({ type, data }) =>
     type === 'tool.started' && data.effect === 'external' ? [data.tool] : [],
   );
-  const approved = new Set([
-    ...decided.filter(({ decision }) => decision === 'approve').map(({ tool }) => tool),
-    ...sentOut,
-  ]);
+  const allowed = decided.filter(({ decision }) => decision === 'approve').map(({ tool }) => tool);
+  const approved = new Set([...allowed, ...sentOut]);
   const denials = decided
     .filter(({ decision }) => decision === 'deny')
     .map(({ id, tool, reason }) => ({

@@ -30,12 +30,8 @@ function compareMeasures(name: 'usd' | 'wastedCalls', pairs: Pair[]): Metric {
     [before, now].map((side) => side[field].sd ** 2 / side.finished),
   );
   const standardError = Math.sqrt(sum(variances)) / pairs.length;
-  return {
-    name,
-    baseline,
-    current,
-    worse: current - baseline > Math.max(baseline * TOLERANCE, NOISE * standardError) + SLACK,
-  };
+  const allowedRise = Math.max(baseline * TOLERANCE, NOISE * standardError) + SLACK;
+  return { name, baseline, current, worse: current - baseline > allowedRise };
 }
 
 function metricsOf(pairs: Pair[]): Metric[] {

@@ -4,15 +4,14 @@ import type { Contributions, Feature } from '../../core/feature.ts';
 import { drawCanary } from './canary-draw.ts';
 import { candidateOperations } from './candidate-operations.ts';
 import { caseOperations } from './case-operations.ts';
-import { concludeEvaluation } from './evaluating.ts';
+import { concludeEvaluation, startEvaluationWorkflow } from './evaluating.ts';
 import { evalOperations } from './evaluation-operations.ts';
 import { evaluationQueries } from './evaluation-queries.ts';
-import type { EvaluationActivities } from './protocol.ts';
 import { proposeCases, watchCanaries } from './reactions.ts';
 import { runTrial } from './run-trial.ts';
 import { evalSettings, SETTINGS } from './settings.ts';
 import { trialCatalog } from './stand-ins.ts';
-import { startEvaluationWorkflow } from './start-workflow.ts';
+import type { EvaluationActivities } from './workflows.ts';
 
 function setup(core: Core): Contributions {
   const { store } = core;

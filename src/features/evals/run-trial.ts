@@ -11,6 +11,7 @@ import type { Isolation } from '../../core/run/isolation.ts';
 import { requestCancel } from '../../core/run/lifecycle.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { hasEnded, type RunSetup, type StatusInfo } from '../../core/run/run.ts';
+import type { Transaction } from '../../core/run/state.ts';
 import { sum } from '../../core/run/sum.ts';
 import { writeAtomically } from '../../core/workspace/atomic.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
@@ -65,13 +66,8 @@ async function begin(context: TrialContext): Promise<string> {
   function adjust(setup: RunSetup): RunSetup {
     if (setup.version !== plan.version)
       throw unfinished('The skills, the model or Dogged changed during the evaluation.');
-    const usd = Math.min(setup.limits.usd, left);
-    return {
-      ...setup,
-      trial,
-      limits: { ...setup.limits, usd },
-      ...(replies && { model: SCRIPTED_MODEL, script: replies }),
-    };
+    const capped = { ...setup.limits, usd: Math.min(setup.limits.usd, left) };
+    return { ...setup, trial, limits: capped, ...(replies && { model: SCRIPTED_MODEL, script: replies }) };
   }
   const asUser = { ...context, caller: await context.rightsOf(plan.user) };
   const agent = checkAgent(context, plan.agent, plan.source);
@@ -167,13 +163,11 @@ async function runAndScore(context: TrialContext): Promise<void> {
 
 /** Cancels a trial's run and its sub-agents, and returns the ids of those that had not ended. */
 export async function stopTrial({ store, engine }: Core, trialId: string): Promise<string[]> {
-  const live = (await evaluationQueries(store).runsOf(trialId))
-    .filter(({ status }) => !hasEnded(status))
-    .map(({ id }) => id);
+  const runs = await evaluationQueries(store).runsOf(trialId);
+  const live = runs.filter(({ status }) => !hasEnded(status)).map(({ id }) => id);
+  const cancel = (tx: Transaction): unknown => hasEnded(tx.state.statusInfo.status) || requestCancel(tx, SYSTEM);
   for (const id of live) {
-    await store.journal.update(id, (tx) => hasEnded(tx.state.statusInfo.status) || requestCancel(tx, SYSTEM), {
-      wake: true,
-    });
+    await store.journal.update(id, cancel, { wake: true });
     await engine.wake(id);
   }
   return live;

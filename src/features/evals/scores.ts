@@ -42,12 +42,7 @@ export function mixOf(cases: EvaluationReport['cases']): EvaluationReport['mix']
   return CaseKind.options.map((kind) => {
     const ofKind = cases.filter((each) => each.kind === kind);
     const rate = passRate(sum(ofKind.map(({ passed }) => passed)), sum(ofKind.map(({ finished }) => finished)));
-    return {
-      kind,
-      cases: ofKind.length,
-      share: ofKind.length / cases.length,
-      target: TARGET_MIX[kind],
-      passRate: rate,
-    };
+    const share = ofKind.length / cases.length;
+    return { kind, cases: ofKind.length, share, target: TARGET_MIX[kind], passRate: rate };
   });
 }

@@ -59,10 +59,8 @@ function answerFrom({ answers }: Isolation, canned?: CannedResult): ToolOutput |
   return (tx, call) => {
     const text = answers[tx.state.conversation.messages.length];
     if (text === undefined) {
-      return finishCall(tx, call, {
-        status: 'ok',
-        summary: 'The user does not answer. Decide, and note it in your summary.',
-      });
+      const summary = 'The user does not answer. Decide, and note it in your summary.';
+      return finishCall(tx, call, { status: 'ok', summary });
     }
     tx.emit('message.received', { text, by: STAND_IN, answers: call.id });
     finishCall(tx, call, { status: 'ok', summary: 'The user answered.', text });

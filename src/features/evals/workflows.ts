@@ -5,7 +5,21 @@ import {
   isCancellation,
   proxyActivities,
 } from '@temporalio/workflow';
-import type { EvaluationActivities, EvaluationStart } from './protocol.ts';
+
+/** All of an evaluation that crosses Temporal. */
+export interface EvaluationStart {
+  trials: number;
+  concurrency: number;
+  /** The position of the first trial to run, after a continue-as-new. */
+  from?: number;
+}
+
+/** Each activity is idempotent, and acts for the evaluation that has the workflow's id. */
+export interface EvaluationActivities {
+  /** Returns whether there is any point in starting more trials. */
+  runTrial(position: number): Promise<boolean>;
+  concludeEvaluation(): Promise<void>;
+}
 
 const activities = (summary: string, maximumAttempts?: number): EvaluationActivities =>
   proxyActivities<EvaluationActivities>({

@@ -4,7 +4,7 @@ import type { OperationContext } from '../../core/operations/operation.ts';
 import { actorOf, type Caller, hasRole } from '../../core/run/actor.ts';
 import { conflict, forbidden, type Problem } from '../../core/run/problem.ts';
 import { type FileVersion, sameVersion } from '../../core/run/results.ts';
-import type { RunState } from '../../core/run/state.ts';
+import type { RunState, Transaction } from '../../core/run/state.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';
 import { protectionOf } from '../../core/workspace/protection.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
@@ -103,15 +103,12 @@ export async function finishRestore({ store, workspaces, engine }: Core, runId: 
   const workspace = await workspaces.of(setup);
   const problem = await restoreFiles(workspace, restoring.data, () => store.journal.read(runId).then(assertOpen));
   const text = restoreNotice(restoring.data, problem?.message);
-  await store.journal.update(
-    runId,
-    (tx) => {
-      assertOpen(tx.state);
-      tx.emit('files.restored', { error: problem?.message });
-      if (text) tx.emit('notice.sent', { text });
-    },
-    { wake: true },
-  );
+  function conclude(tx: Transaction): void {
+    assertOpen(tx.state);
+    tx.emit('files.restored', { error: problem?.message });
+    if (text) tx.emit('notice.sent', { text });
+  }
+  await store.journal.update(runId, conclude, { wake: true });
   await engine.wake(runId);
   return problem;
 }

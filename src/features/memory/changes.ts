@@ -13,7 +13,7 @@ interface Listing {
   stamp: string;
   files: Set<string>;
   folders: Set<string>;
-  watcher: FSWatcher | undefined;
+  watcher?: FSWatcher;
   /** Whether the watcher has reported a file added or removed since this listing. */
   renamed: boolean;
 }
@@ -52,14 +52,7 @@ export function trackChanges(root: string, start: string, skipped?: string) {
 
   async function list(folder: string, stats: Stats, old: Listing | undefined): Promise<Listing> {
     const [files, folders] = [new Set<string>(), new Set<string>()];
-    const listing: Listing = {
-      inode: stats.ino,
-      stamp: stampOf(stats),
-      files,
-      folders,
-      watcher: undefined,
-      renamed: false,
-    };
+    const listing: Listing = { inode: stats.ino, stamp: stampOf(stats), files, folders, renamed: false };
     // The folder may be a new one under the old name. Watching begins before the old watch ends, so nothing is missed.
     listing.watcher = listen(folder, listing);
     old?.watcher?.close();

@@ -92,10 +92,8 @@ export function createEmbeddings(options: EmbeddingOptions) {
         const made = await embed(batch.map(searchedText), BATCH_TIMEOUT_MS);
         const rows = batch.map((memory, at) => ({ memory, vector: made[at] as Float32Array }));
         for (const { memory, vector } of rows) vectors.set(memory, vector);
-        await records.saveVectors(
-          model,
-          rows.map(({ memory, vector }) => ({ print: memory.print, vector: Buffer.from(vector.buffer) })),
-        );
+        const saved = rows.map(({ memory, vector }) => ({ print: memory.print, vector: Buffer.from(vector.buffer) }));
+        await records.saveVectors(model, saved);
       }
     } finally {
       for (const memory of missing) if (vectors.get(memory) === 'sought') vectors.delete(memory);

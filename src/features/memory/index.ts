@@ -38,13 +38,8 @@ function setup(core: Core): Contributions {
   // A server with `guestOf` has no record of uses, so its upkeep would archive memories that are in use.
   const isGuest = core.settingsFolder !== core.home;
   // A worker preloads the shared memories. An error is ignored here, because the first run will meet it again.
-  const reading =
-    core.isWorker &&
-    !isGuest &&
-    memories
-      .of({ scope: null })
-      .then((shared) => shared.read())
-      .catch(() => {});
+  const preload = async (): Promise<unknown> => (await memories.of({ scope: null })).read();
+  const reading = core.isWorker && !isGuest && preload().catch(() => {});
   core.onClose(() => Promise.resolve(reading).then(memories.close));
 
   const activities: MemoryActivities = {

@@ -61,12 +61,8 @@ export function createMemoryStore({ workspace, place, folder, records, embedding
   /** The file's content, and the memory that it will be read as. */
   function compose(front: FrontMatter, text: string, path?: string): { bytes: Buffer; memory: Memory } {
     const created = front.created ?? new Date().toISOString();
-    const safe = {
-      ...front,
-      created,
-      subject: front.subject && clean(front.subject),
-      goal: front.goal && clean(front.goal),
-    };
+    const [subject, goal] = [front.subject, front.goal].map((label) => label && clean(label));
+    const safe = { ...front, created, subject, goal };
     const bytes = Buffer.from(formatMemory(safe, clean(text)));
     const target = path ?? newPath(created, safe);
     return { bytes, memory: parseMemory(target, decodeDocument(bytes, target), new Date()) };

@@ -3,7 +3,7 @@ import { Scope, scopeFor } from '../../core/operations/access.ts';
 import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
 import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { hasRole } from '../../core/run/actor.ts';
-import { Problem } from '../../core/run/problem.ts';
+import { forbidden } from '../../core/run/problem.ts';
 import { EVERYONE } from './audience.ts';
 import { type Admits, isArchived, isForRun, isForUser, type Memory, subjectKey } from './file.ts';
 import { memoriesOf } from './memories.ts';
@@ -34,7 +34,7 @@ async function viewOf(memoryStore: MemoryStore, memory: Memory): Promise<MemoryV
 /** Only an owner may write a memory in another user's name. */
 function assertMaySpeakFor(context: OperationContext, user: string | null | undefined): void {
   if (!user || user === context.caller.user || seesAll(context)) return;
-  throw new Problem('forbidden', `Only an owner may write a memory in the name of ${user}.`, { status: 403 });
+  throw forbidden(`Only an owner may write a memory in the name of ${user}.`);
 }
 
 export const memoryOperations = [

@@ -49,11 +49,8 @@ export async function searchMemories(
 ): Promise<Memory[]> {
   const files = await memoryStore.read();
   const byWords = relevantTo(files.index, query, admits);
-  const byMeaning = await memoryStore.embeddings?.similar(
-    query,
-    [...files.memories.values()].filter(admits),
-    memoryStore.records,
-  );
+  const { embeddings, records } = memoryStore;
+  const byMeaning = await embeddings?.similar(query, [...files.memories.values()].filter(admits), records);
   const shortlist = shortlistOf(byMeaning ? fuse(byWords, byMeaning) : byWords);
 
   const uses = await usesOf(memoryStore, memoriesIn(shortlist));

@@ -85,16 +85,10 @@ export function archivist(model: string): Agent {
 
 /** Lists of runs quote the start of a goal to other runs, so the memories come well after it. */
 export function summaryGoal(batch: Memory[]): string {
-  const lines = batch.map(({ createdAt, front: { subject, rating, goal }, text }, at) =>
-    JSON.stringify({
-      number: at + 1,
-      date: createdAt.slice(0, 10),
-      subject,
-      rating,
-      goal: goal && clip(goal, 300),
-      text,
-    }),
-  );
+  const lines = batch.map(({ createdAt, front: { subject, rating, goal }, text }, at) => {
+    const date = createdAt.slice(0, 10);
+    return JSON.stringify({ number: at + 1, date, subject, rating, goal: goal && clip(goal, 300), text });
+  });
   return paragraphs(builtInPrompt('memory/summarise'), tagged('old_memories', lines.join('\n')));
 }
 
@@ -107,9 +101,8 @@ export async function applySummaries(
 ): Promise<void> {
   for (const { text, replaces } of Summaries.safeParse(answer).data?.summaries ?? []) {
     const numbers = new Set(replaces);
-    const originals = await (await memoryStore.read()).verify(
-      [...numbers].flatMap((number) => batch[number - 1] ?? []),
-    );
+    const named = [...numbers].flatMap((number) => batch[number - 1] ?? []);
+    const originals = await (await memoryStore.read()).verify(named);
     const [first] = originals;
     // A summary must have one subject, or it would survive the invalidation of one of its subjects.
     const subjects = new Set(originals.map(({ front }) => subjectKey(front.subject)));

@@ -73,10 +73,8 @@ async function record(db: Database<StatisticsTables>, setup: RunSetup, report: R
   await db.deleteFrom('tool_stats').where('run_id', '=', runId).execute();
   await db.deleteFrom('unmet_requests').where('run_id', '=', runId).execute();
   for (const counts of report.tools) {
-    await db
-      .insertInto('tool_stats')
-      .values({ ...ofRun, ...counts, run_turns: turns, run_usd: usage.usd })
-      .execute();
+    const ofTool = { ...ofRun, ...counts, run_turns: turns, run_usd: usage.usd };
+    await db.insertInto('tool_stats').values(ofTool).execute();
   }
   for (const request of unmetIn(report, setup)) {
     await db

@@ -112,16 +112,8 @@ export function createReporter(runId: string, created: RunEvent<'run.created'>, 
     if (!call || !step) return;
     const wasted = waste.judge({ ...call, result: event.data });
     const tool = oneLine(call.tool);
-    const reported = {
-      callId,
-      turn: step.turn,
-      label: call.label,
-      tool,
-      status,
-      code,
-      summary: clip(summary, 200),
-      wasted,
-    };
+    const outcome = { status, code, summary: clip(summary, 200), wasted };
+    const reported = { callId, turn: step.turn, label: call.label, tool, ...outcome };
 
     if (!wasInterrupted(event.data)) countCall(tally, event, reported);
     if (step.calls.length < MOST_CALLS_IN_TURN) step.calls.push(reported);

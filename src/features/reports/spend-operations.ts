@@ -5,6 +5,7 @@ import { Problem } from '../../core/run/problem.ts';
 import { Usage } from '../../core/run/usage.ts';
 import { spendQueries } from './spend-queries.ts';
 
+const Grouping = z.enum(['day', 'run', 'agent', 'model', 'user', 'scope', 'metadata']);
 const Spent = Usage.omit({ ms: true }).extend({ calls: z.number().describe('Paid model calls.') });
 
 export const spendOperations = [
@@ -14,10 +15,7 @@ export const spendOperations = [
       'Total what model calls have cost, by day, run, agent, model, user, scope or metadata key. Runs under way are included.',
     route: 'GET /v1/spend',
     input: RunFilterInput.pick({ agent: true, user: true, scope: true }).extend({
-      by: z
-        .enum(['day', 'run', 'agent', 'model', 'user', 'scope', 'metadata'])
-        .default('day')
-        .describe('Days are in UTC.'),
+      by: Grouping.default('day').describe('Days are in UTC.'),
       key: Id.optional().describe('The metadata key to total by.'),
       model: Id.optional(),
       since: RunFilterInput.shape.since.describe('Calls made at or after this time.'),

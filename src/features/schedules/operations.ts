@@ -38,12 +38,9 @@ function changesTo<Shape extends Record<string, z.ZodType>>(shape: Shape): Chang
 }
 
 async function viewOf(context: OperationContext, schedule: Schedule): Promise<ScheduleView> {
+  const timetable = timetableIn(context.temporal);
   const [nextTimes, launches] = await Promise.all([
-    schedule.paused
-      ? []
-      : timetableIn(context.temporal)
-          .nextTimes(schedule)
-          .catch(() => null),
+    schedule.paused ? [] : timetable.nextTimes(schedule).catch(() => null),
     schedulesIn(context).launches(schedule.id, { limit: LAUNCHES_SHOWN }),
   ]);
   return { ...schedule, nextTimes, launches };
@@ -71,15 +68,8 @@ async function boundsAfter({ store, caller }: OperationContext, bounds?: Bounds)
   if (!caller.agent?.runId) return bounds;
   const { setup, limits, guardState } = await store.journal.read(caller.agent.runId);
   const { allow, ask, approvalSeconds, metadata, unattended } = setup;
-  return joinBounds(bounds, {
-    allow,
-    ask,
-    limits,
-    approvalSeconds,
-    metadata,
-    unattended,
-    restricted: guardState.restricted,
-  });
+  const { restricted } = guardState;
+  return joinBounds(bounds, { allow, ask, limits, approvalSeconds, metadata, unattended, restricted });
 }
 
 /** Temporal is written first, since it validates the cron. `syncSchedules` repairs a crash between the two writes. */

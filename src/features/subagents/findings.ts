@@ -22,11 +22,8 @@ export function reportOf(child: RunState, spent: Spent): { summary: string; data
     `Some of these calls have an unknown outcome. Do not repeat them unchecked:\n${bullets(unknown)}`;
   if (status !== 'completed' || !result) {
     const data = paragraphs(error?.message, result?.summary, warning, 'Whatever it changed is still there.');
-    return {
-      error: `child_${status}`,
-      summary: `${who} ${status === 'failed' ? 'failed' : 'was cancelled'} after ${cost}.`,
-      data,
-    };
+    const summary = `${who} ${status === 'failed' ? 'failed' : 'was cancelled'} after ${cost}.`;
+    return { error: `child_${status}`, summary, data };
   }
 
   const { findings = [], confidence } = result;

@@ -30,16 +30,12 @@ export function familyReactions({ store, engine }: Core): Reaction[] {
   const { journal, runs } = store;
 
   async function change(runId: string, act: (tx: Transaction) => void): Promise<void> {
-    const changed = await journal.update(
-      runId,
-      (tx) => {
-        const { seq } = tx.state;
-        act(tx);
-        return tx.state.seq > seq;
-      },
-      { wake: true },
-    );
-    if (changed) await engine.wake(runId);
+    function changes(tx: Transaction): boolean {
+      const { seq } = tx.state;
+      act(tx);
+      return tx.state.seq > seq;
+    }
+    if (await journal.update(runId, changes, { wake: true })) await engine.wake(runId);
   }
 
   const cancel = (tx: Transaction): void => (isLive(tx.state) ? requestCancel(tx, SYSTEM) : undefined);

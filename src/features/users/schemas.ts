@@ -19,3 +19,16 @@ export const Token = z.object({
   expiresAt: z.string().nullable(),
 });
 export type Token = z.infer<typeof Token>;
+
+export type UserTables = {
+  users: { name: string; role: Role; scopes: string | null; created_at: string };
+  tokens: {
+    id: string;
+    hash: string;
+    user_name: string;
+    label: string;
+    holder: 'person' | 'agent';
+    created_at: string;
+    expires_at: string | null;
+  };
+};

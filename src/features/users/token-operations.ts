@@ -11,6 +11,7 @@ import { getUser, UserName } from './user-operations.ts';
 
 const TEN_YEARS = 3650 * 86_400;
 
+const Lifetime = z.number().positive().max(TEN_YEARS);
 const Label = Id.describe('What the token is for.');
 const OneToken = z.strictObject({ id: Id });
 
@@ -45,12 +46,9 @@ export const tokenOperations = [
         .boolean()
         .default(false)
         .describe('For an agent, such as an MCP client: no human-only operation takes it.'),
-      seconds: z
-        .number()
-        .positive()
-        .max(TEN_YEARS)
-        .optional()
-        .describe("How long it lasts. By default, until revoked. It never lasts longer than the caller's own token."),
+      seconds: Lifetime.optional().describe(
+        "How long it lasts. By default, until revoked. It never lasts longer than the caller's own token.",
+      ),
     }),
     output: Token.extend({ token: z.string() }),
     effect: 'external',

@@ -1,10 +1,10 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { ulid } from 'ulid';
 import type { Store } from '../../core/journal/index.ts';
 import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Caller } from '../../core/run/actor.ts';
-import type { Token } from './schemas.ts';
-import type { UserTables } from './tables.ts';
+import { hashOf } from '../../core/workspace/hashes.ts';
+import type { Token, UserTables } from './schemas.ts';
 import { toUser } from './user-queries.ts';
 
 interface TokenRequest {
@@ -28,7 +28,7 @@ export function newToken(random: Buffer = randomBytes(24)): string {
 
 /** A token is 192 random bits, so it needs no salt and no slow hash. */
 export function hashOfToken(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
+  return hashOf(token);
 }
 
 function toToken({ id, user_name, label, holder, created_at, expires_at }: UserTables['tokens']): Token {

@@ -26,9 +26,7 @@ const Scopes = z
 const humanOnly = 'An agent that managed users could give itself any rights.';
 
 export async function getUser({ store }: OperationContext, name: string): Promise<User> {
-  const user = await usersOf({ store }).find(name);
-  if (!user) throw notFound('user', name);
-  return user;
+  return (await usersOf({ store }).find(name)) ?? Promise.reject(notFound('user', name));
 }
 
 async function getChangeable(context: OperationContext, name: string): Promise<User> {
@@ -66,14 +64,8 @@ export const userOperations = [
     effect: 'read',
     role: 'viewer',
     async handler(_, { caller: { user, role, scopes, agent, tokenId = null }, settings }) {
-      return {
-        name: user,
-        role,
-        scopes,
-        agent: agent !== undefined,
-        tokenId,
-        allowance: accessSettings({ settings }).roles[role],
-      };
+      const allowance = accessSettings({ settings }).roles[role];
+      return { name: user, role, scopes, agent: agent !== undefined, tokenId, allowance };
     },
   }),
   defineOperation({

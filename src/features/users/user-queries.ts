@@ -2,8 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { type Core, perServer } from '../../core/core.ts';
 import { type Caller, OWNER } from '../../core/run/actor.ts';
 import { Problem } from '../../core/run/problem.ts';
-import type { User } from './schemas.ts';
-import type { UserTables } from './tables.ts';
+import type { User, UserTables } from './schemas.ts';
 
 export function toUser({ name, role, scopes, created_at }: UserTables['users']): User {
   return { name, role, scopes: scopes === null ? null : JSON.parse(scopes), createdAt: created_at };

@@ -67,11 +67,8 @@ export function webhookQueries(store: Store) {
       await db.insertInto('webhooks').values(row).execute();
     },
     async update(webhook: Webhook, secret?: string): Promise<void> {
-      await db
-        .updateTable('webhooks')
-        .set({ settings: settingsOf(webhook), secret })
-        .where('id', '=', webhook.id)
-        .execute();
+      const changes = { settings: settingsOf(webhook), secret };
+      await db.updateTable('webhooks').set(changes).where('id', '=', webhook.id).execute();
     },
     async remove(id: string): Promise<void> {
       await db.deleteFrom('webhooks').where('id', '=', id).execute();
@@ -112,11 +109,8 @@ export function webhookQueries(store: Store) {
     },
     /** Forgets deliveries that were settled before the given time. */
     async prune(before: string): Promise<void> {
-      await db
-        .deleteFrom('deliveries')
-        .where('status', 'in', ['delivered', 'failed'])
-        .where('updated_at', '<', before)
-        .execute();
+      const settled = db.deleteFrom('deliveries').where('status', 'in', ['delivered', 'failed']);
+      await settled.where('updated_at', '<', before).execute();
     },
   };
 }
