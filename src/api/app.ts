@@ -22,13 +22,8 @@ export interface ApiOptions {
   contributions: Contributions[];
 }
 
-export async function createApi({
-  core,
-  authenticate,
-  signIn,
-  checkHealth,
-  contributions,
-}: ApiOptions): Promise<FastifyInstance> {
+export async function createApi(options: ApiOptions): Promise<FastifyInstance> {
+  const { core, authenticate, signIn, checkHealth, contributions } = options;
   const { operations } = core;
   const app = Fastify({
     loggerInstance: core.log.child({}, { level: 'warn' }) as FastifyBaseLogger,

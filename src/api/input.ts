@@ -45,10 +45,8 @@ export function inputReader(operation: Operation): (request: FastifyRequest) => 
     if (typeof body !== 'object' || body === null || Array.isArray(body))
       throw invalid('The body must be a JSON object.');
     const resume = 'after' in fields && headers['last-event-id'] ? { after: headers['last-event-id'] } : {};
-    const texts = Object.entries({ ...(query as object), ...resume }).map(([name, value]) => [
-      name,
-      fromText(value, fields[name]),
-    ]);
+    const given = Object.entries({ ...(query as object), ...resume });
+    const texts = given.map(([name, value]) => [name, fromText(value, fields[name])]);
     return { ...Object.fromEntries(texts), ...body, ...(params as object) };
   };
 }

@@ -20,11 +20,8 @@ function contentOf({ output }: Operation): object {
 
 function describe(operation: Operation): object {
   const { name, description, route, role, effect, humanOnly, status = 200 } = operation;
-  const {
-    properties = {},
-    required = [],
-    ...rest
-  } = jsonSchemaOf(operation.input) as { properties?: object; required?: string[] };
+  const input: { properties?: object; required?: string[] } = jsonSchemaOf(operation.input);
+  const { properties = {}, required = [], ...rest } = input;
   const placeOf = (field: string): string =>
     route.includes(`/:${field}`) ? 'path' : takesBody(operation) ? 'body' : 'query';
   const fields = Object.entries(properties).map(([field, schema]) => ({

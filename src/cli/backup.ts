@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
 import { count } from '../core/run/text.ts';
+import type { Folders } from '../server/defaults.ts';
 import { withFolders } from './options.ts';
-
-type Folders = { home: string; workspace: string };
 
 async function prepareSqlite(): Promise<void> {
   const { ensureSqlite } = await import('../server/sqlite-addon.ts');

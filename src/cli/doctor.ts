@@ -1,5 +1,6 @@
 import type { Client } from '../client/index.ts';
 import { messageOf } from '../core/run/problem.ts';
+import type { Folders } from '../server/defaults.ts';
 import { type Diagnosis, examine } from '../server/doctor.ts';
 import { connect, serverUrl } from './options.ts';
 import { asJson, paint, plain } from './terminal.ts';
@@ -7,9 +8,7 @@ import { asJson, paint, plain } from './terminal.ts';
 const PATIENCE_MS = 5000;
 const MARKS = { ok: ['green', '✓'], warning: ['yellow', '!'], fault: ['red', '✗'] } as const;
 
-interface DoctorOptions {
-  home: string;
-  workspace: string;
+interface DoctorOptions extends Folders {
   temporalPort: number;
   json?: boolean;
 }

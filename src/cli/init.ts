@@ -3,6 +3,7 @@ import { copyFile, mkdir } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { codeOf, messageOf, notFound, Problem } from '../core/run/problem.ts';
 import { packaged } from '../core/workspace/packaged.ts';
+import type { Folders } from '../server/defaults.ts';
 import { paint, plain } from './terminal.ts';
 
 const SETTINGS = 'dogged.yaml';
@@ -26,7 +27,7 @@ async function copyIfAbsent(from: string, to: string, folderMode?: number): Prom
   return copied;
 }
 
-export async function init(example: string, { workspace, home }: { workspace: string; home: string }): Promise<void> {
+export async function init(example: string, { workspace, home }: Folders): Promise<void> {
   const examples = listExamples();
   if (!examples.includes(example)) throw notFound('example', example, `The examples are: ${examples.join(', ')}.`);
   const source = packaged('examples', example);

@@ -46,9 +46,6 @@ export function serverUrl(): string {
 
 /** A client of the running server. */
 export function connect({ home }: { home: string }): Client {
-  return createClient({
-    url: serverUrl(),
-    token: process.env.DOGGED_TOKEN?.trim() || tokenFrom(home),
-    automaticKeys: true,
-  });
+  const url = serverUrl();
+  return createClient({ url, token: process.env.DOGGED_TOKEN?.trim() || tokenFrom(home), automaticKeys: true });
 }

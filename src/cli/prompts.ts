@@ -69,9 +69,6 @@ export async function promptForAnswer(
   const choices = [...options.map((value) => ({ value, label: plain(value) })), { value: '', label: 'Something else' }];
   const chosen = options.length > 0 ? await answered(select({ message: 'Your answer', options: choices, signal })) : '';
   const validate = (value = ''): string | undefined => (value.trim() ? undefined : 'Type an answer.');
-  await client.call('runs.message', {
-    id,
-    questionId,
-    text: chosen || (await answered(text({ message: 'Your answer', validate, signal }))),
-  });
+  const answer = chosen || (await answered(text({ message: 'Your answer', validate, signal })));
+  await client.call('runs.message', { id, questionId, text: answer });
 }

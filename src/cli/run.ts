@@ -28,6 +28,8 @@ interface RunOptions extends WatchOptions, Partial<Limits>, Omit<Request, 'goal'
   idempotencyKey?: string;
 }
 
+const append = (path: string, paths: string[] = []): string[] => [...paths, path];
+
 async function goalFrom(argument: string | undefined): Promise<string> {
   if (argument === undefined && process.stdin.isTTY)
     throw new Problem('usage', 'Give a goal, as an argument or on standard input.');
@@ -72,10 +74,7 @@ export function addRunCommand(program: Command): void {
     .option('--turns <n>', 'pause after this many turns', positiveNumber)
     .option('--usd <n>', 'pause at this cost', positiveNumber)
     .option('--seconds <n>', 'pause after this much working time', positiveNumber)
-    .option('--file <path>', 'send a file with the goal; repeat it for several', (path, paths?: string[]) => [
-      ...(paths ?? []),
-      path,
-    ])
+    .option('--file <path>', 'send a file with the goal; repeat it for several', append)
     .option('--metadata <pair>', 'your own data: KEY=VALUE, repeated, or a JSON object', parsePairs)
     .option('--scope <name>', 'work in scopes/NAME/')
     .option('--key <key>', 'refuse to start while an unfinished run holds this key')

@@ -3,12 +3,8 @@ import { stringifyJson } from '../core/run/json.ts';
 
 /** Text from a model, a tool or a file, with every character that a terminal would act on made visible instead. */
 export function plain(text: string): string {
-  return text
-    .replaceAll('\r\n', '\n')
-    .replace(
-      /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-      (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    );
+  const escaped = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, escaped);
 }
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';

@@ -49,9 +49,6 @@ export function openDatabase(place: DatabasePlace): Promise<Backend> {
 }
 
 export function storeOn(backend: Backend, redact: Redactor): Store {
-  return createStore(
-    backend,
-    redact,
-    features.flatMap(({ projections = [] }) => projections),
-  );
+  const projections = features.flatMap((feature) => feature.projections ?? []);
+  return createStore(backend, redact, projections);
 }

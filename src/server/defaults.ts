@@ -1,6 +1,8 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 
+export type Folders = { home: string; workspace: string };
+
 export const DEFAULTS = {
   port: 4100,
   host: '127.0.0.1',

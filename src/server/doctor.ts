@@ -4,9 +4,9 @@ import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
 import { pino } from 'pino';
 import type { Client } from '../client/index.ts';
-import { modelSecrets, openProvider } from '../core/model/providers/index.ts';
+import { openProvider } from '../core/model/providers/index.ts';
 import { destinationOf } from '../core/network/addresses.ts';
-import { PROXY_VARIABLES, proxyIn, proxySecrets } from '../core/network/proxies.ts';
+import { PROXY_VARIABLES, proxyIn } from '../core/network/proxies.ts';
 import { causeOf } from '../core/network/request.ts';
 import { codeOf, messageOf } from '../core/run/problem.ts';
 import { count, type Redactor, redactor } from '../core/run/text.ts';
@@ -15,11 +15,11 @@ import type { ServerStatus } from '../core/tools/catalog.ts';
 import { listAgentFiles, parseAgent } from '../core/workspace/agents.ts';
 import { isWithin, locate, resolveLinks } from '../core/workspace/paths.ts';
 import { withSafePath } from '../core/workspace/programs.ts';
-import { features } from '../features/index.ts';
 import { mcpServersOf, mcpSource } from '../features/mcp/index.ts';
 import { sandboxBackend } from '../features/shell/index.ts';
+import type { Folders } from './defaults.ts';
 import { assertPortFree } from './ports.ts';
-import { readSettings } from './settings.ts';
+import { readSettings, secretsOf } from './settings.ts';
 import { BUILD_NEEDS, sqliteFault } from './sqlite-addon.ts';
 import { installedTemporal } from './temporal/binary.ts';
 import { connectTemporal, locateTemporal } from './temporal/connect.ts';
@@ -35,9 +35,7 @@ export interface Diagnosis {
   mend?: string;
 }
 
-export interface Installation {
-  home: string;
-  workspace: string;
+export interface Installation extends Folders {
   temporalPort: number;
   env: NodeJS.ProcessEnv;
   running: boolean;
@@ -46,13 +44,8 @@ export interface Installation {
 }
 
 const ok = (check: string, detail: string): Diagnosis => ({ check, status: 'ok', detail });
-const warning = (check: string, detail: string, mend: string): Diagnosis => ({
-  check,
-  status: 'warning',
-  detail,
-  mend,
-});
 const fault = (check: string, detail: string, mend: string): Diagnosis => ({ check, status: 'fault', detail, mend });
+const warning: typeof fault = (check, detail, mend) => ({ check, status: 'warning', detail, mend });
 const silent = pino({ enabled: false });
 
 async function checkFolders({ home, workspace }: Installation): Promise<Diagnosis> {
@@ -185,13 +178,7 @@ export async function examine(given: Installation): Promise<Diagnosis[]> {
   const reading = readSettings(home);
   const settings = await reading.catch(() => undefined);
   const config = reading.then(() => ok('config', `${join(home, 'dogged.yaml')} is valid, or absent.`));
-  const secrets = [
-    ...modelSecrets(env),
-    ...proxySecrets(env),
-    env.TEMPORAL_API_KEY,
-    ...features.flatMap((feature) => (settings && feature.secrets?.({ settings, env })) ?? []),
-  ];
-  const redact = redactor(secrets);
+  const redact = redactor([...secretsOf(env, settings), env.TEMPORAL_API_KEY]);
 
   const findings = await Promise.all([
     attempt('folders', 'Choose another --home or --workspace.', checkFolders(installation)),

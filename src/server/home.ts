@@ -6,7 +6,7 @@ import { codeOf, messageOf, Problem } from '../core/run/problem.ts';
 import { writeAtomically } from '../core/workspace/atomic.ts';
 import { ifMissing, isWithin } from '../core/workspace/paths.ts';
 import { newToken } from '../features/users/index.ts';
-import { tokenFile } from './defaults.ts';
+import { type Folders, tokenFile } from './defaults.ts';
 import { isServerRunningIn } from './temporal/embedded.ts';
 import type { Topology } from './topology.ts';
 
@@ -17,10 +17,7 @@ async function makeFolder(option: string, path: string, mode?: number): Promise<
 }
 
 /** Makes both folders where they are missing, and returns their real paths. */
-export async function prepareFolders(folders: {
-  home: string;
-  workspace: string;
-}): Promise<{ home: string; workspace: string }> {
+export async function prepareFolders(folders: Folders): Promise<Folders> {
   await makeFolder('--home', folders.home, 0o700);
   await makeFolder('--workspace', folders.workspace);
   const [home, workspace] = await Promise.all([realpath(folders.home), realpath(folders.workspace)]);

@@ -1,5 +1,6 @@
 // The processes of one store must share one home and one workspace. Paths prove nothing across machines, so a joining
 // process briefly puts a file in each folder, and asks the running processes whether they see it.
+
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rm, stat, writeFile } from 'node:fs/promises';
@@ -13,8 +14,7 @@ import type { Store } from '../core/journal/index.ts';
 import { repeat } from '../core/repeat.ts';
 import { Problem } from '../core/run/problem.ts';
 import { TEMPORARY_PREFIX } from '../core/workspace/atomic.ts';
-
-type Folders = Record<'home' | 'workspace', string>;
+import type { Folders } from './defaults.ts';
 
 const LOOK_EVERY_MS = 1000;
 const POLL_MS = 200;

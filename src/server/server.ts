@@ -2,15 +2,14 @@ import { createApi } from '../api/app.ts';
 import { createSignInCode } from '../api/console.ts';
 import { createWriteProbe, storeIdOf } from '../core/journal/store-info.ts';
 import { createModels } from '../core/model/models.ts';
-import { modelSecrets, openProvider } from '../core/model/providers/index.ts';
-import { assertProxiesUsable, proxySecrets } from '../core/network/proxies.ts';
+import { openProvider } from '../core/model/providers/index.ts';
+import { assertProxiesUsable } from '../core/network/proxies.ts';
 import { listeningUrl } from '../core/network/public-url.ts';
 import { repeat } from '../core/repeat.ts';
 import { redactor } from '../core/run/text.ts';
 import { contentRule } from '../core/temporal/discretion.ts';
 import { createEngine } from '../core/temporal/engine.ts';
 import { withSafePath } from '../core/workspace/programs.ts';
-import { features } from '../features/index.ts';
 import type { ToolDefinition } from '../features/own-tools/index.ts';
 import { authenticator } from '../features/users/index.ts';
 import { openDatabase, storeOn } from './database.ts';
@@ -22,7 +21,7 @@ import { createLog } from './log.ts';
 import { assertPortFree } from './ports.ts';
 import { startReactor } from './reactor.ts';
 import { assertServed, joinFolders, markServed } from './same-folders.ts';
-import { readSettings } from './settings.ts';
+import { readSettings, secretsOf } from './settings.ts';
 import { createShutdown, type Shutdown } from './shutdown.ts';
 import { ensureSqlite } from './sqlite-addon.ts';
 import { connectTemporal } from './temporal/connect.ts';
@@ -65,7 +64,7 @@ export interface Server {
 }
 
 async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<Omit<Server, 'close'>> {
-  const { env: given = process.env, api = true, worker = true } = options;
+  const { env: given = process.env, api = true, worker = true, tools: suppliedTools = [] } = options;
   const { port = DEFAULTS.port, host = DEFAULTS.host, temporalPort = DEFAULTS.temporalPort } = options;
   const { home, workspace } = await prepareFolders({
     home: options.home ?? DEFAULTS.home,
@@ -74,20 +73,14 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   const env = await withSafePath(given, workspace);
   assertProxiesUsable(env);
   await ensureSqlite(env, options.say ?? console.error);
-  const topology = await topologyOf({ home, env, api, worker });
+  const topology = await topologyOf(home, env, { api, worker });
   onClose(lockHome(home, topology));
   if (api) await assertPortFree(host, port, 'Stop what is using it, or choose another --port.');
 
   const settingsFolder = options.guestOf ?? home;
   const settings = await readSettings(settingsFolder);
   const token = await ownerToken(home, env.DOGGED_TOKEN?.trim() || undefined);
-  const redact = redactor([
-    token,
-    ...modelSecrets(env),
-    ...proxySecrets(env),
-    ...topology.secrets,
-    ...features.flatMap((feature) => feature.secrets?.({ settings, env }) ?? []),
-  ]);
+  const redact = redactor([token, ...topology.secrets, ...secretsOf(env, settings)]);
   const provider = await openProvider(env, redact);
   const log = createLog(redact, env.DOGGED_LOG);
   const say = options.say ?? ((message: string): void => log.info(message));
@@ -102,34 +95,16 @@ async function open(options: ServerOptions, onClose: Shutdown['add']): Promise<O
   const checkHealth = createWriteProbe(store.db);
   // Runs and requests wait out a full disk or a lost database silently, so this probe logs the outage.
   onClose(repeat(log, 'Writing to the store', 10_000, checkHealth).stop);
-  const temporal = await connectTemporal(topology.temporal, await storeIdOf(store.db), {
-    home,
-    port: temporalPort,
-    env,
-    log,
-    say,
-  });
+  const storeId = await storeIdOf(store.db);
+  const temporal = await connectTemporal(topology.temporal, storeId, { home, port: temporalPort, env, log, say });
   onClose(() => temporal.close());
   if (topology.temporal.kind === 'neighbour') await assertEmbeddedIn(home);
   const publicUrl = settings.publicUrl ?? listeningUrl(host, port);
-  const engine = await createEngine(
-    temporal,
-    store,
-    log,
-    publicUrl,
-    contentRule(settings, topology.temporal.kind === 'external'),
-  );
+  const showsContent = contentRule(settings, topology.temporal.kind === 'external');
+  const engine = await createEngine(temporal, store, log, publicUrl, showsContent);
 
   const models = createModels(settings, provider);
-  const surroundings = {
-    settings,
-    env,
-    home,
-    settingsFolder,
-    port,
-    isWorker: worker,
-    suppliedTools: options.tools ?? [],
-  };
+  const surroundings = { settings, env, home, settingsFolder, port, isWorker: worker, suppliedTools };
   const core = await createCore({ ...surroundings, store, temporal, engine, models, log, say, onClose }, workspace);
   const contributions = await setUpFeatures(core);
   const authenticate = authenticator(core, token);

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { modelSecrets } from '../core/model/providers/index.ts';
+import { proxySecrets } from '../core/network/proxies.ts';
 import { CoreSettings, type Settings } from '../core/settings.ts';
 import { parseYaml, readDocument } from '../core/workspace/documents.ts';
 import { features } from '../features/index.ts';
@@ -18,4 +20,10 @@ const withoutEmptySections = (file: unknown): unknown =>
 export async function readSettings(home: string): Promise<Settings> {
   const file = join(home, 'dogged.yaml');
   return parseYaml(z.preprocess(withoutEmptySections, Sections), (await readDocument(file, file)) ?? '', file);
+}
+
+/** The keys and passwords of the models, the proxies and the features, which must be redacted. */
+export function secretsOf(env: NodeJS.ProcessEnv, settings: Settings | undefined): (string | undefined)[] {
+  const ofFeatures = features.flatMap((feature) => (settings && feature.secrets?.({ settings, env })) ?? []);
+  return [...modelSecrets(env), ...proxySecrets(env), ...ofFeatures];
 }

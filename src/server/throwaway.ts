@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Problem } from '../core/run/problem.ts';
 import { ifMissing } from '../core/workspace/paths.ts';
-import { DEFAULTS } from './defaults.ts';
+import { DEFAULTS, type Folders } from './defaults.ts';
 import { assertPortFree } from './ports.ts';
 import { type Server, startServer } from './server.ts';
 
@@ -25,7 +25,7 @@ async function freeTemporalPort(): Promise<number> {
 }
 
 /** A server with the settings of `home` and none of its runs or schedules. Closing it removes all that it stored. */
-export async function startThrowawayServer(folders: { home: string; workspace: string }): Promise<Server> {
+export async function startThrowawayServer(folders: Folders): Promise<Server> {
   const workspace = await realpath(folders.workspace).catch(ifMissing);
   if (!workspace) {
     throw new Problem('no_workspace', `There is no workspace at ${resolve(folders.workspace)}.`, {

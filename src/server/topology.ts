@@ -9,13 +9,9 @@ export interface Topology {
   secrets: (string | undefined)[];
 }
 
-export async function topologyOf(process: {
-  home: string;
-  env: NodeJS.ProcessEnv;
-  api: boolean;
-  worker: boolean;
-}): Promise<Topology> {
-  const { home, env, api, worker } = process;
+type Roles = { api: boolean; worker: boolean };
+
+export async function topologyOf(home: string, env: NodeJS.ProcessEnv, { api, worker }: Roles): Promise<Topology> {
   const database = locateDatabase(home, env, { shared: !(api && worker) });
   const temporal = await locateTemporal(env, { mayEmbed: api });
   const secrets = [

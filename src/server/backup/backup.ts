@@ -28,12 +28,11 @@ import { VERSION } from '../../core/workspace/packaged.ts';
 import { ifGone, ifMissing, isWithin, resolveLinks } from '../../core/workspace/paths.ts';
 import { pinned } from '../../core/workspace/pinned.ts';
 import { type DatabasePlace, explainingFailure, locateDatabase, openDatabase, storeOn } from '../database.ts';
+import type { Folders } from '../defaults.ts';
 import { prepareFolders } from '../home.ts';
 import { copyFromPostgres, copyToPostgres } from './copy-store.ts';
 
-export interface Installation {
-  home: string;
-  workspace: string;
+export interface Installation extends Folders {
   env: NodeJS.ProcessEnv;
 }
 
@@ -126,11 +125,8 @@ export async function backUp({ home, workspace, env }: Installation, folder: str
   });
   await flush(join(folder, 'home', 'dogged.db'));
   await copyFolder(await realpath(workspace), join(folder, 'workspace'));
-  await copyFolder(
-    await realpath(home),
-    join(folder, 'home'),
-    (name) => NOT_COPIED.test(name) || resolve(home, name) === resolve(workspace),
-  );
+  const isLeftOut = (name: string): boolean => NOT_COPIED.test(name) || resolve(home, name) === resolve(workspace);
+  await copyFolder(await realpath(home), join(folder, 'home'), isLeftOut);
   await flush(folder);
   await writeAtomically(join(folder, MANIFEST), `${JSON.stringify({ version: VERSION, at: new Date() })}\n`);
 }

@@ -22,10 +22,8 @@ async function tablesOf(sqlite: Database): Promise<string[]> {
 
 async function formatOf(db: Database): Promise<string> {
   const migrations = await untyped(db).selectFrom('kysely_migration').select('name').execute();
-  return migrations
-    .map(({ name }) => String(name))
-    .sort()
-    .join();
+  const names = migrations.map(({ name }) => String(name));
+  return names.sort().join();
 }
 
 async function* batchesFromPostgres(transaction: Database, table: string): AsyncGenerator<Row[]> {

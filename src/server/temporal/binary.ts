@@ -17,17 +17,8 @@ type Installer = (scratch: string) => Promise<string>;
 function byConda(program: string): Installer {
   return async (scratch) => {
     const prefix = join(scratch, 'env');
-    const args = [
-      'create',
-      '--yes',
-      '--quiet',
-      '--prefix',
-      prefix,
-      '--override-channels',
-      '--channel',
-      'conda-forge',
-      `temporalio-cli=${PINNED}`,
-    ];
+    const channel = ['--override-channels', '--channel', 'conda-forge'];
+    const args = ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, `temporalio-cli=${PINNED}`];
     await execa(program, args, { stdin: 'ignore' });
     return join(prefix, 'bin', 'temporal');
   };

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
-import type { Logger } from 'pino';
 import { messageOf, Problem } from '../../core/run/problem.ts';
 import { oneLine } from '../../core/run/text.ts';
 import type { Endpoint, Temporal } from '../../core/temporal/client.ts';
-import { LOOPBACK, startEmbeddedTemporal } from './embedded.ts';
+import { type EmbeddingOptions, LOOPBACK, startEmbeddedTemporal } from './embedded.ts';
 import { clientOptions, withProxy } from './route.ts';
 
 const CONNECT_PATIENCE_MS = 10_000;
@@ -66,7 +65,7 @@ async function awaitNeighbour(options: Endpoint): Promise<Connection> {
 export async function connectTemporal(
   place: TemporalPlace,
   storeId: string,
-  options: { home: string; port: number; env: NodeJS.ProcessEnv; log: Logger; say: (message: string) => void },
+  options: EmbeddingOptions,
 ): Promise<Temporal> {
   const { env, port } = options;
   const embedded = place.kind === 'embedded' ? await startEmbeddedTemporal(options) : undefined;

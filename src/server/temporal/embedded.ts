@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { execa } from 'execa';
-import type { Logger } from 'pino';
+import type { Core } from '../../core/core.ts';
 import { Problem } from '../../core/run/problem.ts';
 import { SEARCH_ATTRIBUTES } from '../../core/temporal/search-attributes.ts';
 import { writeAtomically } from '../../core/workspace/atomic.ts';
@@ -33,6 +33,9 @@ const TUNING = [
   // By default it caches 128,000 workflows, though most of them only wait.
   'history.hostLevelCacheMaxSize=2000',
 ];
+
+/** `port` is Temporal's own. */
+export type EmbeddingOptions = Pick<Core, 'home' | 'env' | 'log' | 'say'> & { port: number };
 
 function serverArguments(database: string, port: number): string[] {
   return [
@@ -82,25 +85,15 @@ async function awaitReady(address: string, server: ChildProcess, logFile: string
 }
 
 /** Runs the Temporal CLI's server as a child on loopback, and restarts it if it dies. Needs the home's lock. */
-export async function startEmbeddedTemporal(options: {
-  home: string;
-  port: number;
-  env: NodeJS.ProcessEnv;
-  log: Logger;
-  say: (message: string) => void;
-}) {
-  const { home, port, env, log, say } = options;
+export async function startEmbeddedTemporal({ home, port, env, log, say }: EmbeddingOptions) {
   const folder = join(home, 'temporal');
   const [database, versionFile] = [join(folder, 'temporal.db'), join(folder, 'version')];
   const [pidFile, logFile] = [join(home, 'temporal.pid'), join(home, 'temporal.log')];
   const address = `${LOOPBACK}:${port}`;
 
   await killOrphan(home, pidFile);
-  await assertPortFree(
-    LOOPBACK,
-    port,
-    'Choose another --temporal-port, or set TEMPORAL_ADDRESS to use a Temporal that is running.',
-  );
+  const advice = 'Choose another --temporal-port, or set TEMPORAL_ADDRESS to use a Temporal that is running.';
+  await assertPortFree(LOOPBACK, port, advice);
   await assertPortFree(LOOPBACK, port + 1000, 'Temporal UI needs it: choose another --temporal-port.');
   const binary = await findTemporal(env, say);
   const childEnv = { PATH: env.PATH, HOME: home, GOMAXPROCS: String(CORES), TEMPORAL_VERSION_CHECK_DISABLED: '1' };

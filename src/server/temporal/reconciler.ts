@@ -42,11 +42,7 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
     if (!ended) await engine.deliverWake(runId);
   }
 
-  async function each(
-    runIds: Iterable<string>,
-    signal: AbortSignal,
-    mend: (runId: string) => Promise<void>,
-  ): Promise<void> {
+  async function each(runIds: string[], signal: AbortSignal, mend: (runId: string) => Promise<void>): Promise<void> {
     for (const runId of runIds) {
       if (signal.aborted) return;
       await client
@@ -62,11 +58,8 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
   async function wakeTheForgotten(signal: AbortSignal): Promise<void> {
     const before = unwoken;
     unwoken = new Set(await store.runs.unwoken());
-    await each(
-      [...unwoken].filter((id) => before.has(id)),
-      signal,
-      (runId) => engine.deliverWake(runId),
-    );
+    const forgotten = [...unwoken].filter((id) => before.has(id));
+    await each(forgotten, signal, engine.deliverWake);
   }
 
   /** The latest close time seen, by Temporal's clock. */
@@ -94,11 +87,8 @@ export function reconciler({ temporal: { client }, engine, store, log }: Core): 
     if (performance.now() < nextFullSweep) return;
     const unfinished = await store.runs.ids({ status: UNFINISHED });
     const open = new Set((await list("ExecutionStatus = 'Running'", signal)).map(({ workflowId }) => workflowId));
-    await each(
-      unfinished.filter((id) => !open.has(id)),
-      signal,
-      reconcile,
-    );
+    const stranded = unfinished.filter((id) => !open.has(id));
+    await each(stranded, signal, reconcile);
     nextFullSweep = performance.now() + FULL_SWEEP_MS;
   }
 
