@@ -42,7 +42,7 @@ export async function openBench(folder, model, tools = []) {
     offeredTools: (state) => offeredTools(catalog, state),
     planCall: (state, use) => planCall(catalog, state, use),
   });
-  const runCall = createCallRunner({ ...services, grantFor: store.grants.covering });
+  const runCall = createCallRunner(services);
   let count = 0;
 
   async function begin(steps, setup = {}) {
