@@ -1,25 +1,13 @@
 import type { Migration } from 'kysely';
 import type { ColumnTypes } from '../../core/journal/migrations/index.ts';
+import { createTable, FRACTION, TEXT } from '../../core/journal/migrations/tables.ts';
 
 export const migration = ({ bytes }: ColumnTypes): Migration => ({
   async up({ schema }) {
-    await schema
-      .createTable('memory_uses')
-      .addColumn('scope', 'text', (column) => column.notNull())
-      .addColumn('id', 'text', (column) => column.notNull())
-      .addColumn('print', 'text', (column) => column.notNull())
-      .addColumn('used_at', 'text', (column) => column.notNull())
-      .addColumn('strength', 'double precision', (column) => column.notNull())
-      .addPrimaryKeyConstraint('memory_uses_key', ['scope', 'id'])
-      .execute();
+    const use = { scope: TEXT, id: TEXT, print: TEXT, used_at: TEXT, strength: FRACTION };
+    await createTable(schema, 'memory_uses', use, ['scope', 'id']);
 
-    await schema
-      .createTable('memory_vectors')
-      .addColumn('scope', 'text', (column) => column.notNull())
-      .addColumn('print', 'text', (column) => column.notNull())
-      .addColumn('model', 'text', (column) => column.notNull())
-      .addColumn('vector', bytes, (column) => column.notNull())
-      .addPrimaryKeyConstraint('memory_vectors_key', ['scope', 'print', 'model'])
-      .execute();
+    const vector = { scope: TEXT, print: TEXT, model: TEXT, vector: `${bytes} not null` };
+    await createTable(schema, 'memory_vectors', vector, ['scope', 'print', 'model']);
   },
 });

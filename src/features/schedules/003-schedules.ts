@@ -1,20 +1,11 @@
 import type { Migration } from 'kysely';
+import { createTable, KEY, TEXT } from '../../core/journal/migrations/tables.ts';
 
 export const migration: Migration = {
   async up({ schema }) {
-    await schema
-      .createTable('schedules')
-      .addColumn('id', 'text', (column) => column.primaryKey())
-      .addColumn('scope', 'text')
-      .addColumn('data', 'text', (column) => column.notNull())
-      .execute();
+    await createTable(schema, 'schedules', { id: KEY, scope: 'text', data: TEXT });
 
-    await schema
-      .createTable('schedule_launches')
-      .addColumn('schedule_id', 'text', (column) => column.notNull().references('schedules.id').onDelete('cascade'))
-      .addColumn('at', 'text', (column) => column.notNull())
-      .addColumn('data', 'text', (column) => column.notNull())
-      .addPrimaryKeyConstraint('schedule_launches_key', ['schedule_id', 'at'])
-      .execute();
+    const launch = { schedule_id: 'text not null references schedules (id) on delete cascade', at: TEXT, data: TEXT };
+    await createTable(schema, 'schedule_launches', launch, ['schedule_id', 'at']);
   },
 };

@@ -1,29 +1,23 @@
 import type { Migration } from 'kysely';
+import { createTable, KEY, TEXT, USER_NAME } from '../../core/journal/migrations/tables.ts';
 
 export const migration: Migration = {
   async up(db) {
-    await db.schema
-      .createTable('users')
-      .addColumn('name', 'text', (column) => column.primaryKey())
-      .addColumn('role', 'text', (column) => column.notNull())
-      .addColumn('scopes', 'text')
-      .addColumn('created_at', 'text', (column) => column.notNull())
-      .execute();
+    await createTable(db.schema, 'users', { name: KEY, role: TEXT, scopes: 'text', created_at: TEXT });
     await db
       .insertInto('users')
       .values({ name: 'owner', role: 'owner', created_at: new Date().toISOString() })
       .execute();
 
-    await db.schema
-      .createTable('tokens')
-      .addColumn('id', 'text', (column) => column.primaryKey())
-      .addColumn('hash', 'text', (column) => column.notNull().unique())
-      .addColumn('user_name', 'text', (column) => column.notNull().references('users.name').onDelete('cascade'))
-      .addColumn('label', 'text', (column) => column.notNull())
-      .addColumn('holder', 'text', (column) => column.notNull())
-      .addColumn('created_at', 'text', (column) => column.notNull())
-      .addColumn('expires_at', 'text')
-      .execute();
+    await createTable(db.schema, 'tokens', {
+      id: KEY,
+      hash: 'text not null unique',
+      user_name: USER_NAME,
+      label: TEXT,
+      holder: TEXT,
+      created_at: TEXT,
+      expires_at: 'text',
+    });
     await db.schema.createIndex('tokens_by_user').on('tokens').columns(['user_name', 'id']).execute();
     await db.schema.createIndex('tokens_by_expiry').on('tokens').column('expires_at').execute();
   },

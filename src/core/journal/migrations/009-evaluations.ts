@@ -1,4 +1,5 @@
 import type { Migration } from 'kysely';
+import { createTable, FRACTION, INTEGER, KEY, TEXT } from './tables.ts';
 
 export const evaluations: Migration = {
   async up({ schema }) {
@@ -10,43 +11,24 @@ export const evaluations: Migration = {
       .where('trial_id', 'is not', null)
       .execute();
 
-    await schema
-      .createTable('evaluations')
-      .addColumn('id', 'text', (column) => column.primaryKey())
-      .addColumn('agent', 'text', (column) => column.notNull())
-      .addColumn('status', 'text', (column) => column.notNull())
-      .addColumn('plan', 'text', (column) => column.notNull())
-      .addColumn('gate', 'text')
-      .execute();
+    await createTable(schema, 'evaluations', { id: KEY, agent: TEXT, status: TEXT, plan: TEXT, gate: 'text' });
     for (const column of ['agent', 'status']) {
       await schema.createIndex(`evaluations_by_${column}`).on('evaluations').columns([column, 'id']).execute();
     }
 
-    const ofEvaluation = (table: string) =>
-      schema
-        .createTable(table)
-        .addColumn('evaluation_id', 'text', (column) =>
-          column.notNull().references('evaluations.id').onDelete('cascade'),
-        )
-        .addColumn('position', 'integer', (column) => column.notNull())
-        .addPrimaryKeyConstraint(`${table}_key`, ['evaluation_id', 'position']);
+    const ofEvaluation = {
+      evaluation_id: 'text not null references evaluations (id) on delete cascade',
+      position: INTEGER,
+    };
+    const key = ['evaluation_id', 'position'];
+    await createTable(schema, 'evaluation_cases', { ...ofEvaluation, data: TEXT }, key);
+    await createTable(schema, 'trials', { ...ofEvaluation, usd: FRACTION, verdict: 'text', result: 'text' }, key);
 
-    await ofEvaluation('evaluation_cases')
-      .addColumn('data', 'text', (column) => column.notNull())
-      .execute();
-
-    await ofEvaluation('trials')
-      .addColumn('usd', 'double precision', (column) => column.notNull())
-      .addColumn('verdict', 'text')
-      .addColumn('result', 'text')
-      .execute();
-
-    await schema
-      .createTable('proposed_cases')
-      .addColumn('run_id', 'text', (column) => column.primaryKey().references('runs.id').onDelete('cascade'))
-      .addColumn('status', 'text', (column) => column.notNull())
-      .addColumn('data', 'text', (column) => column.notNull())
-      .execute();
+    await createTable(schema, 'proposed_cases', {
+      run_id: 'text primary key references runs (id) on delete cascade',
+      status: TEXT,
+      data: TEXT,
+    });
     await schema.createIndex('proposed_cases_by_status').on('proposed_cases').columns(['status', 'run_id']).execute();
   },
 };

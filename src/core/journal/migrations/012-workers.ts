@@ -1,12 +1,9 @@
 import type { Migration } from 'kysely';
+import { createTable, INTEGER, KEY } from './tables.ts';
 
 export const workers: Migration = {
   async up({ schema }) {
-    await schema
-      .createTable('workers')
-      .addColumn('id', 'text', (column) => column.primaryKey())
-      .addColumn('heartbeats', 'integer', (column) => column.notNull())
-      .execute();
+    await createTable(schema, 'workers', { id: KEY, heartbeats: INTEGER });
     await schema.alterTable('runs').addColumn('reserved_usd', 'double precision').execute();
   },
 };

@@ -1,4 +1,5 @@
 import type { Migration } from 'kysely';
+import { createTable, INTEGER } from './tables.ts';
 
 export const reactionsAndFolders: Migration = {
   async up(db) {
@@ -8,14 +9,13 @@ export const reactionsAndFolders: Migration = {
     await outbox.addColumn('held_at', 'double precision', (column) => column.notNull().defaultTo(0)).execute();
     await outbox.addColumn('hold_ms', 'integer', (column) => column.notNull().defaultTo(0)).execute();
 
-    await db.schema
-      .createTable('folders')
-      .addColumn('generation', 'integer', (column) => column.notNull())
-      .addColumn('fingerprint', 'text')
-      .addColumn('challenge', 'text')
-      .addColumn('answer', 'text')
-      .addColumn('served', 'integer', (column) => column.notNull())
-      .execute();
+    await createTable(db.schema, 'folders', {
+      generation: INTEGER,
+      fingerprint: 'text',
+      challenge: 'text',
+      answer: 'text',
+      served: INTEGER,
+    });
     const run = await db.selectFrom('runs').select('id').limit(1).executeTakeFirst();
     await db
       .insertInto('folders')

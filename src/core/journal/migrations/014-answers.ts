@@ -4,6 +4,7 @@ import { openQuestion, ownQuestion } from '../../run/questions.ts';
 import { abandonedBy } from '../../run/rewind.ts';
 import { advance, newState, type RunState } from '../../run/state.ts';
 import type { Database } from '../schema.ts';
+import { createTable, KEY, TEXT, USER_NAME } from './tables.ts';
 
 async function replay(db: Database, runId: string): Promise<RunState> {
   const journal = db.selectFrom('events').select(['seq', 'type', 'at', 'data']).where('run_id', '=', runId);
@@ -46,17 +47,16 @@ async function nameOpenQuestions(db: Database): Promise<void> {
 
 export const answers: Migration = {
   async up(db) {
-    await db.schema
-      .createTable('receipts')
-      .addColumn('key', 'text', (column) => column.primaryKey())
-      .addColumn('request_hash', 'text', (column) => column.notNull())
-      .addColumn('id', 'text', (column) => column.notNull())
-      .addColumn('salt', 'text', (column) => column.notNull())
-      .addColumn('answer', 'text')
-      .addColumn('user_name', 'text', (column) => column.notNull().references('users.name').onDelete('cascade'))
-      .addColumn('run_id', 'text', (column) => column.references('runs.id').onDelete('cascade'))
-      .addColumn('created_at', 'text', (column) => column.notNull())
-      .execute();
+    await createTable(db.schema, 'receipts', {
+      key: KEY,
+      request_hash: TEXT,
+      id: TEXT,
+      salt: TEXT,
+      answer: 'text',
+      user_name: USER_NAME,
+      run_id: 'text references runs (id) on delete cascade',
+      created_at: TEXT,
+    });
     await db.schema.createIndex('receipts_by_run').on('receipts').columns(['run_id', 'created_at']).execute();
     await nameOpenQuestions(db);
   },

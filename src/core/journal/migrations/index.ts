@@ -3,7 +3,6 @@ import { Problem } from '../../run/problem.ts';
 import type { Database } from '../schema.ts';
 import { journal } from './001-journal.ts';
 import { spend } from './002-spend.ts';
-import { versions } from './008-versions.ts';
 import { evaluations } from './009-evaluations.ts';
 import { vitals } from './010-vitals.ts';
 import { runFilters } from './011-run-filters.ts';
@@ -22,7 +21,6 @@ export type Migrations = Record<string, Migration | ((types: ColumnTypes) => Mig
 const CORE_MIGRATIONS: Migrations = {
   '001-journal': journal,
   '002-spend': spend,
-  '008-versions': versions,
   '009-evaluations': evaluations,
   '010-vitals': vitals,
   '011-run-filters': runFilters,
