@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { createPaces } from '../../src/core/model/pace.ts';
 import { useApp } from '../support/app.ts';
 import { apiError, complete } from '../support/model.ts';
@@ -9,7 +9,7 @@ const never = new AbortController().signal;
 test("after a rate limit, one user's queue holds up no other user or model, and a cancel leaves it", async () => {
   const paceOf = createPaces();
   const pace = paceOf('limited');
-  pace.refused(Date.now());
+  pace.refused(performance.now());
   expect([paceOf('limited').isSlowed(), paceOf('other').isSlowed()]).toEqual([true, false]);
 
   const order = [];
@@ -27,6 +27,15 @@ test("after a rate limit, one user's queue holds up no other user or model, and 
   cancelling.abort();
   await Promise.all(waits);
   expect(new Set(order.slice(0, 3))).toEqual(new Set(['cancelled', 'heavy', 'light']));
+});
+
+test('a clock that is set back after a rate limit holds up no call', async () => {
+  const pace = createPaces()('limited');
+  pace.refused(performance.now());
+  const setBack = jest.spyOn(Date, 'now').mockReturnValue(Date.now() - 100_000);
+  await expect(
+    pace.awaitTurn('user', AbortSignal.timeout(30_000)).finally(() => setBack.mockRestore()),
+  ).resolves.toBeUndefined();
 });
 
 test('a rate limit that lets other calls through slows a run past its patience, and does not fail it', async () => {

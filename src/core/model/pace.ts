@@ -11,13 +11,13 @@ type Pace = ReturnType<typeof createPace>;
 
 /**
  * Spaces out calls to one model after a rate limit, so that runs share the slow-down rather than each hitting the
- * limit. Each 429 doubles the gap between calls, and the gap then decays over time. /
+ * limit. Each 429 doubles the gap between calls, and the gap then decays over time.
  */
 function createPace() {
   const queues = createLocks();
   let widened = { at: 0, toMs: 0 };
-  let servedAt = 0;
-  const gapMs = (): number => widened.toMs / 2 ** ((Date.now() - widened.at) / HALF_LIFE_MS);
+  let servedAt = -Infinity;
+  const gapMs = (): number => widened.toMs / 2 ** ((performance.now() - widened.at) / HALF_LIFE_MS);
 
   return {
     isSlowed: (): boolean => gapMs() > NEGLIGIBLE_MS,
@@ -32,13 +32,13 @@ function createPace() {
     refused(askedAt: number): void {
       // A call sent before the gap was last widened says nothing about the current gap.
       if (askedAt < widened.at) return;
-      widened = { at: Date.now(), toMs: Math.min(Math.max(2 * gapMs(), FIRST_GAP_MS), LONGEST_GAP_MS) };
+      widened = { at: performance.now(), toMs: Math.min(Math.max(2 * gapMs(), FIRST_GAP_MS), LONGEST_GAP_MS) };
     },
     served(): void {
-      servedAt = Date.now();
+      servedAt = performance.now();
     },
     /** Whether a call has got through lately, which tells a busy provider from one that serves nobody. */
-    servedWithin: (ms: number): boolean => Date.now() - servedAt < ms,
+    servedWithin: (ms: number): boolean => performance.now() - servedAt < ms,
   };
 }
 

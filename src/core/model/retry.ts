@@ -27,7 +27,7 @@ export async function callForRun(
 ): Promise<Answer> {
   const pace = models.paceOf(request.model);
   if (pace.isSlowed()) await pace.awaitTurn(await lease.update((tx) => tx.state.setup.user), lease.yielding);
-  const askedAt = Date.now();
+  const askedAt = performance.now();
   const pending = pendingRequest(models, request, prompt ?? uncachedPrompt(stringifyJson(request).length));
   const call = (): Promise<Answer> =>
     callWithinTimeLimit(models, lease, request, { ...options, signal: lease.yielding });

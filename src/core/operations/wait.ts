@@ -35,10 +35,10 @@ export const waitOperations = [
     effect: 'read',
     role: 'viewer',
     async handler({ id, seconds }, context) {
-      const deadline = Date.now() + seconds * 1000;
+      const deadline = performance.now() + seconds * 1000;
       for (;;) {
         const found = await look(context, id);
-        const left = deadline - Date.now();
+        const left = deadline - performance.now();
         if (!found.timedOut || left <= 0 || context.signal.aborted) return found;
         await sleep(Math.min(left, LOOK_EVERY_MS));
       }

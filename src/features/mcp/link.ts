@@ -70,7 +70,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions) {
   }
 
   async function update(): Promise<Session> {
-    const began = Date.now();
+    const began = performance.now();
     const known = current;
     try {
       const alive = known && (await list(known).catch(() => drop(known)));
@@ -81,7 +81,7 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions) {
       const error = messageOf(thrown);
       if (!closed && error !== failure?.error) onDown(error);
       // Backs off for as long as the attempt took, so a hung server is tried rarely and a fast failure at once.
-      failure = { error, retryAt: 2 * Date.now() - began };
+      failure = { error, retryAt: 2 * performance.now() - began };
       throw thrown;
     }
   }
@@ -90,9 +90,9 @@ export function createLink({ address, timeout, onTools, onDown }: LinkOptions) {
   async function ready(): Promise<Session> {
     if (updating) return updating;
     // A server that handles one request at a time would seem to hang, so a busy one keeps its stale list.
-    const trusted = Date.now() - listedAt < LIST_LIFETIME_MS || (listedAt > 0 && current?.isBusy());
+    const trusted = Math.abs(Date.now() - listedAt) < LIST_LIFETIME_MS || (listedAt > 0 && current?.isBusy());
     if (current && trusted) return current;
-    if (failure && Date.now() < failure.retryAt) throw new Error(failure.error);
+    if (failure && performance.now() < failure.retryAt) throw new Error(failure.error);
     patience = sleep(failure ? PATIENCE_MS.afterFailure : PATIENCE_MS.usual, undefined, { ref: false });
     updating = update().finally(() => (updating = undefined));
     return updating;

@@ -69,9 +69,9 @@ export function createEmbeddings(options: EmbeddingOptions) {
     kind: keyof typeof restsUntil,
     work: () => Promise<Result>,
   ): Promise<Result | undefined> {
-    if (Date.now() < restsUntil[kind]) return undefined;
+    if (performance.now() < restsUntil[kind]) return undefined;
     return work().catch((error) => {
-      restsUntil[kind] = Date.now() + REST_AFTER_FAULT_MS;
+      restsUntil[kind] = performance.now() + REST_AFTER_FAULT_MS;
       if (!signal.aborted) log.warn(`Embedding ${kind} failed, so they go by full text for now. ${messageOf(error)}`);
       return undefined;
     });
@@ -103,7 +103,7 @@ export function createEmbeddings(options: EmbeddingOptions) {
   return {
     /** The memories whose meaning is close to the query's, with their cosines. It is empty while the endpoint is down. */
     async similar(query: string, memories: Memory[], records: MemoryRecords): Promise<Match[]> {
-      if (memories.length === 0 || Date.now() < restsUntil.queries) return [];
+      if (memories.length === 0 || performance.now() < restsUntil.queries) return [];
       const missing = memories.filter((memory) => !vectors.has(memory));
       const filling = unlessResting('memories', () => fill(missing, records));
       const [[wanted] = []] = await Promise.all([

@@ -53,11 +53,11 @@ async function openConnection(options: Endpoint, namespace: string, hint?: strin
 /** The process that embeds Temporal may have been started at the same moment as this one. */
 async function awaitNeighbour(options: Endpoint): Promise<Connection> {
   const hint = 'Set TEMPORAL_ADDRESS, or start `dogged serve --no-worker` with the same --temporal-port.';
-  for (const deadline = Date.now() + 1.5 * CONNECT_PATIENCE_MS; ; await sleep(200)) {
+  for (const deadline = performance.now() + 1.5 * CONNECT_PATIENCE_MS; ; await sleep(200)) {
     try {
       return await openConnection(options, 'default', hint);
     } catch (error) {
-      if (Date.now() > deadline) throw error;
+      if (performance.now() > deadline) throw error;
     }
   }
 }

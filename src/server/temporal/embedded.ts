@@ -67,8 +67,8 @@ async function killOrphan(home: string, pidFile: string): Promise<void> {
 }
 
 async function awaitReady(address: string, server: ChildProcess, logFile: string): Promise<Connection> {
-  const deadline = Date.now() + START_PATIENCE_MS;
-  while (server.exitCode === null && server.signalCode === null && Date.now() < deadline) {
+  const deadline = performance.now() + START_PATIENCE_MS;
+  while (server.exitCode === null && server.signalCode === null && performance.now() < deadline) {
     // A new connection each time: one that has failed waits a second or more before it tries again.
     const connection = Connection.lazy({ address, interceptors: [], channelArgs: DIRECT });
     try {
