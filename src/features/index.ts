@@ -1,8 +1,11 @@
 import type { Feature } from '../core/feature.ts';
 import { coreOperations } from '../core/operations/index.ts';
 import type { Operation } from '../core/operations/operation.ts';
+import { agents } from './agents/index.ts';
 import { demo } from './demo/index.ts';
 import { evals } from './evals/index.ts';
+import { files } from './files/index.ts';
+import { grants } from './grants/index.ts';
 import { history } from './history/index.ts';
 import { mcp } from './mcp/index.ts';
 import { mcpServer } from './mcp-server/index.ts';
@@ -12,15 +15,22 @@ import { ownTools } from './own-tools/index.ts';
 import { reports } from './reports/index.ts';
 import { schedules } from './schedules/index.ts';
 import { shell } from './shell/index.ts';
+import { skills } from './skills/index.ts';
 import { subagents } from './subagents/index.ts';
 import { telemetry } from './telemetry/index.ts';
+import { toolList } from './tool-list/index.ts';
 import { users } from './users/index.ts';
 import { versions } from './versions/index.ts';
 import { web } from './web/index.ts';
 import { webhooks } from './webhooks/index.ts';
 
-/** Hooks run in this order, and tools are described to the model in this order. */
+/** Hooks run in this order, and the model is told of tools and sections in this order. */
 const list = [
+  grants,
+  agents,
+  skills,
+  toolList,
+  files,
   shell,
   web,
   subagents,

@@ -3,13 +3,12 @@ import { createRunActivities } from '../activities/run-activities.ts';
 import type { Core } from '../core/core.ts';
 import type { Contributions } from '../core/feature.ts';
 import { createHooks } from '../core/hooks.ts';
-import { contextFiles, workspaceOutline } from '../core/model/briefing.ts';
+import { contextFiles } from '../core/model/briefing.ts';
 import { createTurnTaker } from '../core/model/turn.ts';
 import { spendingCheck } from '../core/operations/spending-check.ts';
 import { attempt } from '../core/temporal/activity.ts';
 import { withholdContent } from '../core/temporal/discretion.ts';
 import { coreTools } from '../core/tools/builtin/index.ts';
-import { skillList } from '../core/tools/builtin/read-skill.ts';
 import { createCatalog } from '../core/tools/catalog.ts';
 import { moreTools } from '../core/tools/kinds.ts';
 import { offeredTools, planCall } from '../core/tools/offer.ts';
@@ -54,11 +53,10 @@ export async function setUpFeatures(core: Core): Promise<Contributions[]> {
 /** What the worker runs: the activities of the agent loop, and those of the features. */
 export function createActivities(core: Core, contributions: Contributions[]): object {
   const { store, catalog } = core;
-  const ownSections = [contextFiles, moreTools(core), skillList, workspaceOutline];
   const loop = createRunActivities(core, {
     takeTurn: createTurnTaker({
       ...core,
-      sections: [...ownSections, ...contributions.flatMap(({ sections = [] }) => sections)],
+      sections: [contextFiles, moreTools(core), ...contributions.flatMap(({ sections = [] }) => sections)],
       offeredTools: (state) => offeredTools(catalog, state),
       planCall: (state, use) => planCall(catalog, state, use),
     }),

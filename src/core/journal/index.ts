@@ -3,7 +3,7 @@ import { createApprovalQueries, indexApprovals } from './approval-queries.ts';
 import { createAttachments } from './attachments.ts';
 import type { Backend } from './backend.ts';
 import { createEventReader } from './events.ts';
-import { createGrants, indexGrants } from './grants.ts';
+import { indexGrants } from './grants.ts';
 import { createJournal } from './journal.ts';
 import { createOutbox } from './outbox.ts';
 import { createReceipts } from './receipts.ts';
@@ -22,7 +22,6 @@ export function createStore(backend: Backend, redact: Redactor, featureProjectio
     journal: createJournal(backend, events, redact, projections),
     outbox,
     workers: createWorkers(backend),
-    grants: createGrants(backend.db),
     events,
     runs: createRunQueries(backend.db),
     receipts: createReceipts(backend.db),

@@ -5,7 +5,6 @@ import type { RunState } from '../run/state.ts';
 import { bullets, clip, oneLine, paragraphs } from '../run/text.ts';
 import { decodeDocument } from '../workspace/documents.ts';
 import { readLines } from '../workspace/lines.ts';
-import { outline } from '../workspace/outline.ts';
 import { builtInPrompt } from '../workspace/packaged.ts';
 import { namesOf, statsOf } from '../workspace/paths.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -56,9 +55,6 @@ export const contextFiles: Section = async ({ workspace, shared }) => {
     ...(await Promise.all(homes.flatMap((home) => ['context.md', 'AGENTS.md'].map((name) => contextFile(home, name))))),
   );
 };
-
-export const workspaceOutline: Section = async ({ workspace }) =>
-  tagged('workspace', (await outline(workspace.root)).join('\n') || 'The workspace is empty.');
 
 function runFacts({ id, setup, limits }: RunState, now: Date): string {
   const lines = [

@@ -1,5 +1,6 @@
 import type { Core } from '../core.ts';
 import { catalogFor } from '../hooks.ts';
+import { grantFor } from '../journal/grants.ts';
 import type { Call } from '../run/conversation.ts';
 import { DEEPEST_NESTING, rounded } from '../run/json.ts';
 import { reasonsToAsk } from '../run/policy.ts';
@@ -64,6 +65,6 @@ export async function review(core: Core, context: CallContext): Promise<Reviewed
   };
   const reviewed = { tool, input, effect, effects, ...reasonsToAsk(state, facts) };
   if (reviewed.routine.length === 0) return reviewed;
-  const grant = await core.store.grants.covering(state.id, grantKeyOf(reviewed), toolPrintOf(reviewed));
+  const grant = await grantFor(core.store.db, state.id, grantKeyOf(reviewed), toolPrintOf(reviewed));
   return { ...reviewed, ...reasonsToAsk(state, { ...facts, grant }) };
 }

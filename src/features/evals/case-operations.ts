@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { PageQuery } from '../../core/journal/pages.ts';
 import { assertVisible } from '../../core/operations/access.ts';
-import { ExpectedVersion, Saved, saveFile } from '../../core/operations/files.ts';
 import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
 import { PageInput, pageFrom, pageOf, readPage } from '../../core/operations/paging.ts';
 import { Name } from '../../core/run/agent.ts';
@@ -10,6 +9,7 @@ import { oneLine } from '../../core/run/text.ts';
 import { findAgentFile } from '../../core/workspace/agents.ts';
 import { decodeDocument } from '../../core/workspace/documents.ts';
 import { hashAt } from '../../core/workspace/hashes.ts';
+import { ExpectedVersion, Saved, saveFile } from '../files/index.ts';
 import { assertUnscoped } from '../versions/index.ts';
 import { CaseKind } from './case.ts';
 import { type CaseFile, casePath, listCaseFiles } from './case-files.ts';

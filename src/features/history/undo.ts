@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { assertMay, assertVisible } from '../../core/operations/access.ts';
-import { shownTo } from '../../core/operations/files.ts';
 import { defineOperation, type OperationContext } from '../../core/operations/operation.ts';
 import { PageByName, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { OneRun } from '../../core/operations/runs.ts';
@@ -11,6 +10,7 @@ import { clip } from '../../core/run/text.ts';
 import { diffOf } from '../../core/workspace/changes.ts';
 import { forEachFile } from '../../core/workspace/pacer.ts';
 import { namesOf } from '../../core/workspace/paths.ts';
+import { shownTo } from '../files/index.ts';
 import { activeUndo, fileHistories, type Histories, type Restore } from './file-history.ts';
 import { finishRestore, planRestore, remainingChanges, withRunFiles } from './restore.ts';
 import { findTurn } from './turn-bounds.ts';

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { currentVersion, versionFrom } from '../../core/operations/agent-versions.ts';
-import { saveFile } from '../../core/operations/files.ts';
 import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
 import { PageInput, pageOf, toPage } from '../../core/operations/paging.ts';
 import { Name } from '../../core/run/agent.ts';
 import { forbidden, ifProblem, notFound } from '../../core/run/problem.ts';
 import { AgentVersion } from '../../core/run/version.ts';
 import { listAgentFiles } from '../../core/workspace/agents.ts';
+import { saveFile } from '../files/index.ts';
 import { versionQueries } from './queries.ts';
 
 const VersionView = AgentVersion.extend({ current: z.boolean().describe("Whether it is the agent's version now.") });

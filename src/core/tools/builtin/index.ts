@@ -10,16 +10,12 @@ import { findTools } from './find-tools.ts';
 import { moveFile } from './move-file.ts';
 import { readFile } from './read-file.ts';
 import { readResult } from './read-result.ts';
-import { readSkill } from './read-skill.ts';
 import { searchFiles } from './search-files.ts';
 import { sleep } from './sleep.ts';
 import { updatePlan } from './update-plan.ts';
 import { writeFile } from './write-file.ts';
 
-export function coreTools(
-  { store, catalog, models, workspaces, hooks }: Core,
-  checkSpending: SpendingCheck,
-): ToolSource {
+export function coreTools({ store, catalog, models, hooks }: Core, checkSpending: SpendingCheck): ToolSource {
   return fixedSource(
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [
@@ -30,7 +26,6 @@ export function coreTools(
       deleteFile,
       moveFile,
       readResult(store),
-      readSkill(workspaces.shared),
       updatePlan,
       askUser,
       sleep,

@@ -1,15 +1,18 @@
 import { dirname } from 'node:path';
 import { z } from 'zod';
-import { type Section, tagged } from '../../model/briefing.ts';
-import { Problem } from '../../run/problem.ts';
-import { bullets, count, oneLine, paragraphs } from '../../run/text.ts';
-import { outline } from '../../workspace/outline.ts';
-import { locate } from '../../workspace/paths.ts';
-import { maskSecrets } from '../../workspace/secrets.ts';
-import { findSkill, listSkills, type Skill, skillEntries } from '../../workspace/skills.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
-import { builtIn, type Tool } from '../tool.ts';
-import { readPath } from './read-file.ts';
+import type { Feature } from '../../core/feature.ts';
+import { type Section, tagged } from '../../core/model/briefing.ts';
+import { Problem } from '../../core/run/problem.ts';
+import { bullets, count, oneLine, paragraphs } from '../../core/run/text.ts';
+import { readPath } from '../../core/tools/builtin/read-file.ts';
+import { fixedSource } from '../../core/tools/catalog.ts';
+import { builtIn, type Tool } from '../../core/tools/tool.ts';
+import { outline } from '../../core/workspace/outline.ts';
+import { locate } from '../../core/workspace/paths.ts';
+import { maskSecrets } from '../../core/workspace/secrets.ts';
+import { findSkill, listSkills, type Skill, skillEntries } from '../../core/workspace/skills.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+import { skillOperations } from './operations.ts';
 
 /** The most skills that the first message lists. It also bounds the files that a run reads at its start. */
 const MOST_OFFERED = 100;
@@ -20,18 +23,18 @@ function lineOf({ name, description, error }: Skill): string {
   return `${oneLine(name)}: ${oneLine(about, LONGEST_DESCRIPTION)}`;
 }
 
-export const skillList: Section = async ({ shared }) => {
+const skillList: Section = async ({ shared }) => {
   const entries = await skillEntries(shared).catch(() => []);
-  const skills = await listSkills(shared, entries.slice(0, MOST_OFFERED));
-  if (skills.length === 0) return undefined;
+  const found = await listSkills(shared, entries.slice(0, MOST_OFFERED));
+  if (found.length === 0) return undefined;
   const how =
     'Where one fits the goal, load it first and follow it: call_tool {"name":"read_skill","input":{"name":NAME}}.';
   const rest = entries.length > MOST_OFFERED && 'There are more. read_skill with no name lists them all.';
-  return tagged('skills', paragraphs(how, bullets(skills.map(lineOf)), rest));
+  return tagged('skills', paragraphs(how, bullets(found.map(lineOf)), rest));
 };
 
 /** Skills are shared, so this reads them for any run, whatever its scope or allow-list, and reads nothing else. */
-export function readSkill(shared: Workspace): Tool {
+function readSkill(shared: Workspace): Tool {
   return builtIn({
     name: 'read_skill',
     description: "Load a skill's instructions, or one of its files. With no name, list the skills.",
@@ -44,8 +47,8 @@ export function readSkill(shared: Workspace): Tool {
     local: true,
     async run({ name, file, offset }, context) {
       if (name === undefined) {
-        const skills = await listSkills(shared);
-        return { summary: `${count(skills.length, 'skill')}.`, data: bullets(skills.map(lineOf)) };
+        const found = await listSkills(shared);
+        return { summary: `${count(found.length, 'skill')}.`, data: bullets(found.map(lineOf)) };
       }
       const skill = await findSkill(shared, name);
       if (skill.error) throw new Problem('invalid_file', skill.error, { hint: 'Tell the user, and do without it.' });
@@ -62,3 +65,8 @@ export function readSkill(shared: Workspace): Tool {
     },
   });
 }
+
+export const skills = {
+  operations: skillOperations,
+  setup: (core) => ({ tools: [fixedSource('Skills.', [readSkill(core.workspaces.shared)])], sections: [skillList] }),
+} satisfies Feature;

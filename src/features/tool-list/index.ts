@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { Effect } from '../run/results.ts';
-import { ServerStatus } from '../tools/catalog.ts';
-import { defineOperation } from './operation.ts';
-import { PageByName, PageInput, pageFrom, pageOf } from './paging.ts';
+import type { Feature } from '../../core/feature.ts';
+import { defineOperation } from '../../core/operations/operation.ts';
+import { PageByName, PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
+import { Effect } from '../../core/run/results.ts';
+import { ServerStatus } from '../../core/tools/catalog.ts';
 
 const ToolView = z.object({
   name: z.string(),
@@ -11,7 +12,7 @@ const ToolView = z.object({
   inputSchema: z.record(z.string(), z.unknown()),
 });
 
-export const toolOperations = [
+const operations = [
   defineOperation({
     name: 'tools.list',
     description: 'List the installed tools, with their effects and input schemas.',
@@ -49,3 +50,6 @@ export const toolOperations = [
     },
   }),
 ] as const;
+
+/** Lets people see which tools and MCP servers there are. */
+export const toolList = { operations } satisfies Feature;

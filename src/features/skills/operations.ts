@@ -1,16 +1,16 @@
 import { lstat, rmdir } from 'node:fs/promises';
 import { z } from 'zod';
-import { Name } from '../run/agent.ts';
-import { forbidden } from '../run/problem.ts';
-import { decodeDocument } from '../workspace/documents.ts';
-import { versionOf } from '../workspace/hashes.ts';
-import { namesIn } from '../workspace/paths.ts';
-import { pinnedName } from '../workspace/pinned.ts';
-import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../workspace/skills.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
-import { defineOperation, Id, type OperationContext } from './operation.ts';
-import { PageInput, pageFrom, pageOf } from './paging.ts';
+import { defineOperation, Id, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
+import { Name } from '../../core/run/agent.ts';
+import { forbidden } from '../../core/run/problem.ts';
+import { decodeDocument } from '../../core/workspace/documents.ts';
+import { versionOf } from '../../core/workspace/hashes.ts';
+import { namesIn } from '../../core/workspace/paths.ts';
+import { pinnedName } from '../../core/workspace/pinned.ts';
+import { findSkill, listSkills, parseSkill, type Skill, skillEntries } from '../../core/workspace/skills.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+import { ExpectedVersion, Saved, saveFile, shownTo } from '../files/index.ts';
 
 const SkillView = z.object({
   name: z.string(),

@@ -1,13 +1,14 @@
 import { z } from 'zod';
-import { Agent, Name } from '../run/agent.ts';
-import { forbidden, Problem } from '../run/problem.ts';
-import { type AgentFile, findAgentFile, listAgentFiles } from '../workspace/agents.ts';
-import { decodeDocument } from '../workspace/documents.ts';
-import { hashAt } from '../workspace/hashes.ts';
-import { ExpectedVersion, Saved, saveFile, shownTo } from './files.ts';
-import { checkAgent } from './load-agent.ts';
-import { defineOperation, type OperationContext } from './operation.ts';
-import { PageInput, pageFrom, pageOf } from './paging.ts';
+import type { Feature } from '../../core/feature.ts';
+import { checkAgent } from '../../core/operations/load-agent.ts';
+import { defineOperation, type OperationContext } from '../../core/operations/operation.ts';
+import { PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
+import { Agent, Name } from '../../core/run/agent.ts';
+import { forbidden, Problem } from '../../core/run/problem.ts';
+import { type AgentFile, findAgentFile, listAgentFiles } from '../../core/workspace/agents.ts';
+import { decodeDocument } from '../../core/workspace/documents.ts';
+import { hashAt } from '../../core/workspace/hashes.ts';
+import { ExpectedVersion, Saved, saveFile, shownTo } from '../files/index.ts';
 
 const AgentView = z.object({
   name: z.string(),
@@ -40,7 +41,7 @@ function assertUnconfined({ caller }: OperationContext): void {
 
 const OneAgent = z.strictObject({ id: Name.describe("The agent's name.") });
 
-export const agentOperations = [
+const operations = [
   defineOperation({
     name: 'agents.list',
     description: 'List the agents, and what is wrong with any whose file is broken.',
@@ -98,3 +99,6 @@ export const agentOperations = [
     },
   }),
 ] as const;
+
+/** Lets people read and edit the agents' files. */
+export const agents = { operations } satisfies Feature;

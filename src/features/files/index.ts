@@ -3,22 +3,25 @@ import type { Stats } from 'node:fs';
 import { lstat, open, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import { hasRole } from '../run/actor.ts';
-import { conflict, forbidden, notFound, Problem } from '../run/problem.ts';
-import { TEMPORARY_PREFIX } from '../workspace/atomic.ts';
-import { NEW_FILE_MODE } from '../workspace/changes.ts';
-import { CHUNK } from '../workspace/chunks.ts';
-import { hashOf } from '../workspace/hashes.ts';
-import { contentOf, ifMissing, namesIn, namesOf, type Place } from '../workspace/paths.ts';
-import { pinned } from '../workspace/pinned.ts';
-import { protectionOf } from '../workspace/protection.ts';
-import { assertNoMask, maskChunks, maskSecrets } from '../workspace/secrets.ts';
-import { applyChanges } from '../workspace/staged-changes.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import { Scope, workspaceFor } from './access.ts';
-import { Download, defineOperation, type OperationContext } from './operation.ts';
-import { PageByName, pageFrom, pageOf } from './paging.ts';
-import { bytesOf, Content } from './uploads.ts';
+import type { Feature } from '../../core/feature.ts';
+import { type Section, tagged } from '../../core/model/briefing.ts';
+import { Scope, workspaceFor } from '../../core/operations/access.ts';
+import { Download, defineOperation, type OperationContext } from '../../core/operations/operation.ts';
+import { PageByName, pageFrom, pageOf } from '../../core/operations/paging.ts';
+import { bytesOf, Content } from '../../core/operations/uploads.ts';
+import { hasRole } from '../../core/run/actor.ts';
+import { conflict, forbidden, notFound, Problem } from '../../core/run/problem.ts';
+import { TEMPORARY_PREFIX } from '../../core/workspace/atomic.ts';
+import { NEW_FILE_MODE } from '../../core/workspace/changes.ts';
+import { CHUNK } from '../../core/workspace/chunks.ts';
+import { hashOf } from '../../core/workspace/hashes.ts';
+import { outline } from '../../core/workspace/outline.ts';
+import { contentOf, ifMissing, namesIn, namesOf, type Place } from '../../core/workspace/paths.ts';
+import { pinned } from '../../core/workspace/pinned.ts';
+import { protectionOf } from '../../core/workspace/protection.ts';
+import { assertNoMask, maskChunks, maskSecrets } from '../../core/workspace/secrets.ts';
+import { applyChanges } from '../../core/workspace/staged-changes.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
 
 const LARGEST_AS_JSON = 20_000_000;
 
@@ -100,7 +103,10 @@ export async function saveFile(
   });
 }
 
-export const fileOperations = [
+const workspaceOutline: Section = async ({ workspace }) =>
+  tagged('workspace', (await outline(workspace.root)).join('\n') || 'The workspace is empty.');
+
+const operations = [
   defineOperation({
     name: 'files.list',
     description: 'List what one folder of the workspace holds.',
@@ -184,3 +190,6 @@ export const fileOperations = [
       saveFile(context, await workspaceFor(context, input.scope), { ...input, bytes: null }),
   }),
 ] as const;
+
+/** Lets people read and change the workspace's files, and shows a run's model what they are. */
+export const files = { operations, setup: () => ({ sections: [workspaceOutline] }) } satisfies Feature;
