@@ -1,7 +1,7 @@
 import type { Core } from '../core/core.ts';
 import type { Job } from '../core/feature.ts';
 import { HEARTBEAT_MS } from '../core/journal/workers.ts';
-import { repeat } from '../core/repeat.ts';
+import { repeat } from './repeat.ts';
 
 /**
  * Stores this worker's heartbeats, starting before its first step, and runs the periodic jobs while it is the leader.

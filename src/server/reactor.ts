@@ -2,10 +2,10 @@ import type { Logger } from 'pino';
 import { EVERY_RUN } from '../core/journal/feed.ts';
 import type { Store } from '../core/journal/index.ts';
 import type { Due, Retry } from '../core/journal/outbox.ts';
-import { repeat } from '../core/repeat.ts';
 import type { RunEvent } from '../core/run/events.ts';
 import { RetryLater } from '../core/run/lease.ts';
 import { isDiskFull, Problem } from '../core/run/problem.ts';
+import { repeat } from './repeat.ts';
 
 const BATCH = 50;
 const LEASE_MS = 10_000;

@@ -9,12 +9,38 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { StoreUnavailable } from '../core/journal/errors.ts';
-import { type FoldersQueries, type FoldersRecord, foldersIn } from '../core/journal/folders.ts';
 import type { Store } from '../core/journal/index.ts';
-import { repeat } from '../core/repeat.ts';
+import type { Database } from '../core/journal/schema.ts';
 import { Problem } from '../core/run/problem.ts';
 import { TEMPORARY_PREFIX } from '../core/workspace/atomic.ts';
 import type { Folders } from './defaults.ts';
+import { repeat } from './repeat.ts';
+
+/** One row, through which the processes of a store make sure that they have one home and one workspace. */
+interface FoldersRecord {
+  /** Goes up whenever the store is taken over with other folders. */
+  generation: number;
+  /** The folders as the first process of this generation saw them. */
+  fingerprint: string | null;
+  /** The name of a file that a joining process has put in each of its folders. */
+  challenge: string | null;
+  /** JSON: the folders in which a running process did not find that file. */
+  answer: string | null;
+  /** 1 once an API has served the store. */
+  served: number;
+}
+
+type FoldersQueries = ReturnType<typeof foldersIn>;
+
+function foldersIn(database: Database) {
+  const db = database.withTables<{ folders: FoldersRecord }>();
+  return {
+    read: (): Promise<FoldersRecord> => db.selectFrom('folders').selectAll().executeTakeFirstOrThrow(),
+    write: (changes: Partial<FoldersRecord>): Promise<unknown> => db.updateTable('folders').set(changes).execute(),
+    answer: (challenge: string, answer: string): Promise<unknown> =>
+      db.updateTable('folders').set({ answer }).where('challenge', '=', challenge).execute(),
+  };
+}
 
 const LOOK_EVERY_MS = 1000;
 const POLL_MS = 200;

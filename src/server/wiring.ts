@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import { withholdContent } from '../activities/discretion.ts';
 import { createRunActivities } from '../activities/run-activities.ts';
 import type { Core } from '../core/core.ts';
 import type { Contributions } from '../core/feature.ts';
@@ -7,7 +8,6 @@ import { contextFiles } from '../core/model/briefing.ts';
 import { createTurnTaker } from '../core/model/turn.ts';
 import { spendingCheck } from '../core/operations/spending-check.ts';
 import { attempt } from '../core/temporal/activity.ts';
-import { withholdContent } from '../core/temporal/discretion.ts';
 import { coreTools } from '../core/tools/builtin/index.ts';
 import { createCatalog } from '../core/tools/catalog.ts';
 import { moreTools } from '../core/tools/kinds.ts';

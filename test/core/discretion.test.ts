@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { contentRule } from '../../src/core/temporal/discretion.ts';
+import { contentRule } from '../../src/activities/discretion.ts';
 
 test.each([
   ['auto', 'embedded', [true, false, false]],

@@ -10,9 +10,9 @@ import { isUniqueViolation, StoreUnavailable } from '../../src/core/journal/erro
 import { followRun } from '../../src/core/journal/follow.ts';
 import { createStore } from '../../src/core/journal/index.ts';
 import { openSqlite } from '../../src/core/journal/sqlite.ts';
-import { createWriteProbe, storeIdOf } from '../../src/core/journal/store-info.ts';
 import { createFork } from '../../src/features/history/copy-journal.ts';
 import { locateDatabase, openDatabase } from '../../src/server/database.ts';
+import { createWriteProbe, storeIdOf } from '../../src/server/store-info.ts';
 import { eventually, needs, scratchFolder } from '../support/helpers.ts';
 import { createDatabase, hasPostgres, query, startPostgres } from '../support/postgres.js';
 import { runSetup } from '../support/run-setup.ts';

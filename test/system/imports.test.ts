@@ -24,7 +24,7 @@ const FORBIDDEN = {
     '../../server/log.ts',
   ],
   'features/web/inner/a.ts': ['../../mcp/source.ts', '../../index.ts'],
-  'features/web/workflows.ts': ['../mcp/source.ts', '../../core/repeat.ts', 'node:fs/promises'],
+  'features/web/workflows.ts': ['../mcp/source.ts', '../../core/core.ts', 'node:fs/promises'],
   'server/a.ts': ['../features/mcp/source.ts', '../features/mcp/index-of.ts', '../cli/main.ts'],
 };
 

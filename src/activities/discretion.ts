@@ -1,10 +1,10 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
-import type { Core } from '../core.ts';
-import type { Position, RunActivities, Step } from '../run/protocol.ts';
-import type { Settings } from '../settings.ts';
-import type { Catalog } from '../tools/catalog.ts';
-import { RUN_WORKFLOW, type ShowsContent } from './engine.ts';
+import type { Core } from '../core/core.ts';
+import type { Position, RunActivities, Step } from '../core/run/protocol.ts';
+import type { Settings } from '../core/settings.ts';
+import { RUN_WORKFLOW, type ShowsContent } from '../core/temporal/engine.ts';
+import type { Catalog } from '../core/tools/catalog.ts';
 
 const WITHHELD = 'The details are in Dogged.';
 

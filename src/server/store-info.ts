@@ -1,4 +1,4 @@
-import type { Database } from './schema.ts';
+import type { Database } from '../core/journal/schema.ts';
 
 /** One row, about the store itself. */
 type StoreInfoTable = { vitals: { id: string; probed_at: string | null } };
