@@ -30,13 +30,9 @@ const ROWS: { [Name in OperationName]?: (item: ItemOf<Name>) => Row } & Record<s
   },
   'runs.events': only('seq', 'at', 'type', 'data'),
   'approvals.list': ({ id, tool, createdAt, input }) => ({ id, tool, asked: createdAt, input }),
-  'schedules.list': ({ id, cron, paused, nextTimes, agent, goal }) => ({
-    id,
-    cron,
-    next: paused ? 'paused' : nextTimes?.[0],
-    agent,
-    goal,
-  }),
+  'schedules.list': ({ id, cron, paused, nextTimes, agent, goal }) => {
+    return { id, cron, next: paused ? 'paused' : nextTimes?.[0], agent, goal };
+  },
   'evals.list': ({ id, agent, version, status, gate, passRate, usd, createdAt }) => {
     const verdict = gate?.passed ? 'passed' : 'failed';
     return { id, gate: gate ? verdict : status, agent, version, passRate: passRate?.rate, usd, created: createdAt };

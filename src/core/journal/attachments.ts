@@ -17,12 +17,8 @@ export function createAttachments(db: Database) {
       return name;
     },
     async get(runId: string, name: string): Promise<Buffer> {
-      const row = await db
-        .selectFrom('attachments')
-        .select('bytes')
-        .where('run_id', '=', runId)
-        .where('hash', '=', name)
-        .executeTakeFirst();
+      const ofRun = db.selectFrom('attachments').where('run_id', '=', runId);
+      const row = await ofRun.select('bytes').where('hash', '=', name).executeTakeFirst();
       if (!row) throw notFound('attachment', name);
       return row.bytes;
     },

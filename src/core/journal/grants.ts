@@ -34,19 +34,13 @@ export async function grantFor(
     .select(['agent', 'user_name', 'scope', 'parent_id'])
     .where('id', '=', runId)
     .executeTakeFirstOrThrow();
+  const ofAgent = { reach: 'agent', agent: run.agent, user_name: run.user_name } as const;
   const found = await db
     .selectFrom('grants')
     .select('run_id')
     .where('covers', '=', JSON.stringify(covers))
     .where('tool_print', '=', toolPrint)
-    .where((eb) =>
-      eb.or([
-        eb.and({ run_id: runId }),
-        eb
-          .and({ reach: 'agent', agent: run.agent, user_name: run.user_name })
-          .and('scope', run.scope ? '=' : 'is', run.scope),
-      ]),
-    )
+    .where((eb) => eb('run_id', '=', runId).or(eb.and(ofAgent).and('scope', run.scope ? '=' : 'is', run.scope)))
     .execute();
   if (found.some((grant) => grant.run_id === runId)) return 'run';
   // A grant to an agent covers a sub-agent only if its parent is covered too, so delegating skips no approval.

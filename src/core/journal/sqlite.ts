@@ -90,10 +90,6 @@ export async function openSqlite(file: string, migrations: Migrations, { shared 
   const channel = await retryWhileDown(AbortSignal.timeout(5000), async () =>
     mapErrors(() => openSqliteChannel(`${file}-channel`)),
   );
-  return {
-    ...common,
-    feed: shareFeed(channel),
-    locks: shareLocks(channel),
-    close: () => db.destroy().finally(channel.close),
-  };
+  const close = (): Promise<void> => db.destroy().finally(channel.close);
+  return { ...common, feed: shareFeed(channel), locks: shareLocks(channel), close };
 }

@@ -37,13 +37,8 @@ export function draftRequest({ id, setup, conversation, retryState }: RunState, 
     system: [{ type: 'text', text: system, ...CACHED }],
     messages: [],
   };
-  return {
-    runId: id,
-    request,
-    opening: openingOf(setup.goal, conversation),
-    exchanges: [...conversation.exchanges],
-    unread: [...conversation.unread],
-  };
+  const opening = openingOf(setup.goal, conversation);
+  return { runId: id, request, opening, exchanges: [...conversation.exchanges], unread: [...conversation.unread] };
 }
 
 /**

@@ -162,15 +162,6 @@ export function describeRun(
 ): OwnRun {
   const { goal, version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended } = setup;
   const fixed = { version, model, user, scope, key, metadata, parentId, rootId, forkOf, files, unattended };
-  return {
-    id,
-    goal,
-    agent: setup.agent.name,
-    ...progress,
-    ...fixed,
-    trial: isIsolated(setup),
-    traceId: traceIdOf(id),
-    seq,
-    createdAt,
-  };
+  const [agent, trial] = [setup.agent.name, isIsolated(setup)];
+  return { id, goal, agent, ...progress, ...fixed, trial, traceId: traceIdOf(id), seq, createdAt };
 }

@@ -7,17 +7,14 @@ import { oneLine } from '../run/text.ts';
 import { retrying } from './faults.ts';
 import type { Tool } from './tool.ts';
 
+const ToolRule = z.strictObject({
+  effect: Effect.optional(),
+  approval: z.enum(['always', 'never']).optional(),
+  idempotent: z.boolean().optional(),
+});
+
 /** The operator's rules for tools, by name or glob. Where several entries match, the later one wins. */
-export const ToolRules = z
-  .record(
-    z.string(),
-    z.strictObject({
-      effect: Effect.optional(),
-      approval: z.enum(['always', 'never']).optional(),
-      idempotent: z.boolean().optional(),
-    }),
-  )
-  .default({});
+export const ToolRules = z.record(z.string(), ToolRule).default({});
 export type ToolRules = z.infer<typeof ToolRules>;
 
 export const ServerStatus = z.object({

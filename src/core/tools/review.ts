@@ -57,12 +57,8 @@ export async function review(core: Core, context: CallContext): Promise<Reviewed
 
   const effect = (await tool.effectOf?.(input, context)) ?? tool.effect;
   const effects = effect === 'external' ? (tool.effects?.(input) ?? 1) : undefined;
-  const facts = {
-    tool: tool.name,
-    effect,
-    approval: catalog.ruleFor(tool.name).approval,
-    concern: await tool.approval?.(input, context),
-  };
+  const { approval } = catalog.ruleFor(tool.name);
+  const facts = { tool: tool.name, effect, approval, concern: await tool.approval?.(input, context) };
   const reviewed = { tool, input, effect, effects, ...reasonsToAsk(state, facts) };
   if (reviewed.routine.length === 0) return reviewed;
   const grant = await grantFor(core.store.db, state.id, grantKeyOf(reviewed), toolPrintOf(reviewed));

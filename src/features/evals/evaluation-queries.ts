@@ -3,7 +3,7 @@ import type { PageQuery } from '../../core/journal/pages.ts';
 import type { Database } from '../../core/journal/schema.ts';
 import { parseJson } from '../../core/run/json.ts';
 import { storedJson } from '../../core/run/redaction.ts';
-import type { Progress } from '../../core/run/run.ts';
+import { type Progress, UNFINISHED } from '../../core/run/run.ts';
 import type { EvalCase } from './case.ts';
 import type { Evaluation, EvaluationPlan, Gate, TrialResult } from './evaluation.ts';
 import type { EvalTables } from './tables.ts';
@@ -35,16 +35,10 @@ export function evaluationQueries(store: Store) {
     add: (plan: EvaluationPlan, cases: EvalCase[], also?: (db: Database) => Promise<void>): Promise<void> =>
       db.transaction().execute(async (trx) => {
         const { id, agent } = plan;
-        await trx
-          .insertInto('evaluations')
-          .values({ id, agent, status: 'running', plan: json(plan) })
-          .execute();
-        for (const [position, each] of cases.entries()) {
-          await trx
-            .insertInto('evaluation_cases')
-            .values({ evaluation_id: id, position, data: json(each) })
-            .execute();
-        }
+        const row = { id, agent, status: 'running', plan: json(plan) } as const;
+        await trx.insertInto('evaluations').values(row).execute();
+        const caseRows = cases.map((each, position) => ({ evaluation_id: id, position, data: json(each) }));
+        for (const each of caseRows) await trx.insertInto('evaluation_cases').values(each).execute();
         await also?.(trx);
       }),
     async find(id: string): Promise<StoredEvaluation | undefined> {
@@ -63,24 +57,15 @@ export function evaluationQueries(store: Store) {
       (await evaluations.select('status').where('id', '=', id).executeTakeFirst())?.status === 'running',
     /** Ends an evaluation that is still running. */
     async end(id: string, status: Evaluation['status'], gate: Gate): Promise<void> {
-      await db
-        .updateTable('evaluations')
-        .set({ status, gate: json(gate) })
-        .where('id', '=', id)
-        .where('status', '=', 'running')
-        .execute();
+      const running = db.updateTable('evaluations').where('id', '=', id).where('status', '=', 'running');
+      await running.set({ status, gate: json(gate) }).execute();
     },
     async remove(id: string): Promise<void> {
       await db.deleteFrom('evaluations').where('id', '=', id).execute();
     },
     async caseAt(id: string, position: number): Promise<EvalCase> {
-      const { data } = await db
-        .selectFrom('evaluation_cases')
-        .select('data')
-        .where('evaluation_id', '=', id)
-        .where('position', '=', position)
-        .executeTakeFirstOrThrow();
-      return parseJson(data);
+      const cases = db.selectFrom('evaluation_cases').select('data').where('evaluation_id', '=', id);
+      return parseJson((await cases.where('position', '=', position).executeTakeFirstOrThrow()).data);
     },
     async totals(id: string): Promise<TrialTotals> {
       const rows = await trialsOf(id)
@@ -119,19 +104,15 @@ export function evaluationQueries(store: Store) {
         .selectFrom('runs')
         .select('trial_id')
         .distinct()
-        .where('status', 'in', ['queued', 'running', 'waiting', 'paused'])
+        .where('status', 'in', UNFINISHED)
         .where('trial_id', 'like', `${id}-%`)
         .execute();
       return rows.flatMap(({ trial_id }) => trial_id ?? []);
     },
     /** A trial's run, and after it its sub-agents. */
     async runsOf(trialId: string): Promise<(Progress & { id: string })[]> {
-      const rows = await db
-        .selectFrom('runs')
-        .select(['id', 'progress'])
-        .where('trial_id', '=', trialId)
-        .orderBy('id')
-        .execute();
+      const ofTrial = db.selectFrom('runs').where('trial_id', '=', trialId);
+      const rows = await ofTrial.select(['id', 'progress']).orderBy('id').execute();
       return rows.map(({ id, progress }) => ({ id, ...parseJson(progress) }));
     },
   };

@@ -40,19 +40,15 @@ export const Baseline = z.object({
 });
 export type Baseline = z.infer<typeof Baseline>;
 
+const MetricName = z.enum(['passRate', 'usd', 'wastedCalls']);
+const Metric = z.object({ name: MetricName, baseline: z.number(), current: z.number(), worse: z.boolean() });
+
 export const Gate = z.object({
   passed: z.boolean(),
   failures: z.array(z.string()),
   notes: z.array(z.string()),
   baselineVersion: z.string().nullable(),
-  metrics: z.array(
-    z.object({
-      name: z.enum(['passRate', 'usd', 'wastedCalls']),
-      baseline: z.number(),
-      current: z.number(),
-      worse: z.boolean(),
-    }),
-  ),
+  metrics: z.array(Metric),
 });
 export type Gate = z.infer<typeof Gate>;
 
@@ -90,16 +86,10 @@ export interface EvaluationPlan extends Omit<Evaluation, 'status' | 'usd' | 'pro
   cases: (Pick<CaseScore, 'name' | 'kind' | 'hash'> & { scripted: boolean })[];
 }
 
+const KindShare = z.object({ kind: CaseKind, cases: z.number(), share: z.number(), target: z.number() });
+
 export const EvaluationReport = Evaluation.extend({
-  mix: z.array(
-    z.object({
-      kind: CaseKind,
-      cases: z.number(),
-      share: z.number(),
-      target: z.number(),
-      passRate: PassRate.nullable(),
-    }),
-  ),
+  mix: z.array(KindShare.extend({ passRate: PassRate.nullable() })),
   cases: z.array(CaseScore.extend({ passRate: PassRate.nullable(), trials: z.array(TrialResult) })),
 });
 export type EvaluationReport = z.infer<typeof EvaluationReport>;

@@ -50,13 +50,8 @@ function kindOf(stats: Stats): Entry['kind'] {
 
 async function entryOf(folder: Place, held: string, name: string): Promise<Entry | undefined> {
   const stats = await lstat(join(held, name)).catch(ifMissing);
-  if (!stats) return undefined;
-  return {
-    path: join(folder.path, name),
-    kind: kindOf(stats),
-    size: stats.size,
-    modifiedAt: stats.mtime.toISOString(),
-  };
+  const path = join(folder.path, name);
+  return stats && { path, kind: kindOf(stats), size: stats.size, modifiedAt: stats.mtime.toISOString() };
 }
 
 async function existingFile(

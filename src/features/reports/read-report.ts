@@ -49,19 +49,10 @@ function unmetIn({ status, result, goal, emptySearches }: Report, { parentId }: 
 async function record(db: Database<StatisticsTables>, setup: RunSetup, report: Report, endedAt: string): Promise<void> {
   const { runId, agent, version, seq, status, result, turns, totals, usage } = report;
   const ofRun = { run_id: runId, scope: setup.scope, agent, version, ended_at: endedAt };
-  const row = {
-    ...ofRun,
-    seq,
-    verdict: (status === 'completed' && result?.outcome) || status,
-    rating: report.feedback.at(-1)?.rating ?? null,
-    turns,
-    calls: totals.calls,
-    wasted: totals.wasted,
-    denied: totals.denied,
-    guards: totals.guards,
-    usd: usage.usd,
-    ms: usage.ms,
-  };
+  const { calls, wasted, denied, guards } = totals;
+  const verdict = (status === 'completed' && result?.outcome) || status;
+  const rating = report.feedback.at(-1)?.rating ?? null;
+  const row = { ...ofRun, seq, verdict, rating, turns, calls, wasted, denied, guards, usd: usage.usd, ms: usage.ms };
   const written = await db
     .insertInto('run_stats')
     .values(row)

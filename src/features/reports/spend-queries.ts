@@ -119,12 +119,8 @@ export function spendQueries(store: Store) {
 
     /** What a user's runs have cost since an ISO time, in USD. */
     async usdSince(user: string, since: string): Promise<number> {
-      const { usd } = await db
-        .selectFrom('spend')
-        .select(({ fn }) => fn.sum('usd').as('usd'))
-        .where('user_name', '=', user)
-        .where('at', '>=', since)
-        .executeTakeFirstOrThrow();
+      const charges = db.selectFrom('spend').where('user_name', '=', user).where('at', '>=', since);
+      const { usd } = await charges.select(({ fn }) => fn.sum('usd').as('usd')).executeTakeFirstOrThrow();
       return Number(usd);
     },
   };

@@ -13,29 +13,23 @@ export type Metrics = ReturnType<typeof createMetrics>;
 export function createMetrics(db: Database) {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
-  const named = (name: string, help: string, ...labelNames: string[]) => ({
-    name: `dogged_${name}`,
-    help,
-    labelNames,
-    registers: [registry],
-  });
+  function named(name: string, help: string, ...labelNames: string[]) {
+    return { name: `dogged_${name}`, help, labelNames, registers: [registry] };
+  }
+  const counter = (...naming: Parameters<typeof named>) => new Counter(named(...naming));
+  const histogram = (...naming: Parameters<typeof named>) => new Histogram({ ...named(...naming), buckets: SECONDS });
 
-  const started = new Counter(named('runs_started_total', 'Runs created.', 'agent'));
-  const ended = new Counter(named('runs_ended_total', 'Endings of runs.', 'agent', 'status', 'outcome'));
-  const modelCalls = new Counter(
-    named('model_calls_total', 'Model calls, by the event they ended in.', 'model', 'event'),
-  );
-  const modelSeconds = new Histogram({
-    ...named('model_call_seconds', 'Time of model calls.', 'model'),
-    buckets: SECONDS,
-  });
-  const tokens = new Counter(named('tokens_total', 'Tokens used.', 'model', 'kind'));
-  const cost = new Counter(named('cost_usd_total', 'Cost of model calls, in US dollars.', 'agent', 'model'));
-  const toolCalls = new Counter(named('tool_calls_total', 'Finished tool calls.', 'tool', 'status'));
-  const toolSeconds = new Histogram({ ...named('tool_call_seconds', 'Time of tool calls.', 'tool'), buckets: SECONDS });
-  const decisions = new Counter(named('approvals_decided_total', 'Decided approvals.', 'decision'));
-  const guards = new Counter(named('guards_triggered_total', 'Times that a guard stepped in.', 'guard'));
-  const alerts = new Counter(named('alerts_total', 'Alerts raised.', 'code'));
+  const started = counter('runs_started_total', 'Runs created.', 'agent');
+  const ended = counter('runs_ended_total', 'Endings of runs.', 'agent', 'status', 'outcome');
+  const modelCalls = counter('model_calls_total', 'Model calls, by the event they ended in.', 'model', 'event');
+  const modelSeconds = histogram('model_call_seconds', 'Time of model calls.', 'model');
+  const tokens = counter('tokens_total', 'Tokens used.', 'model', 'kind');
+  const cost = counter('cost_usd_total', 'Cost of model calls, in US dollars.', 'agent', 'model');
+  const toolCalls = counter('tool_calls_total', 'Finished tool calls.', 'tool', 'status');
+  const toolSeconds = histogram('tool_call_seconds', 'Time of tool calls.', 'tool');
+  const decisions = counter('approvals_decided_total', 'Decided approvals.', 'decision');
+  const guards = counter('guards_triggered_total', 'Times that a guard stepped in.', 'guard');
+  const alerts = counter('alerts_total', 'Alerts raised.', 'code');
   const unfinished = new Gauge(named('runs', 'Unfinished runs.', 'status'));
   const approvals = new Gauge(named('approvals_open', 'Approvals that wait for a person.'));
   const deliveries = new Gauge(named('webhook_deliveries_pending', 'Webhook deliveries that are still owed.'));

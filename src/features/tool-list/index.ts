@@ -4,6 +4,7 @@ import { defineOperation } from '../../core/operations/operation.ts';
 import { PageByName, PageInput, pageFrom, pageOf } from '../../core/operations/paging.ts';
 import { Effect } from '../../core/run/results.ts';
 import { ServerStatus } from '../../core/tools/catalog.ts';
+import type { Tool } from '../../core/tools/tool.ts';
 
 const ToolView = z.object({
   name: z.string(),
@@ -25,13 +26,9 @@ const operations = [
     async handler(paging, { catalog }) {
       await catalog.refresh();
       const tools = catalog.known().filter(({ refusal }) => !refusal);
-      const views = tools.map(({ name, description, effect, inputSchema }) => ({
-        name,
-        description,
-        effect,
-        inputSchema,
-      }));
-      return pageFrom(views, paging, ({ name }) => name);
+      const { data, next } = pageFrom(tools, paging, ({ name }) => name);
+      const viewOf = ({ name, description, effect, inputSchema }: Tool) => ({ name, description, effect, inputSchema });
+      return { data: data.map(viewOf), next };
     },
   }),
   defineOperation({

@@ -7,6 +7,7 @@ import { findAgentFile } from '../../core/workspace/agents.ts';
 import { instructionQueries } from './queries.ts';
 
 const Instructions = z.object({ agent: z.string(), text: z.string() });
+const Text = z.string().trim().min(1).max(20_000);
 const OfAgent = z.strictObject({ id: Name.describe("The agent's name.") });
 const STEERS = "They are part of the prompt of the user's later runs.";
 
@@ -47,14 +48,7 @@ export const instructionOperations = [
     description:
       "Add your own instructions to an agent's prompt, for your runs alone. Its rules and version stay the same.",
     route: 'PUT /v1/instructions/:id',
-    input: OfAgent.extend({
-      text: z
-        .string()
-        .trim()
-        .min(1)
-        .max(20_000)
-        .refine((text) => !text.includes('\0'), 'must have no NUL character'),
-    }),
+    input: OfAgent.extend({ text: Text.refine((text) => !text.includes('\0'), 'must have no NUL character') }),
     output: Instructions,
     effect: 'external',
     role: 'member',

@@ -4,12 +4,8 @@ import { createTable, FRACTION, INTEGER, KEY, TEXT } from './tables.ts';
 export const evaluations: Migration = {
   async up({ schema }) {
     await schema.alterTable('runs').addColumn('trial_id', 'text').execute();
-    await schema
-      .createIndex('runs_by_trial_id')
-      .on('runs')
-      .column('trial_id')
-      .where('trial_id', 'is not', null)
-      .execute();
+    const byTrial = schema.createIndex('runs_by_trial_id').on('runs').column('trial_id');
+    await byTrial.where('trial_id', 'is not', null).execute();
 
     await createTable(schema, 'evaluations', { id: KEY, agent: TEXT, status: TEXT, plan: TEXT, gate: 'text' });
     for (const column of ['agent', 'status']) {

@@ -12,12 +12,8 @@ export const runFilters: Migration = {
     }
     // Partial indexes, so that runs with no reason and no error cost nothing to index.
     for (const column of ['reason', 'error_code']) {
-      await db.schema
-        .createIndex(`runs_by_${column}`)
-        .on('runs')
-        .columns([column, 'id'])
-        .where(sql.ref(column), 'is not', null)
-        .execute();
+      const index = db.schema.createIndex(`runs_by_${column}`).on('runs').columns([column, 'id']);
+      await index.where(sql.ref(column), 'is not', null).execute();
     }
   },
 };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { stringifyJson } from '../../run/json.ts';
 import { isAllowed, reasonsToAsk } from '../../run/policy.ts';
+import { Problem } from '../../run/problem.ts';
 import type { RunState } from '../../run/state.ts';
 import { bullets, clip, count, oneLine, paragraphs } from '../../run/text.ts';
 import { unlessAborted } from '../abort.ts';
@@ -37,12 +38,8 @@ export function findTools(catalog: Catalog): Tool {
     const whole = stringifyJson({ name, description, ...facts, input: inputSchema, ...details });
     if (whole.length <= LONGEST_ENTRY || isNamed(tool, query)) return whole;
     const more = 'Too long to show here. Search for its exact name to get all of it.';
-    return stringifyJson({
-      name: clip(name, LONGEST_BRIEF),
-      description: clip(description, LONGEST_BRIEF),
-      ...facts,
-      more,
-    });
+    const brief = { name: clip(name, LONGEST_BRIEF), description: clip(description, LONGEST_BRIEF) };
+    return stringifyJson({ ...brief, ...facts, more });
   }
 
   function absentServers({ setup }: RunState): string | false {
@@ -80,3 +77,19 @@ export function findTools(catalog: Catalog): Tool {
     },
   });
 }
+
+/** A well-formed call is unwrapped when the reply is journalled, so only one nested in another is ever run here. */
+export const callTool = builtIn({
+  name: 'call_tool',
+  description:
+    'Call a tool that find_tools showed you, by its exact name. The tools that you can already see are called directly.',
+  input: z.strictObject({
+    name: z.string(),
+    input: z.record(z.string(), z.unknown()).optional().describe("An object that fits the tool's input schema."),
+  }),
+  effect: 'read',
+  local: true,
+  run() {
+    throw new Problem('invalid_input', 'call_tool cannot call itself. Give the name of the tool that you want.');
+  },
+});
