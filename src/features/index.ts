@@ -19,6 +19,7 @@ import { skills } from './skills/index.ts';
 import { subagents } from './subagents/index.ts';
 import { telemetry } from './telemetry/index.ts';
 import { toolList } from './tool-list/index.ts';
+import { toolSearch } from './tool-search/index.ts';
 import { users } from './users/index.ts';
 import { versions } from './versions/index.ts';
 import { web } from './web/index.ts';
@@ -26,6 +27,7 @@ import { webhooks } from './webhooks/index.ts';
 
 /** Hooks run in this order, and the model is told of tools and sections in this order. */
 const list = [
+  toolSearch,
   grants,
   agents,
   skills,

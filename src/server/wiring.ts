@@ -10,7 +10,6 @@ import { spendingCheck } from '../core/operations/spending-check.ts';
 import { attempt } from '../core/temporal/activity.ts';
 import { coreTools } from '../core/tools/builtin/index.ts';
 import { createCatalog } from '../core/tools/catalog.ts';
-import { moreTools } from '../core/tools/kinds.ts';
 import { offeredTools, planCall } from '../core/tools/offer.ts';
 import { createCallRunner } from '../core/tools/runner.ts';
 import { openWorkspaces } from '../core/workspace/workspace.ts';
@@ -56,7 +55,7 @@ export function createActivities(core: Core, contributions: Contributions[]): ob
   const loop = createRunActivities(core, {
     takeTurn: createTurnTaker({
       ...core,
-      sections: [contextFiles, moreTools(core), ...contributions.flatMap(({ sections = [] }) => sections)],
+      sections: [contextFiles, ...contributions.flatMap(({ sections = [] }) => sections)],
       offeredTools: (state) => offeredTools(catalog, state),
       planCall: (state, use) => planCall(catalog, state, use),
     }),

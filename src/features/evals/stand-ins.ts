@@ -6,11 +6,10 @@ import { isAllowed, matchesAny } from '../../core/run/policy.ts';
 import { Problem } from '../../core/run/problem.ts';
 import type { Effect } from '../../core/run/results.ts';
 import type { RunSetup } from '../../core/run/run.ts';
-import { findTools } from '../../core/tools/builtin/find-tools.ts';
 import { type Catalog, fixedSource } from '../../core/tools/catalog.ts';
 import { lenientParser } from '../../core/tools/json-schema.ts';
-import { someOf } from '../../core/tools/kinds.ts';
 import type { CallContext, Settlement, Tool, ToolOutput } from '../../core/tools/tool.ts';
+import { findTools, someOf } from '../tool-search/index.ts';
 
 /** The tools that touch nothing but the run and its own workspace. Any other is taken to reach outside. */
 const CONTAINED = new Set([

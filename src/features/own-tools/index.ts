@@ -5,9 +5,9 @@ import type { Contributions, Feature } from '../../core/feature.ts';
 import { invalidFile, messageOf, Problem } from '../../core/run/problem.ts';
 import { settingsOf } from '../../core/settings.ts';
 import { fixedSource } from '../../core/tools/catalog.ts';
-import { someOf } from '../../core/tools/kinds.ts';
 import type { Tool } from '../../core/tools/tool.ts';
 import { expand, guardedFor, surroundingsOf } from '../mcp/index.ts';
+import { someOf } from '../tool-search/index.ts';
 import { type ToolDefinition, toolFrom } from './define.ts';
 import { loadToolModule } from './modules.ts';
 

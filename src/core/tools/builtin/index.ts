@@ -5,7 +5,6 @@ import { askUser } from './ask-user.ts';
 import { complete } from './complete.ts';
 import { deleteFile } from './delete-file.ts';
 import { editFile } from './edit-file.ts';
-import { callTool, findTools } from './find-tools.ts';
 import { moveFile } from './move-file.ts';
 import { readFile } from './read-file.ts';
 import { readResult } from './read-result.ts';
@@ -14,7 +13,7 @@ import { sleep } from './sleep.ts';
 import { updatePlan } from './update-plan.ts';
 import { writeFile } from './write-file.ts';
 
-export function coreTools({ store, catalog, models, hooks }: Core, checkSpending: SpendingCheck): ToolSource {
+export function coreTools({ store, models, hooks }: Core, checkSpending: SpendingCheck): ToolSource {
   return fixedSource(
     'Moving and deleting files, sleeping for minutes or weeks, and reading the rest of a cut result.',
     [
@@ -28,8 +27,6 @@ export function coreTools({ store, catalog, models, hooks }: Core, checkSpending
       updatePlan,
       askUser,
       sleep,
-      findTools(catalog),
-      callTool,
       complete(models, checkSpending),
     ],
   );

@@ -1,8 +1,8 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { useApp } from '../support/app.ts';
-import { callTool, complete, together } from '../support/model.ts';
+import { useApp } from '../../support/app.ts';
+import { callTool, complete, together } from '../../support/model.ts';
 
 const skill = (description, body = 'Do it well.') => `---\ndescription: ${description}\n---\n${body}`;
 

@@ -1,13 +1,13 @@
-import type { Core } from '../core.ts';
-import { catalogFor } from '../hooks.ts';
-import { type Section, tagged } from '../model/briefing.ts';
-import { isAllowed, isAlwaysAllowed } from '../run/policy.ts';
-import type { RunSetup } from '../run/run.ts';
-import type { RunState } from '../run/state.ts';
-import { bullets, count, oneLine } from '../run/text.ts';
-import { wordsOf } from '../search/words.ts';
-import type { Catalog, ToolSource } from './catalog.ts';
-import { offeredTools } from './offer.ts';
+import type { Core } from '../../core/core.ts';
+import { catalogFor } from '../../core/hooks.ts';
+import { type Section, tagged } from '../../core/model/briefing.ts';
+import { isAllowed, isAlwaysAllowed } from '../../core/run/policy.ts';
+import type { RunSetup } from '../../core/run/run.ts';
+import type { RunState } from '../../core/run/state.ts';
+import { bullets, count, oneLine } from '../../core/run/text.ts';
+import { wordsOf } from '../../core/search/words.ts';
+import type { Catalog, ToolSource } from '../../core/tools/catalog.ts';
+import { offeredTools } from '../../core/tools/offer.ts';
 import { isTelling, isTopical, partHumps, termOf } from './synonyms.ts';
 
 /** The most characters that describe one source's tools. */

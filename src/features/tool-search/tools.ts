@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { stringifyJson } from '../../run/json.ts';
-import { isAllowed, reasonsToAsk } from '../../run/policy.ts';
-import { Problem } from '../../run/problem.ts';
-import type { RunState } from '../../run/state.ts';
-import { bullets, clip, count, oneLine, paragraphs } from '../../run/text.ts';
-import { unlessAborted } from '../abort.ts';
-import type { Catalog } from '../catalog.ts';
-import { kindsOfTools, mayUseSource } from '../kinds.ts';
-import { indexTools, isNamed, type ToolSearch } from '../search.ts';
-import { builtIn, type Tool } from '../tool.ts';
+import { stringifyJson } from '../../core/run/json.ts';
+import { isAllowed, reasonsToAsk } from '../../core/run/policy.ts';
+import { Problem } from '../../core/run/problem.ts';
+import type { RunState } from '../../core/run/state.ts';
+import { bullets, clip, count, oneLine, paragraphs } from '../../core/run/text.ts';
+import { unlessAborted } from '../../core/tools/abort.ts';
+import type { Catalog } from '../../core/tools/catalog.ts';
+import { builtIn, type Tool } from '../../core/tools/tool.ts';
+import { kindsOfTools, mayUseSource } from './kinds.ts';
+import { indexTools, isNamed, type ToolSearch } from './search.ts';
 
 const LONGEST_ENTRY = 4000;
 const LONGEST_BRIEF = 600;

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { createCatalog, fixedSource } from '../../src/core/tools/catalog.ts';
-import { kindsOfTools } from '../../src/core/tools/kinds.ts';
-import { indexTools } from '../../src/core/tools/search.ts';
+import { createCatalog, fixedSource } from '../../../src/core/tools/catalog.ts';
+import { kindsOfTools } from '../../../src/features/tool-search/kinds.ts';
+import { indexTools } from '../../../src/features/tool-search/search.ts';
 
 const NOUNS =
   'invoice customer ticket project branch comment label release deployment alert dashboard contact lead campaign order shipment product coupon employee timesheet document folder channel message meeting'.split(

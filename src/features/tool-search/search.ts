@@ -1,8 +1,8 @@
-import { head } from '../run/text.ts';
-import { createTextIndex } from '../search/text-index.ts';
-import { isUnspaced, wordsOf } from '../search/words.ts';
+import { head } from '../../core/run/text.ts';
+import { createTextIndex } from '../../core/search/text-index.ts';
+import { isUnspaced, wordsOf } from '../../core/search/words.ts';
+import type { Tool } from '../../core/tools/tool.ts';
 import { isTelling, isTopical, partHumps, termOf } from './synonyms.ts';
-import type { Tool } from './tool.ts';
 
 const LONGEST_INDEXED = 4000;
 const MOST_FOUND = 8;

@@ -1,4 +1,4 @@
-import { isStopWord, stemOf } from '../search/words.ts';
+import { isStopWord, stemOf } from '../../core/search/words.ts';
 
 /** Verbs that tools of every kind have, each with the words that authors use in its place. */
 const COMMON_VERBS = [
