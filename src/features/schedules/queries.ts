@@ -12,8 +12,6 @@ type ScheduleTables = {
   schedule_launches: { schedule_id: string; at: string; data: string };
 };
 
-export type ScheduleQueries = ReturnType<typeof schedulesIn>;
-
 export function schedulesIn({ store }: Core) {
   const [db, redact] = [store.db.withTables<ScheduleTables>(), store.redact];
   const schedules = db.selectFrom('schedules').select('data');

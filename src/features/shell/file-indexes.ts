@@ -14,8 +14,6 @@ import { keepTree, stillKept, type Tree } from './tree.ts';
 const WORTH_AN_INDEX = 1000;
 const FIT_TRUSTED_MS = 60_000;
 
-export type FileIndexes = ReturnType<typeof createFileIndexes>;
-
 /** Takes the snapshots that commands start from. What one command saw of a workspace spares the next some reading. */
 export function createFileIndexes(indexFolder: string, snapshots: Snapshots, limits: SnapshotLimits) {
   const indexOf = (root: string): string => join(indexFolder, hashOf(root));
