@@ -32,7 +32,7 @@ interface FoldersRecord {
 
 type FoldersQueries = ReturnType<typeof foldersIn>;
 
-function foldersIn(database: Database) {
+export function foldersIn(database: Database) {
   const db = database.withTables<{ folders: FoldersRecord }>();
   return {
     read: (): Promise<FoldersRecord> => db.selectFrom('folders').selectAll().executeTakeFirstOrThrow(),
