@@ -216,7 +216,8 @@ suite('the console', () => {
     await visit(`/runs/${run.id}`);
     await page.getByLabel('Type an answer').fill('Yes');
     await app.call('runs.message', { id: run.id, text: 'No' });
-    await page.sees('Delete?');
+    // The timeline has the question a moment before its card does.
+    await page.getByRole('group', { name: 'Question' }).getByText('Delete?').waitFor();
     const [request] = await Promise.all([page.waitForRequest(/messages$/), page.button('Send').click()]);
     expect(request.headers()['idempotency-key']).toMatch(/\w{10}/);
     await page.sees('That question is no longer open');
