@@ -51,9 +51,10 @@ const stall = (freeze) => async (round) => {
 const skew = (victims) => (round) =>
   pick(victims, dice('whose clock', round)).skewClock(pick([15, -15, 600, -600], dice('skew', round)) * 1000);
 
-async function wage(title, app, apis, strikes) {
+async function wage(title, app, { apis, members }, strikes) {
   const campaign = createCampaign({ app, clients: apis.map(({ client }) => client), outside, dice, faults: true });
   const tally = {};
+  const struck = [];
   async function havoc() {
     const names = Object.keys(strikes);
     for (let round = 0; round < faultsEach; round++) {
@@ -62,11 +63,15 @@ async function wage(title, app, apis, strikes) {
       // Each kind of fault comes once before any comes again, so that a short campaign has as many kinds as it can.
       const lap = Math.floor(round / names.length);
       const name = names.toSorted((a, b) => dice('order', lap, a) - dice('order', lap, b))[round % names.length];
+      struck.push(`${new Date().toISOString()} ${name}`);
       tally[name] = (tally[name] ?? 0) + 1;
       await strikes[name](round, campaign);
     }
   }
-  const wrongs = await campaign.run({ least: 10, atOnce: 10, havoc });
+  const wrongs = await campaign.run({ least: 10, atOnce: 10, havoc }).catch((cause) => {
+    const logs = members.map(({ output }) => output.slice(-4000));
+    throw new Error(['The last faults:', ...struck.slice(-5), ...logs].join('\n'), { cause });
+  });
   const { finished, events, unknown, late } = campaign;
   process.stderr.write(
     `${title}, seed ${seed}: ${JSON.stringify({ faults: tally, goals: finished, events, unknown, late })}\n`,
@@ -81,17 +86,22 @@ test(
     const server = member(app, ['serve', '--port', app.port], app.port);
     stop = () => server.kill().then(app.stop);
     await server.start();
-    await wage('One server', app, [server], {
-      'kill the server': crash(server),
-      'kill Temporal': app.killTemporal,
-      'kill both': (...args) => {
-        app.killTemporal();
-        return crash(server)(...args);
+    await wage(
+      'One server',
+      app,
+      { apis: [server], members: [server] },
+      {
+        'kill the server': crash(server),
+        'kill Temporal': app.killTemporal,
+        'kill both': (...args) => {
+          app.killTemporal();
+          return crash(server)(...args);
+        },
+        'freeze the server': stall(server.freeze),
+        'freeze Temporal': stall(app.freezeTemporal),
+        'skew the clock': skew([server]),
       },
-      'freeze the server': stall(server.freeze),
-      'freeze Temporal': stall(app.freezeTemporal),
-      'skew the clock': skew([server]),
-    });
+    );
   },
   timeout,
 );
@@ -103,7 +113,7 @@ if (needs('PostgreSQL', hasPostgres)) {
       const cluster = await startCluster({ settings: outside.settings(CALL_TIMEOUT_SECONDS) });
       const { app, apis, workers, postgres } = cluster;
       stop = cluster.stop;
-      await wage('Cluster', app, apis, {
+      await wage('Cluster', app, cluster, {
         'kill an API': (round, ...rest) => crash(pick(apis, dice('API', round)), { works: false })(round, ...rest),
         'kill a worker': (round, ...rest) => crash(pick(workers, dice('worker', round)))(round, ...rest),
         'kill Temporal': app.killTemporal,
