@@ -1,5 +1,5 @@
 // History at full size, and what takes Temporal or the clock a minute.
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
@@ -41,8 +41,9 @@ test(
     const fork = await app.call('runs.fork', { id: run.id, afterTurn: 398 });
     expect(await app.until(fork, 'completed')).toMatchObject({ turns: 401, result: { outcome: 'achieved' } });
     expect(await app.events(fork, 'run.rewound')).toHaveLength(1);
-    expect(app.read(`logs/default/${run.id}.md`)).toMatch(/Turn 1,[^]*left out[^]*Turn 401,/);
-    expect(statSync(join(app.workspace, `logs/default/${run.id}.md`)).size).toBeLessThan(50_000);
+    const log = app.read(`logs/default/${run.id}.md`);
+    expect(log).toMatch(/Turn 1,[^]*left out[^]*Turn 401,/);
+    expect(log.match(/^Turn \d+,/gm).length).toBeLessThanOrEqual(200);
     writeFileSync(join(app.root, 'long.jsonl'), (await app.http('GET', `/v1/runs/${run.id}/trajectory`)).text);
     expect((await app.cli(['replay', 'long.jsonl'])).stdout).toMatch(/abandoned this turn[^]*Rewound/);
 
